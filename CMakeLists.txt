@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.24)
+project(tileDNN VERSION 0.1.0 LANGUAGES CXX)
+
+option(TILEDNN_TESTS "Build the tests" OFF)
+option(TILEDNN_NATIVE_ONLY "Build kernels for this machine's instruction set alone" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+include(cmake/Highway.cmake)
+add_subdirectory(src)
+
+if(TILEDNN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

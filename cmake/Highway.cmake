@@ -1,0 +1,1 @@
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)

@@ -1,0 +1,32 @@
+# Tools and peers for `make demo`, `make test` and `make bench`.
+# The library itself needs only Highway's headers.
+name: tilednn
+channels:
+  - conda-forge
+dependencies:
+  # Build
+  - gxx=15
+  - cmake
+  - ninja
+  - pkg-config
+  - libhwy=1.4
+  - python=3.13
+  - pip
+  - nanobind
+  - scikit-build-core
+  # Peers
+  - onednn=3.13.4=omp*
+  - pytorch=2.14=cpu*
+  # Demo and tilednn-bench
+  - transformers
+  - pillow
+  - scikit-image
+  - numpy
+  - rich
+  # Tests and checks
+  - gtest
+  - pytest
+  - clang-format=22
+  - clang-tools=22
+  - ruff
+  - mypy
