@@ -1,0 +1,70 @@
+// A layout is a function from a tensor's index to an offset in its buffer.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "core/base.hpp"
+
+namespace tilednn {
+
+using Dims = std::array<Dim, kMaxAxes>;
+
+/// What a memory descriptor holds. Strides and offsets count elements.
+struct Layout {
+  int ndims = 0;
+  dnnl_data_type_t type = dnnl_data_type_undef;
+  dnnl_format_kind_t kind = dnnl_format_kind_undef;
+  Dims dims{};
+  Dims padded_dims{};
+  Dims strides{};  ///< of each axis's outer part, if it is blocked
+  Dim offset = 0;  ///< of the first element, in a view
+
+  /// Inner blocks, outermost first.
+  int blocks = 0;
+  Dims block_sizes{};
+  Dims block_axes{};
+
+  /// Opaque weights are a blocked tensor that any kernel can read, followed by an appendix that a
+  /// reorder derives from it: its Winograd transform F(`winograd_tile`, 3). 0 means no appendix.
+  int winograd_tile = 0;
+
+  /// Dense, in the order that a tag such as "acdb" or "Acdb48a" spells.
+  static Layout spelled(std::span<const Dim> dims, dnnl_data_type_t type, std::string_view tag);
+  /// Dense and plain, with axes from outermost to innermost as in `order`.
+  static Layout ordered(std::span<const Dim> dims, dnnl_data_type_t type,
+                        std::span<const int> order);
+  /// Plain; no `strides` means row-major.
+  static Layout strided(std::span<const Dim> dims, dnnl_data_type_t type,
+                        std::span<const Dim> strides = {});
+
+  /// The same tensor, dense with axis 1 innermost.
+  Layout channels_last() const;
+  Layout row_major() const { return strided(shape(), type); }
+  /// The same tensor, dense, with its innermost block being `size` indices of `axis`, and its
+  /// outer axes in `order`.
+  Layout blocked(std::span<const int> order, int axis, Dim size) const;
+  /// The same tensor, with a Winograd appendix. Only for weights that are dense and blocked.
+  Layout with_winograd(int tile) const;
+
+  std::span<const Dim> shape() const { return {dims.data(), static_cast<size_t>(ndims)}; }
+  bool is_any() const { return kind == dnnl_format_kind_any; }
+  bool is_plain() const { return kind == dnnl_blocked && blocks == 0; }
+  bool has_runtime_values() const;
+  /// Axes from the largest stride to the smallest.
+  SmallVector<int> order() const;
+
+  Dim elements() const;
+  /// Elements from the start of the buffer to where the appendix starts.
+  Dim appendix_offset() const;
+  /// What `dnnl_memory_desc_get_size` reports.
+  size_t bytes() const;
+  /// One past the last byte that an operation touches, counted from the start of the buffer.
+  size_t reach() const;
+
+  /// Ignores the stride of an axis of size 1.
+  bool operator==(const Layout&) const;
+};
+
+}  // namespace tilednn

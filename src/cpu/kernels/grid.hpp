@@ -1,0 +1,33 @@
+// The two things that every kernel family speaks of: a block of memory, and how to finish a sum.
+#pragma once
+
+#include <limits>
+
+#include "core/base.hpp"
+
+namespace tilednn::cpu {
+
+/// Element (row, col) is `data[row * row_stride + col * col_stride]`. A stride of 0 broadcasts.
+template <class T>
+struct Grid {
+  T* data;
+  Dim row_stride;
+  Dim col_stride = 1;
+
+  operator Grid<const T>() const { return {data, row_stride, col_stride}; }
+};
+
+/// The part of the epilogue that a kernel applies to sums that are still in registers:
+/// `out = clamp(sum + bias + beta * out, low, high)`. A NaN stays a NaN, and `out` is not read
+/// when `beta` is 0.
+struct Finish {
+  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+  const float* bias = nullptr;  ///< one value per channel, from the block's first
+  float beta = 0;
+  float low = -kInfinity, high = kInfinity;
+
+  bool clamps() const { return low != -kInfinity || high != kInfinity; }
+};
+
+}  // namespace tilednn::cpu

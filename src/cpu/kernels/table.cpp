@@ -1,0 +1,14 @@
+#include "cpu/kernels/table.hpp"
+
+#include "cpu/kernels/simd.hpp"
+
+namespace tilednn::cpu::TILEDNN_ISA {
+
+extern const MapKernels map_kernels;
+extern const TileKernels tile_kernels;
+extern const WindowKernels window_kernels;
+extern const WinogradKernels winograd_kernels;
+
+extern const Kernels table{kLanes, map_kernels, tile_kernels, window_kernels, winograd_kernels};
+
+}  // namespace tilednn::cpu::TILEDNN_ISA

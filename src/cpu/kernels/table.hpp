@@ -1,0 +1,22 @@
+// An instruction set is one table of kernels and block sizes.
+#pragma once
+
+#include "cpu/kernels/map.hpp"
+#include "cpu/kernels/tile.hpp"
+#include "cpu/kernels/window.hpp"
+#include "cpu/kernels/winograd.hpp"
+
+namespace tilednn::cpu {
+
+struct Kernels {
+  int lanes;  ///< floats in a vector
+  const MapKernels& map;
+  const TileKernels& tile;
+  const WindowKernels& window;
+  const WinogradKernels& winograd;
+};
+
+/// The best table that this CPU and the user's limit allow. The first call fixes it.
+const Kernels& kernels();
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,26 @@
+// Every planner of the CPU. Their order for each operation is in device.cpp.
+#pragma once
+
+#include "core/plan.hpp"
+
+namespace tilednn::cpu {
+
+// Tile family.
+Planned plan_winograd(Operation&);
+Planned plan_tiled_convolution(Operation&);
+Planned plan_matmul(Operation&);
+/// A reorder into weights that have a Winograd appendix.
+Planned plan_winograd_weights(Operation&);
+
+// Window family.
+Planned plan_narrow_groups(Operation&);
+Planned plan_pooling(Operation&);
+
+// Map family.
+Planned plan_reorder(Operation&);
+Planned plan_elementwise(Operation&);
+
+/// Converts the arguments that are not plain, and plans again.
+Planned plan_on_plain_layouts(Operation&);
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,84 @@
+#include "cpu/threads.hpp"
+
+#include <omp.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <exception>
+
+#include "core/error.hpp"
+
+namespace tilednn::cpu {
+namespace {
+
+/// About twice what it costs to wake a thread and wait for it.
+constexpr double kLeastCyclesPerThread = 6000;
+
+// An OpenMP runtime waits forever, in a forked child, for the threads that it had in the parent.
+// Anyone in the process may have started them, so the test is whether there were other threads.
+std::atomic<bool> forking_with_threads, threads_are_lost;
+
+void before_fork() {
+  struct stat tasks;
+  constexpr nlink_t kLinksWithOneThread = 3;
+  forking_with_threads = stat("/proc/self/task", &tasks) || tasks.st_nlink != kLinksWithOneThread;
+}
+
+void in_forked_child() { threads_are_lost = threads_are_lost || forking_with_threads; }
+
+[[maybe_unused]] const int fork_watch = pthread_atfork(before_fork, nullptr, in_forked_child);
+
+struct WorkingMemory {
+  std::byte *base = nullptr, *top = nullptr;
+
+  ~WorkingMemory() {
+    if (base) munmap(base, Arena::kBytes);
+    base = nullptr;
+  }
+  void map() {
+    void* pages =
+        mmap(nullptr, Arena::kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) throw std::bad_alloc();
+    base = top = static_cast<std::byte*>(pages);
+  }
+};
+
+thread_local WorkingMemory working_memory;
+
+}  // namespace
+
+int threads_for(double cycles) {
+  if (cycles < 2 * kLeastCyclesPerThread || threads_are_lost || omp_in_parallel()) return 1;
+  return static_cast<int>(std::min<double>(omp_get_max_threads(), cycles / kLeastCyclesPerThread));
+}
+
+void run_on_threads(int parts, void (*run)(const void*, int), const void* job) {
+  std::exception_ptr failure;
+  // The whole team takes part even in a short job: runtimes end and restart threads when a team's
+  // size changes.
+#pragma omp parallel
+  for (int part = omp_get_thread_num(); part < parts; part += omp_get_num_threads()) {
+    try {
+      run(job, part);
+    } catch (...) {
+#pragma omp critical(tilednn_failure)
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+Arena::Arena() {
+  WorkingMemory& memory = working_memory;
+  if (!memory.base) [[unlikely]]
+    memory.map();
+  top_ = &memory.top;
+  start_ = memory.top;
+  end_ = memory.base + kBytes;
+}
+
+void Arena::exhausted() { fail(dnnl_runtime_error, "a plan outgrew its thread's working memory"); }
+
+}  // namespace tilednn::cpu
