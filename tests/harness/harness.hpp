@@ -1,0 +1,24 @@
+// All that a test of an operation needs.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "harness/execution.hpp"
+#include "harness/generators.hpp"
+
+namespace harness {
+
+class EveryFamily : public testing::TestWithParam<Family> {
+ protected:
+  static Problem draw(Random& random, Size size) { return GetParam().draw(random, size); }
+};
+
+inline void PrintTo(const Family& family, std::ostream* stream) { *stream << family.name; }
+
+}  // namespace harness
+
+// Declares a suite whose TEST_Ps run once for each family, as in `Operation.SmallProblems/Matmul`.
+#define SUITE_FOR_EVERY_FAMILY(Suite)                                       \
+  class Suite : public harness::EveryFamily {};                             \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(harness::families()), \
+                           testing::PrintToStringParamName())

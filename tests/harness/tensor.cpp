@@ -1,0 +1,98 @@
+#include "harness/tensor.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+#include <system_error>
+
+namespace harness {
+namespace {
+
+constexpr std::byte kPoison{0xff};
+constexpr size_t kSparseFrom = size_t{1} << 31;
+
+size_t page_size() { return sysconf(_SC_PAGESIZE); }
+bool is_poison(std::byte byte) { return byte == kPoison; }
+
+}  // namespace
+
+const dnnl::engine& cpu() {
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  return engine;
+}
+
+void execute(const dnnl::primitive& primitive, const std::unordered_map<int, dnnl::memory>& args) {
+  dnnl::stream stream(cpu());
+  primitive.execute(stream, args);
+  stream.wait();
+}
+
+GuardedBuffer::GuardedBuffer(size_t size) : size_(size) {
+  const size_t page = page_size(), usable = (size + page - 1) / page * page;
+  void* mapping = mmap(nullptr, usable + 2 * page, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  pages_ = {static_cast<std::byte*>(mapping) + page, usable};
+  mprotect(pages_.data(), usable, PROT_READ | PROT_WRITE);
+  if (!poisoned().empty()) std::memset(pages_.data(), int(kPoison), usable);
+}
+
+GuardedBuffer::~GuardedBuffer() {
+  munmap(pages_.data() - page_size(), pages_.size() + 2 * page_size());
+}
+
+std::span<std::byte> GuardedBuffer::poisoned() const {
+  return size_ < kSparseFrom ? pages_ : pages_.first(0);
+}
+
+Tensor::Tensor(const Desc& desc)
+    : element_size_(dnnl::memory::data_type_size(desc.get_data_type())),
+      elements_(offsets(desc, desc.get_dims())),
+      elements_and_padding_(offsets(desc, desc.get_padded_dims())),
+      buffer_(elements_.empty() ? 0 : (elements_and_padding_.back() + 1) * element_size_),
+      memory_(desc, cpu(), buffer_.data()) {}
+
+void Tensor::write(std::span<const float> values) {
+  const auto store = [&]<class T>(T* data) {
+    for (const int64_t offset : elements_and_padding_) data[offset] = 0;
+    for (size_t i = 0; i < elements_.size(); ++i) data[elements_[i]] = T(values[i]);
+  };
+  if (element_size_ == 1) return store(reinterpret_cast<int8_t*>(buffer_.data()));
+  store(reinterpret_cast<float*>(buffer_.data()));
+}
+
+std::vector<float> Tensor::read() const {
+  std::vector<float> values(elements_.size());
+  const auto load = [&](const auto* data) {
+    for (size_t i = 0; i < values.size(); ++i) values[i] = data[elements_[i]];
+    return values;
+  };
+  if (element_size_ == 1) return load(reinterpret_cast<const int8_t*>(buffer_.data()));
+  return load(reinterpret_cast<const float*>(buffer_.data()));
+}
+
+void Tensor::check_surroundings() const {
+  const std::span<const std::byte> bytes = buffer_.poisoned();
+  if (bytes.empty()) return;
+  const int64_t size = element_size_, slack = (buffer_.data() - bytes.data()) / size;
+  enum Role : char { kOutside, kPadding, kElement };
+  std::vector<Role> roles(bytes.size() / size, kOutside);
+  for (const int64_t offset : elements_and_padding_) roles[slack + offset] = kPadding;
+  for (const int64_t offset : elements_) roles[slack + offset] = kElement;
+
+  for (int64_t i = 0; i < std::ssize(roles); ++i) {
+    if (roles[i] == kElement) continue;
+    const std::span<const std::byte> element = bytes.subspan(i * size, size);
+    if (roles[i] == kOutside && !std::ranges::all_of(element, is_poison))
+      throw std::runtime_error(text("offset ", i - slack, ", outside the tensor, was written"));
+    if (roles[i] == kPadding && std::ranges::count(element, std::byte{0}) != size)
+      throw std::runtime_error(text("the padding at offset ", i - slack, " is not zero"));
+  }
+}
+
+bool Tensor::is_untouched() const { return std::ranges::all_of(buffer_.poisoned(), is_poison); }
+
+}  // namespace harness

@@ -1,0 +1,54 @@
+// Memory that notices when the library strays outside a tensor's elements.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "harness/layouts.hpp"
+
+namespace harness {
+
+const dnnl::engine& cpu();
+// Executes on a stream of its own, and waits.
+void execute(const dnnl::primitive& primitive, const std::unordered_map<int, dnnl::memory>& args);
+
+// Bytes that end at a guard page. They, and the rest of their first page, start as poison:
+// all ones, a NaN. A buffer of gigabytes is left sparse instead.
+class GuardedBuffer {
+ public:
+  explicit GuardedBuffer(size_t size);
+  GuardedBuffer(const GuardedBuffer&) = delete;
+  GuardedBuffer& operator=(const GuardedBuffer&) = delete;
+  ~GuardedBuffer();
+
+  std::byte* data() const { return pages_.data() + pages_.size() - size_; }
+  // The bytes that started as poison.
+  std::span<std::byte> poisoned() const;
+
+ private:
+  size_t size_;
+  std::span<std::byte> pages_;
+};
+
+// An f32 or s8 tensor whose last element is its buffer's last. Gaps hold poison.
+class Tensor {
+ public:
+  explicit Tensor(const Desc& desc);
+
+  const dnnl::memory& memory() const { return memory_; }
+  // Takes values in row-major order, and zeroes the padding.
+  void write(std::span<const float> values);
+  std::vector<float> read() const;
+  // Throws if padding is not zero, or a byte outside the tensor has changed.
+  void check_surroundings() const;
+  bool is_untouched() const;
+
+ private:
+  size_t element_size_;
+  std::vector<int64_t> elements_, elements_and_padding_;
+  GuardedBuffer buffer_;
+  dnnl::memory memory_;
+};
+
+}  // namespace harness
