@@ -1,0 +1,1 @@
+"""tilednn-bench: replays ONEDNN_VERBOSE logs on tileDNN and on stock oneDNN."""

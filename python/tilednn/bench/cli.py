@@ -1,0 +1,269 @@
+"""The command line of tilednn-bench."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from .growth import SHAPES, memory_growth
+from .library import OURS, PEER, Library
+from .log import read_log
+from .measure import Result, Side, time_creation, time_execution
+from .problem import BenchError, NotReplayed
+from .report import Report, Source, print_entries
+from .shapes import FAMILIES, convolution, matmul, random_lines
+
+HERE = Path(__file__).parent
+QUICK_SECONDS = 0.06
+ISAS = (
+    "SSE41",
+    "AVX",
+    "AVX2",
+    "AVX2_VNNI",
+    "AVX512_CORE",
+    "AVX512_CORE_VNNI",
+    "AVX512_CORE_BF16",
+    "AVX512_CORE_AMX",
+)
+DISAGREED, FAILED, INTERRUPTED = 1, 2, 130
+
+
+def count(text: str) -> int:
+    if not 0 < int(text) < 2**16:
+        raise ValueError
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 <= float(text) < float("inf"):
+        raise ValueError
+    return float(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tilednn-bench",
+        description="Replays ONEDNN_VERBOSE logs on tileDNN and stock oneDNN, checks that they agree, and times both. "
+        "A ratio above 1 means that tileDNN is faster.",
+        epilog="To make a log: ONEDNN_VERBOSE=1 ./your-program > app.log",
+    )
+    add = parser.add_argument
+    add(
+        "logs",
+        nargs="*",
+        metavar="LOG",
+        help=f"a log, - for standard input, or a suite: {', '.join(FAMILIES)}, all",
+    )
+    add(
+        "--random",
+        type=count,
+        metavar="N",
+        help="draw N random problems for each suite, in place of its own",
+    )
+    add("--seed", type=int, default=0, help="of the random problems (default: 0)")
+    add("-f", "--filter", metavar="REGEX", help="only problems whose name or log line matches")
+    add("--list", action="store_true", help="list the problems and run nothing")
+    add(
+        "--mode",
+        choices=("run", "nchw", "nhwc", "create", "growth"),
+        default="run",
+        help="run: time execution (default); nchw, nhwc: time convolutions on that plain layout against each "
+        f"library's best; create: time creation; growth: memory kept after {SHAPES} convolution shapes",
+    )
+    add("-t", "--threads", type=count, metavar="N", help="on both sides (default: OpenMP's)")
+    add(
+        "--isa",
+        type=str.upper,
+        choices=ISAS,
+        metavar="ISA",
+        help=f"cap both sides at one of {', '.join(ISAS)}",
+    )
+    add(
+        "--auto",
+        action="store_true",
+        help="let tileDNN treat convolution_direct as convolution_auto",
+    )
+    add(
+        "--time",
+        type=seconds,
+        default=0.4,
+        metavar="SECONDS",
+        help="spent timing each problem (default: 0.4)",
+    )
+    add(
+        "-q",
+        "--quick",
+        dest="time",
+        action="store_const",
+        const=QUICK_SECONDS,
+        help=f"--time {QUICK_SECONDS}",
+    )
+    add("--csv", type=Path, metavar="FILE", help="also write every result to FILE")
+    library = Path("lib", "libdnnl.so.3")
+    add(
+        "--peer",
+        type=Path,
+        default=sys.prefix / library,
+        metavar="PATH",
+        help="stock oneDNN (default: %(default)s)",
+    )
+    add(
+        "--library",
+        type=Path,
+        default=HERE.parent / library,
+        metavar="PATH",
+        help="tileDNN (default: the package's)",
+    )
+    return parser
+
+
+def _read(name: str, options: argparse.Namespace) -> Source:
+    if name in FAMILIES and options.random:
+        lines = random_lines(name, options.random, options.seed)
+        return Source(f"{name} (seed {options.seed})", read_log(lines), is_suite=True)
+    if options.random:
+        raise BenchError(
+            f"--random draws problems for suites, and {name} is not one of {', '.join(FAMILIES)}."
+        )
+    path = HERE / "suites" / f"{name}.log" if name in FAMILIES else Path(name)
+    if options.csv and options.csv.exists() and name != "-" and options.csv.samefile(path):
+        raise BenchError(f"--csv would overwrite the log {name}.")
+    with sys.stdin.buffer if name == "-" else path.open("rb") as file:
+        entries = read_log(file)
+    if not entries:
+        raise BenchError(
+            f"{name} has no 'onednn_verbose,' exec or create line. Save it with ONEDNN_VERBOSE=1 set."
+        )
+    return Source(name, entries, is_suite=name in FAMILIES)
+
+
+def _sources(options: argparse.Namespace) -> list[Source]:
+    names = [
+        suite
+        for name in options.logs or ["all"]
+        for suite in (FAMILIES if name == "all" else [name])
+    ]
+    sources = [_read(name, options) for name in dict.fromkeys(names)]
+    try:
+        pattern = re.compile(options.filter or "")
+    except re.error as error:
+        raise BenchError(f"--filter is not a regular expression: {error}.") from None
+    for source in sources:
+        source.entries = [
+            entry
+            for entry in source.entries
+            if (options.filter and options.filter in entry.label)
+            or any(map(pattern.search, (entry.label, entry.text)))
+            if options.mode not in ("nchw", "nhwc")
+            or not entry.problem
+            or entry.problem.kind.endswith("convolution")
+        ]
+    if not any(source.entries for source in sources):
+        raise BenchError("no problem matches the filter and the mode.")
+    return [source for source in sources if source.entries]
+
+
+def _set_environment(options: argparse.Namespace) -> None:
+    """Before the libraries load. Whoever has just made a log may still have logging on."""
+    os.environ["ONEDNN_VERBOSE"] = "0"
+    if options.isa:
+        os.environ["ONEDNN_MAX_CPU_ISA"] = options.isa
+    if options.auto:
+        os.environ["TILEDNN_CONV_ALGORITHM"] = "auto"
+
+
+def _sides(options: argparse.Namespace, console: Console) -> list[Side]:
+    # The peer loads first, to bring the C++ runtime that it was built for.
+    peer, ours = Library(options.peer, PEER), Library(options.library, OURS)
+    peer.use_threads(options.threads)
+    settings = [
+        f"{name}={os.environ[name]}"
+        for name in ("ONEDNN_MAX_CPU_ISA", "TILEDNN_CONV_ALGORITHM")
+        if name in os.environ
+    ]
+    console.print(
+        f"{OURS} against {PEER} {peer.version}",
+        f"threads={ours.use_threads(options.threads)}",
+        *settings,
+        sep=", ",
+    )
+    if options.mode in ("nchw", "nhwc"):
+        return [
+            Side(options.mode, ours, options.mode),
+            Side(OURS, ours, "any"),
+            Side(PEER, peer, "any"),
+        ]
+    return [Side(OURS, ours), Side(PEER, peer)]
+
+
+def _measure(source: Source, sides: list[Side], options: argparse.Namespace) -> list[Result]:
+    if options.mode == "create":
+        warm_up = read_log(
+            map(str.encode, (convolution(3, 5, 7, (11, 13), 3), matmul((3, 37), (37, 41))))
+        )
+        return time_creation(source.entries, sides, warm_up)
+    bar = Console(stderr=True)
+    # No refresh thread: it would take a core from the code being timed.
+    entries = track(
+        source.entries,
+        "Timing",
+        console=bar,
+        transient=True,
+        auto_refresh=False,
+        disable=not bar.is_terminal,
+    )
+    return [time_execution(entry, sides, options.time) for entry in entries]
+
+
+def _compare(options: argparse.Namespace, console: Console) -> int:
+    sources = _sources(options)
+    if options.csv and (options.csv.is_dir() or not os.access(options.csv.parent, os.W_OK)):
+        raise BenchError(f"cannot write {options.csv}.")
+    sides = _sides(options, console)
+    report = Report([side.name for side in sides], rated=options.mode != "create")
+    runs = []
+    for source in sources:
+        runs.append((source, _measure(source, sides, options)))
+        report.print(console, *runs[-1])
+    if options.csv:
+        with options.csv.open("w", newline="", encoding="utf-8") as file:
+            report.write_csv(file, runs)
+    statuses = {result.status for _, results in runs for result in results}
+    if statuses == {"skipped"}:
+        raise BenchError("no problem could be compared.")
+    return DISAGREED if "wrong" in statuses else 0
+
+
+def _run(options: argparse.Namespace) -> int:
+    _set_environment(options)
+    console = Console(
+        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 1000
+    )
+    if options.csv and (options.list or options.mode == "growth"):
+        raise BenchError("--csv holds times, and --list and --mode growth measure none.")
+    if options.list:
+        for source in _sources(options):
+            print_entries(console, source)
+    elif options.mode == "growth":
+        for path, name in ((options.library, OURS), (options.peer, PEER)):
+            grown = memory_growth(path, name, options.threads)
+            console.print(f"{name}: {grown / 2**20:+.1f} MiB after {SHAPES} convolution shapes")
+    else:
+        return _compare(options, console)
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+    try:
+        return _run(options)
+    except (BenchError, NotReplayed, OSError) as error:
+        print(f"tilednn-bench: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED

@@ -1,0 +1,197 @@
+"""Checks a problem and times it on each side in turn."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from math import prod
+from statistics import median
+from time import perf_counter
+
+from .check import compare, destination, seeded
+from .constants import BIAS, DST, SRC, WEIGHTS
+from .kinds import GEMM
+from .library import Creation, Library, loops
+from .log import Entry
+from .problem import NotReplayed, Operand, Problem, channels_last, row_major
+from .replay import Builder, Replay
+
+ROUNDS = 5
+ATTEMPTS = 3
+STEADY = 1.1  # The most that a side's median round may take, over its best.
+BATCH_SECONDS = 50e-6  # Long enough to hide the clock.
+BYTES_PER_ELEMENT = 24  # Each side's copy, and those of the check.
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    library: Library
+    layout: str = ""  # Of data and weights: "nchw", "nhwc" or "any", if not as logged.
+
+
+@dataclass
+class Result:
+    """Its lists follow the sides, of which the first is under test and the last is the peer."""
+
+    entry: Entry
+    seconds: list[float] = field(default_factory=list)
+    implementations: list[str] = field(default_factory=list)
+    error: float | None = None
+    disagreement: str = ""
+    steady: bool = True
+    reason: str = ""  # Why it has no times.
+
+    @property
+    def status(self) -> str:
+        return (
+            "skipped"
+            if self.reason
+            else "wrong"
+            if self.disagreement
+            else "ok"
+            if self.steady
+            else "unsteady"
+        )
+
+    def ratio(self, side: int = -1) -> float:
+        return self.seconds[side] / self.seconds[0]
+
+
+def _with_layout(problem: Problem, layout: str) -> Problem:
+    def change(operand: Operand) -> Operand:
+        if not layout or operand.argument not in (SRC, WEIGHTS, BIAS, DST):
+            return operand
+        rank = len(operand.dims)
+        tag = (
+            row_major(rank)
+            if layout == "nchw"
+            else channels_last(rank)
+            if layout == "nhwc"
+            else "any"
+        )
+        if layout == "nhwc" and rank > len(destination(problem).dims):  # Weights with groups.
+            tag = "ab" + row_major(rank)[3:] + "c"
+        return replace(operand, tag=tag, strides=())
+
+    arguments = tuple(change(a) if isinstance(a, Operand) else a for a in problem.create.arguments)
+    operands = tuple(map(change, problem.operands))
+    return replace(problem, create=replace(problem.create, arguments=arguments), operands=operands)
+
+
+def _turn(replay: Replay, estimate: float, seconds: float) -> float:
+    """The best batch of a turn: the first ones also pay for the other side's use of the caches."""
+    batch, end = max(1, int(BATCH_SECONDS / estimate)), perf_counter() + seconds
+    best = replay.run(batch)
+    while perf_counter() + best * batch < end:
+        best = min(best, replay.run(batch))
+    return best
+
+
+def _time(
+    replays: Sequence[Replay], estimates: list[float], seconds: float
+) -> tuple[list[float], bool]:
+    turn = seconds / ROUNDS / len(replays)
+    attempts = []
+    for _ in range(ATTEMPTS):
+        rounds: list[list[float]] = [[] for _ in replays]
+        for _ in range(ROUNDS):
+            for side, replay in enumerate(replays):
+                estimates[side] = _turn(replay, estimates[side], turn)
+                rounds[side].append(estimates[side])
+        spread = max(median(times) / min(times) for times in rounds)
+        attempts.append((spread, [median(times) for times in rounds]))
+        if spread <= STEADY:
+            break
+    spread, medians = min(attempts)
+    return medians, spread <= STEADY
+
+
+def _require_memory(problem: Problem) -> None:
+    needed = BYTES_PER_ELEMENT * sum(
+        prod(max(size, 1) for size in operand.dims) for operand in problem.operands
+    )
+    if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        raise NotReplayed(
+            f"comparing it takes {needed / 2**30:.3g} GiB, more than this machine has"
+        )
+
+
+def _execute(
+    result: Result, problem: Problem, sides: Sequence[Side], seconds: float, owner: ExitStack
+) -> None:
+    _require_memory(problem)
+    problems = [_with_layout(problem, side.layout) for side in sides]
+    replays = [
+        Replay(owner, s.library, sides[-1].library, p) for s, p in zip(sides, problems, strict=True)
+    ]
+    for index, operand in enumerate(problem.operands):
+        values = seeded(problem, operand)
+        for replay, own in zip(replays, problems, strict=True):
+            replay.write(own.operands[index], values)
+    estimates = [replay.run() for replay in replays]
+    *answers, expected = (
+        replay.read(destination(own)) for replay, own in zip(replays, problems, strict=True)
+    )
+    result.error, result.disagreement = max(
+        compare(problem, answer, expected) for answer in answers
+    )
+    result.implementations = [replay.implementation for replay in replays]
+    result.seconds, result.steady = _time(replays, estimates, seconds)
+
+
+def time_execution(entry: Entry, sides: Sequence[Side], seconds: float) -> Result:
+    result = Result(entry, reason=entry.reason)
+    if entry.problem:
+        try:
+            with ExitStack() as owner:
+                _execute(result, entry.problem, sides, seconds, owner)
+        except NotReplayed as reason:
+            result.reason = str(reason)
+    return result
+
+
+def _create_each(results: Sequence[Result], library: Library, peer: Library) -> None:
+    """In one native loop, so that no side is timed on caches that Python has just filled."""
+    with ExitStack() as owner:
+        builder, ready = Builder(owner, library, peer), []
+        creations = (Creation * len(results))()
+        for result in results:
+            if (problem := result.entry.problem) and not result.reason:
+                creation = creations[len(ready)]
+                try:
+                    if problem.create.function == GEMM:
+                        raise NotReplayed("a GEMM call creates nothing")
+                    handle = ctypes.addressof(creation) + Creation.descriptor.offset
+                    arguments = [handle, *builder.creation_arguments(problem)]
+                    creation.describe = library.bind(owner, problem.create.function, arguments)
+                    ready.append(result)
+                except NotReplayed as reason:
+                    result.reason = str(reason)
+        loops().create_each(
+            creations, ctypes.c_int64(len(ready)), library.function("primitive_create")
+        )
+        for result, creation in zip(ready, creations, strict=False):
+            try:
+                if creation.descriptor:
+                    owner.callback(library.call, "primitive_desc_destroy", creation.descriptor)
+                else:
+                    library.repeat(creation.describe, 1)  # Again, for its reason.
+                if not creation.primitive:
+                    raise NotReplayed(f"{library.name} cannot create its primitive")
+                owner.callback(library.call, "primitive_destroy", creation.primitive)
+                result.seconds.append(creation.seconds)
+                result.implementations.append(builder.implementation_of(creation.descriptor))
+            except NotReplayed as reason:
+                result.reason = str(reason)
+
+
+def time_creation(
+    entries: Sequence[Entry], sides: Sequence[Side], warm_up: Sequence[Entry]
+) -> list[Result]:
+    """Each problem is created once, since it is new only once. `warm_up` takes a library's one-time costs."""
+    results = [Result(entry, reason=entry.reason) for entry in entries]
+    for side in sides:
+        _create_each([*map(Result, warm_up), *results], side.library, sides[-1].library)
+    return results

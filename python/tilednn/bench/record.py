@@ -1,0 +1,138 @@
+"""The fields of one log line, and the grammar of its sizes and memory descriptors."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from .constants import ALGORITHMS, MAX_RANK, PROPAGATIONS, TYPES
+from .problem import Algorithm, Dims, NotReplayed, Operand, T, look_up, row_major
+
+# Before oneDNN 3.6 an underscore follows the name; before 3.2 there are no strides.
+DESCRIPTOR = re.compile(
+    r"(?P<name>[a-z_]+?)[:_](?P<type>undef|boolean|[a-z]+\d\w*):(?P<flags>[apo0]*):(?P<format>\w+)"
+    r":(?P<tag>[\w*]*)(?::(?P<strides>[\dx]*))??(?::f(?P<extra>\d+)\S*?)?:*(?:_mask(?P<mask>\d+))?"
+)
+
+
+def read_dims(text: str) -> Dims:
+    if "*" in text:
+        raise NotReplayed("its sizes are set at run time, so only its exec lines give them")
+    if not re.fullmatch(rf"\d{{1,18}}(x\d{{1,18}}){{0,{MAX_RANK - 1}}}", text):
+        raise NotReplayed(f"cannot read the sizes '{text}'")
+    return tuple(map(int, text.split("x")))
+
+
+def read_number(convert: Callable[[str], T], text: str, what: str) -> T:
+    try:
+        return convert(text)
+    except ValueError:
+        raise NotReplayed(f"cannot read {what} '{text}'") from None
+
+
+def read_algorithm(name: str) -> Algorithm:
+    look_up(ALGORITHMS, name, "algorithm")
+    return Algorithm(name)
+
+
+def check_tag(tag: str, dims: Dims) -> str:
+    outer = re.fullmatch(r"([a-lA-L]+)(\d+[a-l])*", tag)
+    if tag != "any" and (not outer or "".join(sorted(outer[1].lower())) != row_major(len(dims))):
+        raise NotReplayed(f"the layout '{tag}' does not fit {len(dims)} dimensions")
+    return tag
+
+
+@dataclass(frozen=True)
+class Record:
+    engine: str
+    kind: str
+    propagation: str
+    descriptors: str
+    attributes: str
+    auxiliary: str
+    shape: str
+
+    def __str__(self) -> str:
+        return ",".join(
+            (
+                self.kind,
+                self.propagation,
+                self.descriptors,
+                self.attributes,
+                self.auxiliary,
+                self.shape,
+            )
+        )
+
+    @property
+    def forward(self) -> int:
+        return look_up(PROPAGATIONS, self.propagation, "propagation kind")
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return read_algorithm(self.option("alg"))
+
+    def option(self, name: str, default: str | None = None) -> str:
+        """A `name:value` of the auxiliary field or of the attributes."""
+        found = re.search(rf"(?:^| ){name}:(\S+)", f"{self.auxiliary} {self.attributes}")
+        value = found[1] if found else default
+        if value is None:
+            raise NotReplayed(f"'{name}:' is missing")
+        return value
+
+    def shapes(self, count: int) -> list[Dims]:
+        """The first `count` shapes of a field such as `2x3:3x4`."""
+        texts = self.shape.split(":")
+        if len(texts) < count:
+            raise NotReplayed(f"expected {count} shapes in '{self.shape}'")
+        shapes = [read_dims(text) for text in texts[:count]]
+        if len({len(dims) for dims in shapes}) > 1:
+            raise NotReplayed(f"the shapes '{self.shape}' differ in rank")
+        return shapes
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Of a field such as `mb1_ic3oc8`."""
+        if not re.fullmatch(r"(_?[a-z]+-?\d{1,18})+", self.shape):
+            raise NotReplayed(f"cannot read the sizes '{self.shape}'")
+        return {name: int(size) for name, size in re.findall(r"([a-z]+)(-?\d+)", self.shape)}
+
+    def size(self, name: str, least: int = 0) -> int:
+        if name not in self.sizes:
+            raise NotReplayed(f"'{name}' is missing from '{self.shape}'")
+        if self.sizes[name] < least:
+            raise NotReplayed(f"'{name}' is below {least} in '{self.shape}'")
+        return self.sizes[name]
+
+    def spatial(self, prefix: str, least: int = 0) -> Dims:
+        return tuple(self.size(prefix + axis, least) for axis in "dhw" if "i" + axis in self.sizes)
+
+    def described(self, name: str) -> list[re.Match[str]]:
+        """The descriptors with this name, in order."""
+        found = []
+        for text in self.descriptors.split():
+            if not (descriptor := DESCRIPTOR.fullmatch(text)):
+                raise NotReplayed(f"cannot read the memory descriptor '{text}'")
+            if descriptor["name"] == name and descriptor["type"] != "undef":
+                found.append(descriptor)
+        return found
+
+    def operand(self, name: str, argument: int, dims: Dims, index: int = 0) -> Operand:
+        if index >= len(self.described(name)):
+            raise NotReplayed(f"the memory descriptor '{name}' is missing")
+        descriptor = self.described(name)[index]
+        look_up(TYPES, descriptor["type"], "data type")
+        if "a" in descriptor["flags"] or descriptor["format"] == "any":
+            return Operand(argument, dims, descriptor["type"])
+        if descriptor["format"] != "blocked" or int(descriptor["extra"] or 0):
+            raise NotReplayed(
+                f"'{name}' has a layout that is private to the library that wrote the log"
+            )
+        strides = read_dims(descriptor["strides"]) if descriptor["strides"] else ()
+        if strides and (len(strides) != len(dims) or not descriptor["tag"].isalpha()):
+            raise NotReplayed(
+                f"the strides of '{descriptor[0]}' do not fit a plain layout of {len(dims)} dimensions"
+            )
+        return Operand(
+            argument, dims, descriptor["type"], check_tag(descriptor["tag"], dims), strides
+        )

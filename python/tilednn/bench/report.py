@@ -1,0 +1,199 @@
+"""Results as a table and as CSV."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+from typing import TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from .log import Entry
+from .measure import Result
+
+SHOWN_PER_REASON = 5
+STYLES = {"wrong": "bold red", "unsteady": "yellow"}
+
+
+@dataclass
+class Source:
+    name: str
+    entries: list[Entry]
+    is_suite: bool
+
+
+def _printable(text: str) -> str:
+    """A log's control characters must not reach the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def _duration(seconds: float) -> str:
+    scale, unit = next(
+        (u for u in ((1, "s"), (1e3, "ms"), (1e6, "us")) if seconds * u[0] >= 1), (1e9, "ns")
+    )
+    return f"{seconds * scale:.4g} {unit}"
+
+
+def _gflops(result: Result, side: int, rated: bool) -> float | None:
+    problem = result.entry.problem
+    return (
+        problem.flops / result.seconds[side] / 1e9 if rated and problem and problem.flops else None
+    )
+
+
+def _worst_first(results: Sequence[Result]) -> list[Result]:
+    return sorted(
+        (r for r in results if not r.reason), key=lambda r: (not r.disagreement, r.ratio(1))
+    )
+
+
+def _print_skipped(console: Console, source: Source, skipped: Sequence[tuple[Entry, str]]) -> None:
+    by_reason = defaultdict(list)
+    for entry, reason in skipped:
+        by_reason[reason].append(entry)
+    for reason, entries in by_reason.items():
+        console.print(_printable(f"Not compared: {reason}"), style="yellow")
+        for entry in entries[:SHOWN_PER_REASON]:
+            console.print(_printable(f"  {source.name}:{entry.line}: {entry.label}"))
+        if len(entries) > SHOWN_PER_REASON:
+            console.print(f"  and {len(entries) - SHOWN_PER_REASON} more, all of which --csv lists")
+
+
+def print_entries(console: Console, source: Source) -> None:
+    for entry in source.entries:
+        note = f": not replayed: {entry.reason}" if entry.reason else ""
+        console.print(
+            _printable(f"{source.name}:{entry.line}: {entry.calls} x {entry.label}{note}")
+        )
+
+
+@dataclass
+class Report:
+    sides: Sequence[str]
+    rated: bool  # Whether the times are those of the arithmetic, and so give GFLOP/s.
+
+    def _table(self, source: Source, results: Sequence[Result]) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        ratios = ["ratio"] if len(self.sides) == 2 else [f"to {side}" for side in self.sides[1:]]
+        for title in (
+            *ratios,
+            *self.sides,
+            *["GFLOP/s"] * self.rated,
+            *["calls"] * (not source.is_suite),
+        ):
+            table.add_column(title, justify="right", no_wrap=True)
+        table.add_column("problem", overflow="fold")
+        table.add_column("implementations", overflow="fold")
+        for result in results:
+            rates = [_gflops(result, side, self.rated) for side in range(len(self.sides))]
+            cells = (
+                *(f"{result.ratio(side):.2f}" for side in range(1, len(self.sides))),
+                *map(_duration, result.seconds),
+                *[
+                    " / ".join(
+                        f"{rate:.0f}" if rate >= 10 else f"{rate:.1f}" for rate in rates if rate
+                    )
+                ]
+                * self.rated,
+                *[str(result.entry.calls)] * (not source.is_suite),
+                result.entry.label + ("" if result.status == "ok" else f" ({result.status})"),
+                " / ".join(result.implementations),
+            )
+            table.add_row(
+                *(Text(_printable(cell)) for cell in cells), style=STYLES.get(result.status)
+            )
+        return table
+
+    def _print_totals(
+        self, console: Console, counted: Sequence[Result], results: Sequence[Result]
+    ) -> None:
+        totals = [
+            sum(r.entry.calls * r.seconds[side] for r in counted) for side in range(len(self.sides))
+        ]
+        if not totals[0]:
+            return
+        times = ", ".join(
+            f"{name} {_duration(total)}" for name, total in zip(self.sides, totals, strict=True)
+        )
+        text = f"Total for {sum(r.entry.calls for r in counted)} calls: {times}: {totals[-1] / totals[0]:.2f}x"
+        if logged := sum(result.entry.logged_seconds for result in results):
+            text += f". These took {sum(r.entry.logged_seconds for r in counted) / logged:.0%} of the logged time."
+        console.print(text, style="bold")
+
+    def print(self, console: Console, source: Source, results: Sequence[Result]) -> None:
+        timed = _worst_first(results)
+        console.print("\n" + _printable(source.name), style="bold")
+        if timed:
+            console.print(self._table(source, timed))
+        _print_skipped(
+            console, source, [(result.entry, result.reason) for result in results if result.reason]
+        )
+        for result in timed:
+            if result.disagreement:
+                text = f"Disagreement: {source.name}:{result.entry.line}: {result.entry.label}: {result.disagreement}"
+                console.print(_printable(text), style=STYLES["wrong"])
+        if counted := [result for result in timed if not result.disagreement]:
+            means = ", ".join(
+                f"{geometric_mean(result.ratio(side) for result in counted):.2f}x {self.sides[side]}'s speed"
+                for side in range(1, len(self.sides))
+            )
+            unsteady = sum(not result.steady for result in counted)
+            note = f" ({unsteady} unsteady)" if unsteady else ""
+            console.print(
+                f"Geometric mean of {len(counted)} of {len(results)} problems{note}: {means}",
+                style="bold",
+            )
+            if self.rated and not source.is_suite:
+                self._print_totals(console, counted, results)
+
+    def write_csv(self, file: TextIO, runs: Sequence[tuple[Source, list[Result]]]) -> None:
+        names = [side.lower() for side in self.sides]
+        ratios = [*(f"ratio_to_{name}" for name in names[1:-1]), "ratio"]
+        per_side = [
+            f"{name}_{what}" for what in ("us", "gflops", "implementation") for name in names
+        ]
+        columns = [
+            "source",
+            "line",
+            "calls",
+            "problem",
+            "status",
+            *ratios,
+            *per_side,
+            "error",
+            "note",
+            "record",
+        ]
+        writer = csv.DictWriter(file, columns)
+        writer.writeheader()
+        for source, results in runs:
+            for result in _worst_first(results) + [result for result in results if result.reason]:
+                entry = result.entry
+                row: dict[str, str | float | None] = {
+                    "source": source.name,
+                    "line": entry.line,
+                    "calls": entry.calls,
+                    "problem": entry.label,
+                    "status": result.status,
+                    "error": result.error,
+                    "note": result.reason or result.disagreement,
+                    "record": entry.text,
+                }
+                if not result.reason:
+                    row |= {column: result.ratio(side) for side, column in enumerate(ratios, 1)}
+                    for side, name in enumerate(names):
+                        row[f"{name}_us"] = result.seconds[side] * 1e6
+                        row[f"{name}_gflops"] = _gflops(result, side, self.rated)
+                        row[f"{name}_implementation"] = result.implementations[side]
+                writer.writerow({column: _cell(value) for column, value in row.items()})
+
+
+def _cell(value: str | float | None) -> str | float | None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(value, str):
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + _printable(value)
+    return f"{value:.6g}" if isinstance(value, float) else value
