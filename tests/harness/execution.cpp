@@ -30,10 +30,13 @@ void compare(const Problem& problem, const std::vector<float>& result) {
     first = i;
   }
   if (wrong == 0) return;
+  const bool elementwise = !problem.has(kWeights) && problem.dims(kSrc) == problem.dims(kDst);
+  const std::string cause =
+      elementwise ? text(", where src is ", problem.operands.at(kSrc).values[first]) : "";
   throw std::runtime_error(text(wrong, " of ", expected.size(), " are wrong; dst[",
                                 join(index_at(first, problem.dims(kDst)), ','), "] is ",
                                 result[first], ", not ", expected[first].exact, " +- ",
-                                float(expected[first].error)));
+                                float(expected[first].error), cause));
 }
 
 }  // namespace
@@ -77,6 +80,17 @@ std::vector<float> Execution::run() {
 
 void reorder(const dnnl::memory& from, const dnnl::memory& to) {
   execute(dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
+}
+
+std::vector<float> run_on_buffers(const dnnl::primitive_desc_base& descriptor, void* src,
+                                  void* weights) {
+  const Tensor dst(descriptor.dst_desc(0));
+  std::unordered_map<int, dnnl::memory> arguments{{kSrc, {descriptor.src_desc(0), cpu(), src}},
+                                                  {kDst, dst.memory()}};
+  if (!descriptor.weights_desc(0).is_zero())
+    arguments[kWeights] = {descriptor.weights_desc(0), cpu(), weights};
+  execute(dnnl::primitive(descriptor.get()), arguments);
+  return dst.read();
 }
 
 testing::AssertionResult is_right(const Problem& problem,

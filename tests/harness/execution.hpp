@@ -35,6 +35,10 @@ class Execution {
 
 void reorder(const dnnl::memory& from, const dnnl::memory& to);
 
+// For operands too large to copy into a Problem. `weights` is used if the primitive has any.
+std::vector<float> run_on_buffers(const dnnl::primitive_desc_base& descriptor, void* src,
+                                  void* weights);
+
 // Whether what `run` returns is the reference's result. A failure, or a crash on the way, prints
 // the problem on one line.
 testing::AssertionResult is_right(const Problem& problem,

@@ -1,18 +1,13 @@
-// Random problems: shapes, layouts, scales, post-ops and scratchpad mode.
+// Random problems of every family.
 #pragma once
 
 #include "harness/operations.hpp"
+#include "harness/options.hpp"
 
 namespace harness {
 
 // Small problems find the edges and tails; large ones split over threads and cache blocks.
 enum class Size { kSmall, kLarge };
-
-// An eltwise function with parameters that it accepts.
-PostOp random_function(Random& random, Algorithm algorithm);
-// Often none. Their operands broadcast from `dims`, by default the destination's.
-void add_post_ops(Random& random, Problem& problem, const std::vector<PostOp::Kind>& kinds,
-                  Dims dims = {});
 
 Convolution dense_shape(Random& random, Size size);
 // Mostly 3x3 with stride 1, and wide enough for Winograd to pay.

@@ -14,6 +14,7 @@ class EveryFamily : public testing::TestWithParam<Family> {
 };
 
 inline void PrintTo(const Family& family, std::ostream* stream) { *stream << family.name; }
+inline void PrintTo(const NamedAlgorithm& named, std::ostream* stream) { *stream << named.name; }
 
 }  // namespace harness
 

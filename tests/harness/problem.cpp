@@ -60,6 +60,22 @@ void Problem::append(Random& random, const PostOp& post_op, const Dims& dims) {
   }
 }
 
+void Problem::lay_out_all(const std::function<Desc(const Operand&)>& layout) {
+  for (auto& [arg, operand] : operands) {
+    const bool is_prelu_weights = arg > kPostOpStep && arg % kPostOpStep == kWeights;
+    if (!is_scales(arg) && !is_prelu_weights) operand.desc = layout(operand);
+  }
+  if (in_place) make_in_place();
+}
+
+void Problem::strip() {
+  post_ops.clear();
+  in_place = false;
+  std::erase_if(operands, [](const auto& entry) {
+    return entry.first == kBias || is_scales(entry.first) || entry.first > kPostOpStep;
+  });
+}
+
 void Problem::make_in_place() {
   in_place = true;
   operands[kDst] = operands.at(kSrc);
@@ -107,10 +123,9 @@ std::string Problem::describe() const {
 }
 
 std::string argument_name(int arg) {
-  constexpr int kPostOpStep = of_post_op(0, 0);
   if (arg >= kPostOpStep)
     return text("post-op", arg / kPostOpStep - 1, '.', argument_name(arg % kPostOpStep));
-  if (arg & DNNL_ARG_ATTR_SCALES) return argument_name(arg & ~DNNL_ARG_ATTR_SCALES) + ".scales";
+  if (is_scales(arg)) return argument_name(arg & ~DNNL_ARG_ATTR_SCALES) + ".scales";
   static const std::map<int, std::string> names{{kSrc, "src"},
                                                 {kSrc1, "src1"},
                                                 {kCondition, "src2"},

@@ -18,6 +18,9 @@ constexpr int of_post_op(size_t index, int arg) {
   return DNNL_ARG_ATTR_MULTIPLE_POST_OP(int(index)) | arg;
 }
 
+constexpr int kPostOpStep = of_post_op(0, 0);
+constexpr bool is_scales(int arg) { return (arg & DNNL_ARG_ATTR_SCALES) != 0; }
+
 struct Operand {
   Dims dims;  // As it broadcasts; scales are passed flat.
   Desc desc;
@@ -54,7 +57,11 @@ struct Problem {
   Desc desc(int arg) const { return has(arg) ? operands.at(arg).desc : Desc(); }
   std::vector<float>& values(int arg) { return operands.at(arg).values; }
   void lay_out(int arg, const Desc& desc) { operands.at(arg).desc = desc; }
+  // Replaces each layout that the caller is free to choose.
+  void lay_out_all(const std::function<Desc(const Operand&)>& layout);
   void make_in_place();
+  // Leaves the bare operation: no bias, scales or post-ops, and not in place.
+  void strip();
 
   dnnl::primitive_attr attributes() const;
   bool reads_destination() const;

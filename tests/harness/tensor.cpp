@@ -30,6 +30,18 @@ void execute(const dnnl::primitive& primitive, const std::unordered_map<int, dnn
   stream.wait();
 }
 
+size_t bytes_touched(const Desc& desc) {
+  if (desc.get_format_kind() != dnnl::memory::format_kind::blocked) return desc.get_size();
+  const std::vector<int64_t> all = offsets(desc, desc.get_padded_dims());
+  return all.empty() ? 0 : (all.back() + 1) * dnnl::memory::data_type_size(desc.get_data_type());
+}
+
+dnnl::memory flattened(const dnnl::memory& memory, size_t bytes) {
+  const DataType type = memory.get_desc().get_data_type();
+  const auto elements = int64_t(bytes / dnnl::memory::data_type_size(type));
+  return {dense({elements}, "", type), cpu(), memory.get_data_handle()};
+}
+
 GuardedBuffer::GuardedBuffer(size_t size) : size_(size) {
   const size_t page = page_size(), usable = (size + page - 1) / page * page;
   void* mapping = mmap(nullptr, usable + 2 * page, PROT_NONE,
@@ -37,7 +49,10 @@ GuardedBuffer::GuardedBuffer(size_t size) : size_(size) {
   if (mapping == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
   pages_ = {static_cast<std::byte*>(mapping) + page, usable};
   mprotect(pages_.data(), usable, PROT_READ | PROT_WRITE);
-  if (!poisoned().empty()) std::memset(pages_.data(), int(kPoison), usable);
+  if (poisoned().empty())
+    madvise(pages_.data(), usable, MADV_NOHUGEPAGE);
+  else
+    std::memset(pages_.data(), int(kPoison), usable);
 }
 
 GuardedBuffer::~GuardedBuffer() {
@@ -52,7 +67,7 @@ Tensor::Tensor(const Desc& desc)
     : element_size_(dnnl::memory::data_type_size(desc.get_data_type())),
       elements_(offsets(desc, desc.get_dims())),
       elements_and_padding_(offsets(desc, desc.get_padded_dims())),
-      buffer_(elements_.empty() ? 0 : (elements_and_padding_.back() + 1) * element_size_),
+      buffer_(bytes_touched(desc)),
       memory_(desc, cpu(), buffer_.data()) {}
 
 void Tensor::write(std::span<const float> values) {
@@ -61,7 +76,7 @@ void Tensor::write(std::span<const float> values) {
     for (size_t i = 0; i < elements_.size(); ++i) data[elements_[i]] = T(values[i]);
   };
   if (element_size_ == 1) return store(reinterpret_cast<int8_t*>(buffer_.data()));
-  store(reinterpret_cast<float*>(buffer_.data()));
+  store(data());
 }
 
 std::vector<float> Tensor::read() const {
@@ -71,7 +86,7 @@ std::vector<float> Tensor::read() const {
     return values;
   };
   if (element_size_ == 1) return load(reinterpret_cast<const int8_t*>(buffer_.data()));
-  return load(reinterpret_cast<const float*>(buffer_.data()));
+  return load(data());
 }
 
 void Tensor::check_surroundings() const {

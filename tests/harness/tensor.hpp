@@ -13,6 +13,12 @@ const dnnl::engine& cpu();
 // Executes on a stream of its own, and waits.
 void execute(const dnnl::primitive& primitive, const std::unordered_map<int, dnnl::memory>& args);
 
+// From the start of a buffer to the end of the last element, or of the padding after it.
+size_t bytes_touched(const Desc& desc);
+
+// The first `bytes` of `memory`, described as one row.
+dnnl::memory flattened(const dnnl::memory& memory, size_t bytes);
+
 // Bytes that end at a guard page. They, and the rest of their first page, start as poison:
 // all ones, a NaN. A buffer of gigabytes is left sparse instead.
 class GuardedBuffer {
@@ -37,6 +43,7 @@ class Tensor {
   explicit Tensor(const Desc& desc);
 
   const dnnl::memory& memory() const { return memory_; }
+  float* data() const { return reinterpret_cast<float*>(buffer_.data()); }
   // Takes values in row-major order, and zeroes the padding.
   void write(std::span<const float> values);
   std::vector<float> read() const;

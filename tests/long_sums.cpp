@@ -1,0 +1,117 @@
+// Long sums neither stall nor drift. Their answers are known, so they need no reference.
+#include "harness/harness.hpp"
+
+namespace harness {
+namespace {
+
+using enum dnnl::algorithm;
+constexpr auto kInference = Propagation::forward_inference;
+
+// `rows` x `columns` sums, each of `depth` times `term` x 1.
+struct LongSums {
+  int64_t rows, columns, depth;
+  float term;
+  double tolerance;  // Relative.
+  std::vector<float> terms = std::vector<float>(std::max(rows, columns) * depth, term);
+  std::vector<float> ones = std::vector<float>(columns * depth, 1);
+
+  void expect_all(const std::vector<float>& results, double expected,
+                  const std::string& what) const {
+    for (const float result : results) {
+      ASSERT_NEAR(result, expected, tolerance * expected)
+          << what << ": " << rows << " x " << columns << " sums of " << depth << " x " << term;
+    }
+  }
+
+  void expect(const dnnl::primitive_desc_base& descriptor, const std::string& what,
+              double divisor = 1) {
+    expect_all(run_on_buffers(descriptor, terms.data(), ones.data()),
+               double(term) * double(depth) / divisor,
+               what + " of " + describe(descriptor.src_desc(0)));
+  }
+
+  void check_products(const char* order) {
+    const Desc src = dense({rows, depth}), dst = dense({rows, columns});
+    expect(dnnl::matmul::primitive_desc(cpu(), src, dense({depth, columns}, order), dst), "matmul");
+    expect(dnnl::inner_product_forward::primitive_desc(cpu(), kInference, src,
+                                                       dense({columns, depth}, order), dst),
+           "inner product");
+  }
+
+  void check_sgemm() const {
+    std::vector<float> results(rows * columns);
+    EXPECT_EQ(dnnl_sgemm('N', 'N', rows, columns, depth, 1, terms.data(), depth, ones.data(),
+                         columns, 0, results.data(), columns),
+              dnnl_success);
+    expect_all(results, double(term) * double(depth), "sgemm");
+  }
+
+  void check_many_channels(const char* order) {
+    const Desc src = dense({1, depth, rows}, order), weights = dense({columns, depth, 1});
+    const Desc dst = dense({1, columns, rows}, order);
+    expect(dnnl::convolution_forward::primitive_desc(cpu(), kInference, convolution_direct, src,
+                                                     weights, dst, {1}, {0}, {0}),
+           "convolution");
+    expect(dnnl::deconvolution_forward::primitive_desc(cpu(), kInference, deconvolution_direct, src,
+                                                       weights, dst, {1}, {0}, {0}),
+           "deconvolution");
+  }
+
+  void check_long_kernel(const char* order) {
+    expect(dnnl::convolution_forward::primitive_desc(
+               cpu(), kInference, convolution_direct, dense({1, columns, depth}, order),
+               dense({columns, 1, 1, depth}), dense({1, columns, 1}, order), {1}, {0}, {0}),
+           "depthwise convolution");
+  }
+
+  void check_average(const char* order) {
+    for (const Dims& kernel : {Dims{1, depth}, Dims{512, depth / 512}}) {
+      expect(dnnl::pooling_forward::primitive_desc(cpu(), kInference, pooling_avg_exclude_padding,
+                                                   dense({1, columns, kernel[0], kernel[1]}, order),
+                                                   dense({1, columns, 1, 1}, order), {1, 1}, kernel,
+                                                   {0, 0}, {0, 0}, {0, 0}),
+             "average pooling", double(depth));
+    }
+  }
+};
+
+// A running f32 sum of ones stops at 2^24.
+LongSums ones() { return {1, 1, 1 << 25, 1, 0}; }
+
+// A running f32 sum of this many tenths is off by 2.5e-3; one of 1,024 by 1e-5.
+void for_tenths(const std::function<void(LongSums&)>& check) {
+  for (const auto& [rows, columns] : {std::pair{1, 1}, {1, 20}, {9, 1}, {17, 20}}) {
+    LongSums tenths{rows, columns, 1 << 18, 0.1f, 2e-5};
+    check(tenths);
+  }
+}
+
+TEST(LongSums, ProductsDoNotStall) {
+  LongSums sums = ones();
+  sums.check_products("");
+  sums.check_sgemm();
+  sums.check_many_channels("");
+}
+
+TEST(LongSums, AveragesDoNotStall) { ones().check_average(""); }
+
+TEST(LongSums, ProductsDoNotDrift) {
+  for_tenths([](LongSums& sums) {
+    sums.check_sgemm();
+    for (const char* order : {"", "ba"}) sums.check_products(order);
+    for (const char* order : {"", "a*b"}) sums.check_many_channels(order);
+  });
+}
+
+TEST(LongSums, WindowsDoNotDrift) {
+  for_tenths([](LongSums& sums) {
+    if (sums.rows > 1) return;
+    for (const char* order : {"", "a*b"}) {
+      sums.check_long_kernel(order);
+      sums.check_average(order);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace harness

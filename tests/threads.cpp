@@ -1,0 +1,123 @@
+// A primitive runs from any thread, in any process, and gives the same bits on any number of them.
+#include <omp.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <future>
+#include <latch>
+
+#include "harness/harness.hpp"
+
+namespace harness {
+namespace {
+
+SUITE_FOR_EVERY_FAMILY(Threads);
+
+class ThreadCount {
+ public:
+  explicit ThreadCount(int count) { omp_set_num_threads(count); }
+  ~ThreadCount() { omp_set_num_threads(before_); }
+
+ private:
+  int before_ = omp_get_max_threads();
+};
+
+std::vector<float> run_with_threads(const Problem& problem, int at_creation, int at_execution) {
+  const ThreadCount creating(at_creation);
+  Execution execution(problem);
+  const ThreadCount executing(at_execution);
+  return execution.run();
+}
+
+TEST_P(Threads, TheirNumberChangesNoBit) {
+  for_each_case(3, [](Random& random) {
+    const Problem problem = draw(random, Size::kLarge);
+    const std::vector<float> alone = run_with_threads(problem, 1, 1);
+    for (const auto& [creating, executing] : {std::pair{2, 2}, {64, 3}, {7, 7}, {1, 64}}) {
+      EXPECT_TRUE(same_bits(run_with_threads(problem, creating, executing), alone))
+          << problem.describe() << ": created on " << creating << ", run on " << executing;
+    }
+  });
+}
+
+TEST_P(Threads, ShareOnePrimitive) {
+  for_each_case(2, [](Random& random) {
+    Problem problem = draw(random, Size::kLarge);
+    problem.strip();
+    Problem other = problem;
+    std::ranges::reverse(other.values(kSrc));
+    Execution first(problem), second(other);
+    const std::vector<float> first_alone = first.run(), second_alone = second.run();
+
+    second.primitive = first.primitive;
+    std::latch start(2);
+    const auto race = [&](Execution& execution) {
+      start.arrive_and_wait();
+      for (int round = 0; round < 3; ++round) execute(execution.primitive, execution.arguments);
+      return execution.run();
+    };
+    auto rival = std::async(std::launch::async, race, std::ref(second));
+    EXPECT_TRUE(same_bits(race(first), first_alone)) << problem.describe();
+    EXPECT_TRUE(same_bits(rival.get(), second_alone)) << problem.describe();
+  });
+}
+
+TEST_P(Threads, CallFromInsideAParallelRegion) {
+  for_each_case(1, [](Random& random) {
+    const Problem problem = draw(random, Size::kLarge);
+#pragma omp parallel num_threads(3)
+    if (omp_get_thread_num() != 1) {  // A barrier inside the library would wait for this one.
+      EXPECT_TRUE(is_right(problem));
+    }
+  });
+}
+
+// Whether a forked child, after `prepare`, gets a large problem of every family right.
+bool child_is_right(const std::function<bool()>& prepare) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(300);  // Turns a hang into a failure.
+    bool right = prepare();
+    Random random(0);
+    for (const Family& family : families()) {
+      const testing::AssertionResult verdict = is_right(family.draw(random, Size::kLarge));
+      if (!verdict) std::cerr << verdict.message() << '\n';
+      right = right && verdict;
+    }
+    _exit(right ? 0 : 1);
+  }
+  int status = 0;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST(Process, RunsAfterFork) {
+  const ThreadCount two(2);
+  Random random(0);
+  EXPECT_TRUE(is_right(random_matmul(random, Size::kLarge)));
+  EXPECT_TRUE(child_is_right([] { return true; }));
+}
+
+// Exits with 0 if the child is right although the library never saw its parent's threads start.
+void fork_after_a_parallel_region() {
+  omp_set_num_threads(2);
+#pragma omp parallel
+  sched_yield();
+  _exit(child_is_right([] { return true; }) ? 0 : 1);
+}
+
+TEST(Process, RunsAfterForkFromAProgramThatUsedOpenMp) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // In a fresh process.
+  EXPECT_EXIT(fork_after_a_parallel_region(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Process, NeedsNoExecutableMemory) {
+  constexpr int kSetMdwe = 65, kGetMdwe = 66;  // <sys/prctl.h> names them from Linux 6.3 on.
+  constexpr unsigned long kRefuseExecutableGain = 1;
+  if (prctl(kGetMdwe, 0UL, 0UL, 0UL, 0UL) < 0) GTEST_SKIP() << "this kernel has no PR_SET_MDWE";
+  EXPECT_TRUE(
+      child_is_right([] { return prctl(kSetMdwe, kRefuseExecutableGain, 0UL, 0UL, 0UL) == 0; }));
+}
+
+}  // namespace
+}  // namespace harness
