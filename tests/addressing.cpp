@@ -6,7 +6,8 @@
 namespace harness {
 namespace {
 
-SUITE_FOR_EVERY_FAMILY(Addressing);
+class Addressing : public EveryFamily {};
+FOR_EVERY_FAMILY(Addressing);
 
 TEST_P(Addressing, EveryOperandIsAView) {
   for_each_case(40, [](Random& random) {

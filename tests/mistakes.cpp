@@ -57,8 +57,7 @@ class Mistakes : public EveryFamily {
     });
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Mistakes, testing::ValuesIn(families()),
-                         testing::PrintToStringParamName());
+FOR_EVERY_FAMILY(Mistakes);
 
 TEST_P(Mistakes, AnArgumentIsMissing) {
   check([](Arguments& arguments, int arg) { arguments.erase(arg); });

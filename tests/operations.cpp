@@ -4,7 +4,8 @@
 namespace harness {
 namespace {
 
-SUITE_FOR_EVERY_FAMILY(Operation);
+class Operation : public EveryFamily {};
+FOR_EVERY_FAMILY(Operation);
 
 TEST_P(Operation, SmallProblems) {
   for_each_case(400, [](Random& random) { EXPECT_TRUE(is_right(draw(random, Size::kSmall))); });

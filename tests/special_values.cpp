@@ -6,7 +6,8 @@
 namespace harness {
 namespace {
 
-SUITE_FOR_EVERY_FAMILY(SpecialValues);
+class SpecialValues : public EveryFamily {};
+FOR_EVERY_FAMILY(SpecialValues);
 
 TEST_P(SpecialValues, NanAndInfinityReachOnlyTheirOutputs) {
   for_each_case(120, [](Random& random) {

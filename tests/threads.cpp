@@ -12,7 +12,8 @@
 namespace harness {
 namespace {
 
-SUITE_FOR_EVERY_FAMILY(Threads);
+class Threads : public EveryFamily {};
+FOR_EVERY_FAMILY(Threads);
 
 class ThreadCount {
  public:

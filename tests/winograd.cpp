@@ -56,9 +56,9 @@ void plant(Random& random, std::vector<float>& values, std::initializer_list<flo
 // Multiplies all channels of each pixel by `factor(row, column)`.
 void scale_pixels(Problem& problem, const std::function<float(int64_t, int64_t)>& factor) {
   const int64_t height = problem.dims(kSrc)[2], width = problem.dims(kSrc)[3];
-  std::vector<float> factors;
+  std::vector<float> factors(height * width);
   for (int64_t pixel = 0; pixel < height * width; ++pixel)
-    factors.push_back(factor(pixel / width, pixel % width));
+    factors[pixel] = factor(pixel / width, pixel % width);
   std::vector<float>& values = problem.values(kSrc);
   for (size_t i = 0; i < values.size(); ++i) values[i] *= factors[i % factors.size()];
 }

@@ -18,8 +18,7 @@ inline void PrintTo(const NamedAlgorithm& named, std::ostream* stream) { *stream
 
 }  // namespace harness
 
-// Declares a suite whose TEST_Ps run once for each family, as in `Operation.SmallProblems/Matmul`.
-#define SUITE_FOR_EVERY_FAMILY(Suite)                                       \
-  class Suite : public harness::EveryFamily {};                             \
+// Runs each TEST_P of a suite once for each family, as in `Operation.SmallProblems/Matmul`.
+#define FOR_EVERY_FAMILY(Suite)                                             \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(harness::families()), \
                            testing::PrintToStringParamName())

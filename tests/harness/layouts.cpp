@@ -26,7 +26,7 @@ std::vector<int64_t> walk(const Dims& dims, int64_t start,
 Dims strides_in_order(const Dims& dims, std::string_view order, int64_t innermost = 1) {
   const size_t star = std::min(order.find('*'), order.size());
   std::string axes(order.substr(0, star));
-  for (char axis = 'a'; axis < 'a' + std::ssize(dims); ++axis)
+  for (const char axis : std::string_view("abcdefghijkl", dims.size()))
     if (order.find(axis) == std::string_view::npos) axes += axis;
   axes += order.substr(star);
 
