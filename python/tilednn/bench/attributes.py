@@ -31,15 +31,12 @@ def _post_op(text: str, index: int, dst: Operand) -> tuple[Step, list[Operand]]:
     argument = c.POST_OP * (index + 1)
     if text.startswith("sum"):
         _, scale, zero_point, type_ = _fields(text, "", "1", "0", "undef")
-        numbers = (
-            read_number(float, scale, "the scale"),
-            read_number(int, zero_point, "the zero point"),
-        )
+        numbers = read_number(float, scale, "the scale"), read_number(int, zero_point, "the offset")
         return Step("post_ops_append_sum", (*numbers, look_up(c.TYPES, type_, "data type"))), []
     if text.startswith("eltwise_"):
-        name, alpha, beta = _fields(text, "", "0", "0")
-        numbers = read_number(float, alpha, "alpha"), read_number(float, beta, "beta")
-        return Step("post_ops_append_eltwise", (read_algorithm(name), *numbers)), []
+        name, *texts = _fields(text, "", "0", "0")
+        alpha, beta = (read_number(float, number, "the parameter") for number in texts)
+        return Step("post_ops_append_eltwise", (read_algorithm(name), alpha, beta)), []
     if text.startswith("prelu"):
         mask = read_number(int, _fields(text, "", "0")[1], "the mask")
         slopes = Operand(

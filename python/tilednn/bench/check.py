@@ -39,7 +39,7 @@ def _needs_exact_sums(problem: Problem) -> bool:
 
 
 def seeded(problem: Problem, operand: Operand) -> Array:
-    """Uniform values. Where rounding would be magnified they are quarters, whose sums are exact in any order."""
+    """Uniform values, or quarters where rounding would be magnified: their sums are exact."""
     values = np.random.default_rng(operand.argument).random(operand.dims, np.float32)
     low, high = (0.5, 1.5) if operand.positive or operand.type[0] == "u" else (-1, 1)
     values *= high - low
@@ -47,7 +47,8 @@ def seeded(problem: Problem, operand: Operand) -> Array:
     if _is_integer(operand):
         return np.rint(values * 4)
     if _needs_exact_sums(problem):
-        values = np.rint(values * 4) / np.float32(4)
+        np.rint(values * 4, out=values)
+        values /= 4
     values *= operand.magnitude
     return values
 
@@ -72,7 +73,7 @@ def _tolerance(problem: Problem) -> float:
 
 
 def compare(problem: Problem, answer: Array, expected: Array) -> tuple[float, str]:
-    """The worst difference as a fraction of the largest output, and where it is if it is too large."""
+    """The worst difference as a fraction of the largest output, and a note if it is too large."""
     if not answer.size:
         return 0, ""
     with np.errstate(invalid="ignore"):
@@ -90,5 +91,6 @@ def compare(problem: Problem, answer: Array, expected: Array) -> tuple[float, st
         return error, ""
     wrong = np.count_nonzero(difference > allowed)
     return error, (
-        f"{wrong} of {answer.size} outputs differ; the worst is {answer[worst]:.7g} for {expected[worst]:.7g} at {worst}"
+        f"{wrong} of {answer.size} outputs differ; "
+        f"the worst is {answer[worst]:.7g} for {expected[worst]:.7g} at {worst}"
     )

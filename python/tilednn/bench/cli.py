@@ -48,8 +48,8 @@ def seconds(text: str) -> float:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tilednn-bench",
-        description="Replays ONEDNN_VERBOSE logs on tileDNN and stock oneDNN, checks that they agree, and times both. "
-        "A ratio above 1 means that tileDNN is faster.",
+        description="Replays ONEDNN_VERBOSE logs on tileDNN and stock oneDNN, checks that they "
+        "agree, and times both. A ratio above 1 means that tileDNN is faster.",
         epilog="To make a log: ONEDNN_VERBOSE=1 ./your-program > app.log",
     )
     add = parser.add_argument
@@ -72,8 +72,9 @@ def _parser() -> argparse.ArgumentParser:
         "--mode",
         choices=("run", "nchw", "nhwc", "create", "growth"),
         default="run",
-        help="run: time execution (default); nchw, nhwc: time convolutions on that plain layout against each "
-        f"library's best; create: time creation; growth: memory kept after {SHAPES} convolution shapes",
+        help="run: time execution (default); nchw, nhwc: time convolutions on that plain layout "
+        "against each library's best; create: time creation; growth: measure the memory kept "
+        f"after {SHAPES} convolution shapes",
     )
     add("-t", "--threads", type=count, metavar="N", help="on both sides (default: OpenMP's)")
     add(
@@ -137,7 +138,8 @@ def _read(name: str, options: argparse.Namespace) -> Source:
         entries = read_log(file)
     if not entries:
         raise BenchError(
-            f"{name} has no 'onednn_verbose,' exec or create line. Save it with ONEDNN_VERBOSE=1 set."
+            f"{name} has no 'onednn_verbose,' exec or create line. "
+            "Save it with ONEDNN_VERBOSE=1 set."
         )
     return Source(name, entries, is_suite=name in FAMILIES)
 

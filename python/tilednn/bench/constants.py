@@ -25,8 +25,8 @@ ALGORITHMS = {
     **_numbered("direct winograd auto", 0x1, "convolution_{}"),
     **_numbered("direct winograd", 0xA, "deconvolution_{}"),
     **_numbered(
-        "relu tanh elu square abs sqrt linear soft_relu hardsigmoid logistic exp gelu_tanh swish log clip clip_v2 "
-        "pow gelu_erf round mish hardswish",
+        "relu tanh elu square abs sqrt linear soft_relu hardsigmoid logistic exp gelu_tanh swish "
+        "log clip clip_v2 pow gelu_erf round mish hardswish",
         0x20,
         "eltwise_{}",
     ),

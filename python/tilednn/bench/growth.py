@@ -19,7 +19,7 @@ def _resident_bytes() -> int:
 
 
 def _grow(path: Path, name: str, threads: int | None) -> int:
-    """As a server does that takes images of any size: the same four layers, on 320 sizes after a first."""
+    """As in a server that takes any image: four layers, on 320 sizes after a first one."""
     library = Library(path, name)
     library.use_threads(threads)
     images = [(15, 15), *((height, width) for height in range(16, 36) for width in range(16, 32))]
@@ -38,6 +38,6 @@ def _grow(path: Path, name: str, threads: int | None) -> int:
 
 
 def memory_growth(path: Path, name: str, threads: int | None) -> int:
-    """Resident bytes gained in a fresh process that creates, runs and destroys SHAPES convolutions."""
+    """Resident bytes that a fresh process gains as it creates, runs and destroys convolutions."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_grow, path, name, threads).result()

@@ -16,7 +16,7 @@ GEMM = "sgemm"
 
 
 def _weights(record: Record, dims: Dims, terms: int) -> Operand:
-    """Scaled by a power of two so that sums stay near 1, where activations are neither flat nor infinite."""
+    """Scaled by a power of two that keeps sums near 1, where no activation is flat or infinite."""
     return replace(
         record.operand("wei", WEIGHTS, dims), magnitude=2.0 ** -round(log2(max(terms, 1)) / 2)
     )
@@ -27,7 +27,7 @@ def _bias(record: Record, dims: Dims) -> Operand | None:
 
 
 def _window(record: Record, wide: Dims, narrow: Dims) -> tuple[Dims, Dims, Dims, Dims]:
-    """Strides, dilations and both paddings. The right one is not logged: take the nearest to the left that fits."""
+    """Strides, dilations and paddings. The right one is not logged: it is the most even fit."""
     strides, left = record.spatial("s", 1), record.spatial("p", -max(wide, default=0))
     dilations = record.spatial("d") if "dw" in record.sizes else (0,) * len(wide)
     right = []
@@ -122,7 +122,7 @@ def _matmul(record: Record) -> Reading:
 
 
 def _gemm(record: Record) -> Reading:
-    """The one kind that is not a primitive: its step is the whole call, with operands for pointers."""
+    """Not a primitive: its step is the whole call, with operands in place of pointers."""
     a, b, c, flops = _product(record)
     if any(matrix.type != "f32" or matrix.tag not in ("ab", "ba") for matrix in (a, b, c)):
         raise NotReplayed("of the GEMM functions, tilednn-bench replays only dnnl_sgemm")
@@ -186,17 +186,9 @@ def _pooling(record: Record) -> Reading:
         record.operand("src", SRC, leading + image),
         record.operand("dst", DST, leading + result),
     )
-    strides, *rest = _window(record, image, result)
-    arguments = (
-        Slot.ENGINE,
-        record.forward,
-        record.algorithm,
-        src,
-        dst,
-        strides,
-        record.spatial("k", 1),
-        *rest,
-    )
+    strides, dilations, left, right = _window(record, image, result)
+    window = strides, record.spatial("k", 1), dilations, left, right
+    arguments = Slot.ENGINE, record.forward, record.algorithm, src, dst, *window
     return Step("pooling_forward_primitive_desc_create", arguments), 0
 
 
@@ -214,7 +206,7 @@ KINDS: dict[str, Callable[[Record], Reading]] = {
 
 
 def _label(record: Record, operands: tuple[Operand, ...]) -> str:
-    """The record without what is usual: f32, `any`, unit strides, no padding, and axes that repeat."""
+    """The record without what is usual: f32, `any`, unit strides, no padding, repeated axes."""
     shape = re.sub(r"(?<=\d)(o[dhw]-?\d+|s[dhw]1(?!\d)|[dp][dhw]0)", "", record.shape)
     axes = re.findall(r"_i[dhw][^_]*", shape)
     if (

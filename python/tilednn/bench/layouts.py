@@ -44,7 +44,7 @@ def _tags(library: Library) -> dict[str, int]:
 
 
 def _meaning(tag: str, dims: Dims) -> tuple[list[str], list[tuple[str, str]]] | None:
-    """The blocks, and the order of the axes that have more than one: the log may put the others anywhere."""
+    """The order of the axes with several blocks (a log puts the others anywhere); the blocks."""
     blocks = re.findall(r"(\d+)([a-l])", tag)
     outer = re.sub(r"\d+[a-l]", "", tag).lower()
     if sorted(outer) != [chr(ord("a") + axis) for axis in range(len(dims))]:

@@ -125,7 +125,7 @@ class Library:
         return seconds.value / count
 
     def use_threads(self, count: int | None) -> int:
-        """Sets the thread count, if given, in the OpenMP runtime that this library links, and returns it."""
+        """Sets, if given, and returns the thread count of this library's OpenMP runtime."""
         if not hasattr(self._dll, "omp_set_num_threads"):
             raise BenchError(
                 f"this {self.name} is not built with OpenMP, so its threads cannot be matched."

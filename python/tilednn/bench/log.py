@@ -10,12 +10,10 @@ from .record import Record
 
 MARKER = re.compile(r"(?:onednn|dnnl)_verbose,")
 # The format's version, the timestamp and the component are each absent from some logs.
-OPERATION = re.compile(
-    r"(?:v\d+,)?(?:[\d.]+,)?(?:primitive,)?(exec|create(?::\w*(?:hit|miss|blob))?),"
-)
-NO_PROBLEM = re.compile(
-    r"(?:v\d+,)?(?:[\d.]+,)?(?:graph,|ukernel,|common,|(?:\w+,)?(?:info|error|warn|debuginfo|\w+_nested|\w+:\w+)\b)"
-)
+LEAD = r"(?:v\d+,)?(?:[\d.]+,)?"
+OPERATION = re.compile(LEAD + r"(?:primitive,)?(exec|create(?::\w*(?:hit|miss|blob))?),")
+# Headers, diagnostics such as create:dispatch, and partitions, whose primitives have lines too.
+NO_PROBLEM = re.compile(LEAD + r"(\w+,)?(graph|ukernel|common|info|error|warn|debuginfo|\w+:\w+),")
 MILLISECONDS = re.compile(r"\d+(\.\d+)?(e[-+]\d+)?")
 
 
@@ -62,7 +60,8 @@ def read_log(lines: Iterable[bytes]) -> list[Entry]:
                 )
             continue
         fields = [field.strip() for field in text[operation.end() :].split(",")]
-        if len(fields) < 9:
+        time = MILLISECONDS.match(fields[8]) if len(fields) > 8 else None
+        if not time:
             entries[number] = Entry(number, text, reason="the line is cut off before its time")
             continue
         record = Record(*fields[:2], *fields[3:8])
@@ -71,6 +70,5 @@ def read_log(lines: Iterable[bytes]) -> list[Entry]:
             seen[record] = entries.setdefault(entry.problem or record, entry)
         if operation[1] == "exec":
             seen[record].calls += 1
-            if time := MILLISECONDS.match(fields[8]):
-                seen[record].logged_seconds += float(time[0]) / 1000
+            seen[record].logged_seconds += float(time[0]) / 1000
     return list(entries.values())

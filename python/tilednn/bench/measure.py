@@ -155,7 +155,8 @@ def time_execution(entry: Entry, sides: Sequence[Side], seconds: float) -> Resul
 def _create_each(results: Sequence[Result], library: Library, peer: Library) -> None:
     """In one native loop, so that no side is timed on caches that Python has just filled."""
     with ExitStack() as owner:
-        builder, ready = Builder(owner, library, peer), []
+        builder = Builder(owner, library, peer)
+        ready: list[Result] = []
         creations = (Creation * len(results))()
         for result in results:
             if (problem := result.entry.problem) and not result.reason:
@@ -190,7 +191,7 @@ def _create_each(results: Sequence[Result], library: Library, peer: Library) -> 
 def time_creation(
     entries: Sequence[Entry], sides: Sequence[Side], warm_up: Sequence[Entry]
 ) -> list[Result]:
-    """Each problem is created once, since it is new only once. `warm_up` takes a library's one-time costs."""
+    """A problem is new only once, so it is timed once. `warm_up` takes the one-time costs."""
     results = [Result(entry, reason=entry.reason) for entry in entries]
     for side in sides:
         _create_each([*map(Result, warm_up), *results], side.library, sides[-1].library)

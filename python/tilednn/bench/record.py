@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 
 from .constants import ALGORITHMS, MAX_RANK, PROPAGATIONS, TYPES
 from .problem import Algorithm, Dims, NotReplayed, Operand, T, look_up, row_major
@@ -105,7 +106,8 @@ class Record:
         return self.sizes[name]
 
     def spatial(self, prefix: str, least: int = 0) -> Dims:
-        return tuple(self.size(prefix + axis, least) for axis in "dhw" if "i" + axis in self.sizes)
+        axes = dropwhile(lambda axis: "i" + axis not in self.sizes, "dhw")
+        return tuple(self.size(prefix + axis, least) for axis in axes)
 
     def described(self, name: str) -> list[re.Match[str]]:
         """The descriptors with this name, in order."""
@@ -131,7 +133,7 @@ class Record:
         strides = read_dims(descriptor["strides"]) if descriptor["strides"] else ()
         if strides and (len(strides) != len(dims) or not descriptor["tag"].isalpha()):
             raise NotReplayed(
-                f"the strides of '{descriptor[0]}' do not fit a plain layout of {len(dims)} dimensions"
+                f"the strides of '{descriptor[0]}' do not fit a plain {len(dims)}-D layout"
             )
         return Operand(
             argument, dims, descriptor["type"], check_tag(descriptor["tag"], dims), strides

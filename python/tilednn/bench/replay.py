@@ -2,7 +2,7 @@
 
 import ctypes
 import mmap
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from ctypes import c_char_p, c_size_t, c_ssize_t
 from dataclasses import replace
 
@@ -16,8 +16,21 @@ from .library import PEER, Library, Value
 from .problem import Algorithm, Argument, NotReplayed, Operand, Problem, Slot, row_major
 
 Array = NDArray[np.float32]
-# Operands start this far apart within a page, on both sides, so that their loads and stores do not alias.
+# Operands start this far apart within a page, so that their loads and stores do not alias.
 STAGGER = 9 * 64
+HUGE_PAGE = 2 * 2**20
+
+
+def _zeros(size: int, offset: int) -> NDArray[np.uint8]:
+    """On huge pages: the luck of small ones in the L2 cache sets a library apart from itself."""
+    try:
+        pages = mmap.mmap(-1, offset + size + 2 * HUGE_PAGE, mmap.MAP_PRIVATE)
+    except (OSError, OverflowError):
+        raise NotReplayed(f"there is no memory for an operand of {size} bytes") from None
+    with suppress(OSError):  # Only advice.
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    whole = np.frombuffer(pages, np.uint8)
+    return whole[-whole.ctypes.data % HUGE_PAGE + offset :]
 
 
 class Builder:
@@ -157,17 +170,13 @@ class Replay(Builder):
         )
 
     def _allocate(self, argument: int, descriptor: int) -> int:
-        offset, size = len(self._buffers) * STAGGER % mmap.PAGESIZE, self._size(descriptor)
-        try:
-            pages = mmap.mmap(-1, offset + max(size, 1), mmap.MAP_PRIVATE)
-        except (OSError, OverflowError):
-            raise NotReplayed(f"there is no memory for an operand of {size} bytes") from None
+        offset = len(self._buffers) * STAGGER % mmap.PAGESIZE
         self._descriptors[argument] = descriptor
-        self._buffers[argument] = np.frombuffer(pages, np.uint8, offset=offset)
+        self._buffers[argument] = _zeros(self._size(descriptor), offset)
         return int(self._buffers[argument].ctypes.data)
 
     def _copy(self, operand: Operand, values: Array, inward: bool) -> None:
-        """The peer converts every layout that both can name, so that a fault in ours cannot cancel itself."""
+        """The peer converts each layout that both can name, so no fault of ours cancels itself."""
         with ExitStack() as owner:
             chosen = operand.tag == "any"
             builder = Builder(owner, self.library if chosen else self.peer, self.peer)

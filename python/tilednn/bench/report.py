@@ -119,9 +119,11 @@ class Report:
         times = ", ".join(
             f"{name} {_duration(total)}" for name, total in zip(self.sides, totals, strict=True)
         )
-        text = f"Total for {sum(r.entry.calls for r in counted)} calls: {times}: {totals[-1] / totals[0]:.2f}x"
+        calls = sum(result.entry.calls for result in counted)
+        text = f"Total for {calls} calls: {times}: {totals[-1] / totals[0]:.2f}x"
         if logged := sum(result.entry.logged_seconds for result in results):
-            text += f". These took {sum(r.entry.logged_seconds for r in counted) / logged:.0%} of the logged time."
+            share = sum(result.entry.logged_seconds for result in counted) / logged
+            text += f". These calls took {share:.0%} of the logged time."
         console.print(text, style="bold")
 
     def print(self, console: Console, source: Source, results: Sequence[Result]) -> None:
@@ -134,11 +136,12 @@ class Report:
         )
         for result in timed:
             if result.disagreement:
-                text = f"Disagreement: {source.name}:{result.entry.line}: {result.entry.label}: {result.disagreement}"
+                place = f"{source.name}:{result.entry.line}"
+                text = f"Disagreement: {place}: {result.entry.label}: {result.disagreement}"
                 console.print(_printable(text), style=STYLES["wrong"])
         if counted := [result for result in timed if not result.disagreement]:
             means = ", ".join(
-                f"{geometric_mean(result.ratio(side) for result in counted):.2f}x {self.sides[side]}'s speed"
+                f"{geometric_mean(r.ratio(side) for r in counted):.2f}x {self.sides[side]}'s speed"
                 for side in range(1, len(self.sides))
             )
             unsteady = sum(not result.steady for result in counted)

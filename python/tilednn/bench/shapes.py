@@ -20,7 +20,8 @@ def _line(
     )
     propagation = "undef" if kind in ("matmul", "reorder", "binary") else "forward_inference"
     attributes = f"attr-post-ops:{post_ops}" if post_ops else ""
-    return f"onednn_verbose,v1,primitive,exec,cpu,{kind},,{propagation},{descriptors},{attributes},{auxiliary},{shape},0"
+    fields = kind, "", propagation, descriptors, attributes, auxiliary, shape
+    return f"onednn_verbose,v1,primitive,exec,cpu,{','.join(fields)},0"
 
 
 def _dims(*shapes: Dims) -> str:
@@ -225,6 +226,11 @@ FAMILIES: dict[str, Callable[[Draw], str]] = {
 }
 
 
+def _is_quick(problem: Problem) -> bool:
+    elements = sum(prod(operand.dims) for operand in problem.operands)
+    return problem.flops <= MAX_FLOPS and elements <= MAX_ELEMENTS
+
+
 def random_lines(family: str, count: int, seed: int) -> Iterator[bytes]:
     """`count` different problems that each take a few milliseconds at most."""
     draw = Draw(f"{family} {seed}")
@@ -232,7 +238,6 @@ def random_lines(family: str, count: int, seed: int) -> Iterator[bytes]:
     while len(drawn) < count:
         line = FAMILIES[family](draw).encode()
         problem = read_log([line])[0].problem
-        if problem and problem not in drawn and problem.flops <= MAX_FLOPS:
-            if sum(prod(operand.dims) for operand in problem.operands) <= MAX_ELEMENTS:
-                drawn.add(problem)
-                yield line
+        if problem and problem not in drawn and _is_quick(problem):
+            drawn.add(problem)
+            yield line
