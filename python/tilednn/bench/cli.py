@@ -109,7 +109,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--peer",
         type=Path,
-        default=sys.prefix / library,
+        default=sys.base_prefix / library,
         metavar="PATH",
         help="stock oneDNN (default: %(default)s)",
     )

@@ -123,7 +123,7 @@ class Report:
         text = f"Total for {calls} calls: {times}: {totals[-1] / totals[0]:.2f}x"
         if logged := sum(result.entry.logged_seconds for result in results):
             share = sum(result.entry.logged_seconds for result in counted) / logged
-            text += f". These calls took {share:.0%} of the logged time."
+            text += f". These calls took {share:.1%} of the logged time."
         console.print(text, style="bold")
 
     def print(self, console: Console, source: Source, results: Sequence[Result]) -> None:
