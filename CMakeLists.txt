@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(tileDNN VERSION 0.1.0 LANGUAGES CXX)
 
 option(TILEDNN_TESTS "Build the tests" OFF)
+option(TILEDNN_PYTHON "Build the Python package" OFF)
 option(TILEDNN_NATIVE_ONLY "Build kernels for this machine's instruction set alone" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -15,6 +16,11 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(cmake/Highway.cmake)
 add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(TILEDNN_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(TILEDNN_TESTS)
   enable_testing()

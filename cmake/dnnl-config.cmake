@@ -1,0 +1,5 @@
+# Read by find_package(dnnl). Defines the target DNNL::dnnl.
+set(DNNL_CPU_RUNTIME OMP)
+set(DNNL_CPU_THREADING_RUNTIME OMP)
+set(DNNL_GPU_RUNTIME NONE)
+include("${CMAKE_CURRENT_LIST_DIR}/dnnl-targets.cmake")
