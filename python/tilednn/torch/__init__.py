@@ -1,0 +1,86 @@
+"""Run PyTorch's eager convolutions and matrix products on tileDNN.
+
+tilednn.torch.enable()  # until disable()
+
+with tilednn.torch.enable():  # for one block
+    model(batch)
+"""
+
+import threading
+import warnings
+from typing import Literal, get_args
+
+import torch
+
+from tilednn.torch._counters import Counters, counters, reset_counters
+from tilednn.torch._kernels import kernels
+
+__all__ = ["Counters", "counters", "disable", "enable", "is_enabled", "reset_counters"]
+
+Algorithm = Literal["auto", "direct"]
+
+
+class _Switch:
+    """The process's one registration with PyTorch's dispatcher."""
+
+    def __init__(self) -> None:
+        self.algorithm: Algorithm | None = None
+        self._library: torch.library.Library | None = None
+        self._lock = threading.Lock()
+
+    def set(self, algorithm: Algorithm | None) -> Algorithm | None:
+        """Serve with `algorithm`, or stop if it is None. Returns the setting that it replaces."""
+        with self._lock:
+            previous = self.algorithm
+            if algorithm != previous:
+                # Dropping a library brings back the kernels that it overrode.
+                self._library = self.algorithm = None
+                if algorithm is not None:
+                    self._library = _register(algorithm)
+                    self.algorithm = algorithm
+            return previous
+
+
+def _register(algorithm: Algorithm) -> torch.library.Library:
+    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for name, kernel in kernels(direct=algorithm == "direct").items():
+            library.impl(name, kernel, "CPU", with_keyset=True)  # type: ignore[no-untyped-call]
+    return library
+
+
+_switch = _Switch()
+
+
+class _Restore:
+    """On leaving a `with` block, puts back the setting that held before it."""
+
+    def __init__(self, previous: Algorithm | None) -> None:
+        self._previous = previous
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        _switch.set(self._previous)
+
+
+def enable(*, convolution: Algorithm = "auto") -> _Restore:
+    """Send float32 CPU convolutions and matrix products through tileDNN, in every thread.
+
+    `convolution="direct"` rules out Winograd, which is faster and rounds a little differently.
+    """
+    if convolution not in get_args(Algorithm):
+        raise ValueError(f"convolution must be 'auto' or 'direct', not {convolution!r}")
+    return _Restore(_switch.set(convolution))
+
+
+def disable() -> _Restore:
+    """Give every operator back to PyTorch, however many times `enable` was called."""
+    return _Restore(_switch.set(None))
+
+
+def is_enabled() -> bool:
+    """Whether calls now go through tileDNN."""
+    return _switch.algorithm is not None

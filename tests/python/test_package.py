@@ -1,0 +1,83 @@
+"""The package as installed, and how it lives in a process."""
+
+import ctypes
+import subprocess
+from importlib import resources
+
+import numpy as np
+import pytest
+
+from tilednn import _native
+
+
+def test_import_leaves_torch_alone(run_python):
+    run_python("""
+        import sys, tilednn, tilednn._native
+        assert "torch" not in sys.modules
+        assert not tilednn.torch.is_enabled()
+    """)
+
+
+def test_the_extension_holds_tilednn_and_hides_it():
+    assert "tileDNN" in _native.library()
+    symbols = subprocess.check_output(["nm", "--dynamic", _native.__file__], text=True)
+    assert "PyInit__native" in symbols
+    assert "dnnl_" not in symbols
+
+
+def test_the_shared_library_is_shipped():
+    library = ctypes.CDLL(str(resources.files("tilednn") / "lib" / "libdnnl.so.3"))
+    assert hasattr(library, "dnnl_tilednn_last_error")
+
+
+@pytest.mark.parametrize("imports", ["tilednn._native, torch", "torch, tilednn._native"])
+def test_one_openmp_runtime_and_no_warning(run_python, imports):
+    done = run_python(rf"""
+        import {imports}
+        import re
+        with tilednn.torch.enable():
+            torch.ones(300, 300) @ torch.ones(300, 300)
+        assert tilednn.torch.counters().served_calls == 1
+        runtimes = set(re.findall(r"/.*/lib[gi]?omp.*", open("/proc/self/maps").read()))
+        assert len(runtimes) == 1, runtimes
+    """)
+    assert done.stderr == ""
+
+
+def test_set_num_threads_holds_in_a_new_thread(run_python):
+    run_python("""
+        import os, torch, tilednn.torch
+        from concurrent.futures import ThreadPoolExecutor
+
+        def threads_started():
+            before = set(os.listdir("/proc/self/task"))
+            matrix @ matrix
+            return len(set(os.listdir("/proc/self/task")) - before)
+
+        torch.set_num_threads(1)
+        matrix = torch.ones(600, 600)
+        tilednn.torch.enable()
+        for threads in (1, 5):
+            torch.set_num_threads(threads)
+            with ThreadPoolExecutor(1) as pool:
+                assert pool.submit(threads_started).result() == threads - 1
+        assert tilednn.torch.counters().served_calls == 2
+    """)
+
+
+def allocate(shape, strides):
+    return np.ndarray(shape, np.float32, strides=[4 * stride for stride in strides])
+
+
+def test_the_binding_takes_any_frameworks_arrays():
+    a = np.arange(24, dtype=np.float32).reshape(4, 6)
+    result = _native.matmul(a[:, ::2], a[:3], a[0], "", allocate)
+    np.testing.assert_array_equal(result, a[:, ::2] @ a[:3] + a[0])
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"), [(np.ones((2, 2)), "not float32"), ("text", "not an array")]
+)
+def test_the_binding_says_why_it_refuses(other, reason):
+    with pytest.raises(ValueError, match=reason):
+        _native.matmul(np.ones((2, 2), np.float32), other, None, "", allocate)
