@@ -3,6 +3,7 @@
 name: tilednn
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   # Build
   - gxx=15
@@ -19,6 +20,7 @@ dependencies:
   - pytorch=2.14=cpu*
   # Demo and tilednn-bench
   - transformers
+  - httpx
   - pillow
   - scikit-image
   - numpy
@@ -28,5 +30,6 @@ dependencies:
   - pytest
   - clang-format=22
   - clang-tools=22
+  - clang-22  # the built-in headers that clang-tidy needs
   - ruff
   - mypy

@@ -1,0 +1,83 @@
+# Each target sets up all that it needs inside the checkout. docs/building.md has the details.
+.PHONY: help demo test lint format bench package environment
+.NOTPARALLEL:
+
+BUILD := build/make
+VENV := build/venv
+PREFIX_UNDER_TEST := build/prefix
+JOBS ?= $(shell nproc)
+
+export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.env/bin:$(PATH)
+export CXX := $(CURDIR)/.env/bin/g++
+export CC := $(CURDIR)/.env/bin/gcc
+export CMAKE_PREFIX_PATH := $(CURDIR)/.env
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export PYTHONNOUSERSITE := 1
+# A file name reaches the shell as data, whatever characters it holds.
+override IMAGE := $(value IMAGE)
+export IMAGE
+
+# Folders are listed too, so that removing a file counts as a change.
+package_sources := CMakeLists.txt pyproject.toml environment.yml \
+  $(shell find cmake include python src -name __pycache__ -prune -o -print)
+cpp_sources := $(shell find include python src tests -regex '.*\.\(c\|h\|cpp\|hpp\)')
+
+help:
+	@echo "make demo [IMAGE=photo.jpg]  classify a photograph with and without tileDNN"
+	@echo "make test                    run every test"
+	@echo "make bench [ARGS=...]        compare with stock oneDNN; ARGS go to tilednn-bench"
+	@echo "make lint                    check formatting, C++ and Python"
+	@echo "make format                  format the C++ and Python sources"
+
+demo: package
+	@echo "==> Running the demo"
+	@$(VENV)/bin/python examples/classify.py $${IMAGE:+-- "$$IMAGE"}
+
+bench: package
+	@echo "==> Comparing with stock oneDNN"
+	@$(VENV)/bin/tilednn-bench $(ARGS)
+
+test: package
+	@echo "==> Building the C++ tests"
+	@.env/bin/cmake --build $(BUILD)
+	@echo "==> Running the C++ tests"
+	@.env/bin/ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	@echo "==> Installing into $(PREFIX_UNDER_TEST)"
+	@rm -rf $(PREFIX_UNDER_TEST)
+	@.env/bin/cmake --install $(BUILD) --prefix "$(CURDIR)/$(PREFIX_UNDER_TEST)" >/dev/null
+	@echo "==> Running the Python and ABI tests"
+	@TILEDNN_PREFIX="$(CURDIR)/$(PREFIX_UNDER_TEST)" $(VENV)/bin/python -m pytest tests
+
+lint: environment
+	@echo "==> Checking the formatting"
+	@.env/bin/clang-format --dry-run --Werror $(cpp_sources)
+	@.env/bin/ruff format --check
+	@echo "==> Checking the Python"
+	@.env/bin/ruff check
+	@.env/bin/mypy
+	@$(MAKE) --no-print-directory build/lint/passed
+
+format: environment
+	@.env/bin/clang-format -i $(cpp_sources)
+	@.env/bin/ruff format
+
+environment:
+	@scripts/environment.sh
+
+package: $(VENV)/installed
+
+# pip drives the one build, so that the tests use the package as its users get it.
+$(VENV)/installed: $(package_sources) | environment
+	@echo "==> Building tileDNN and its Python package (a few minutes the first time)"
+	@.env/bin/python -m venv --system-site-packages --without-pip $(VENV)
+	@$(VENV)/bin/python -m pip install . --verbose --no-build-isolation --no-deps --no-index \
+	  --root-user-action=ignore -Cbuild-dir=$(BUILD) -Ccmake.define.TILEDNN_TESTS=ON
+	@touch $@
+
+# The kernels are the same source for every instruction set, so one set is checked.
+build/lint/passed: $(cpp_sources) .clang-tidy environment.yml
+	@echo "==> Checking the C++ with clang-tidy"
+	@.env/bin/cmake --preset dev -B $(@D) --log-level=WARNING -DTILEDNN_PYTHON=ON \
+	  -DPython_EXECUTABLE="$(CURDIR)/.env/bin/python"
+	@.env/bin/python .env/bin/run-clang-tidy -p $(@D) -j $(JOBS) -quiet -source-filter '(?!.*/\.env/)'
+	@touch $@
