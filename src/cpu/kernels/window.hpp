@@ -1,10 +1,117 @@
 // The window family: kernels that slide over pixels, and mix few channels or none.
+//
+// The lanes of a vector lie along a *line* of memory: a pixel's channels, a row of one channel, or
+// a row of whole pixels. A tile holds that vector for consecutive outputs of another axis, the
+// *sliding* one, along which each loaded vector serves several taps.
 #pragma once
+
+#include <array>
+#include <span>
 
 #include "cpu/kernels/grid.hpp"
 
 namespace tilednn::cpu {
 
-struct WindowKernels {};
+/// What becomes of the values in a window.
+enum class Reduction { kWeightedSum, kAverage, kMaximum, kLocatedMaximum };
+
+/// How the lanes of an output vector find their sources on a line.
+enum class Fetch {
+  kInOrder,   ///< lane `l` takes value `l`
+  kPermuted,  ///< it takes value `pattern[l]` of one vector
+  kPaired,    ///< it takes value `pattern[l]` of two vectors
+};
+
+/// Taps along the sliding axis that share sources: output `p` takes tap `k` from source `p + k`.
+struct Segment {
+  Dim source, weight;  ///< offsets of source 0, which may be padding, and of tap 0
+  Range inside;        ///< the sources that are not padding
+  int taps;
+};
+
+/// A tap on all the axes but the sliding one.
+struct Tap {
+  Dim source, weight;
+  int32_t shift = 0;    ///< the part of `source` that moves along the line
+  int32_t pattern = 0;  ///< an offset into the line's patterns
+};
+
+/// What lies off the line is padding, and is never read.
+struct Line {
+  static constexpr Dim kMaxShift = 1 << 29;
+
+  Dim sources, outputs;  ///< its length in each tensor
+  const int32_t* patterns = nullptr;
+  int reach = 0;  ///< the values of a fetch from this one on count as padding too
+};
+
+/// Offsets into the tensors of a sweep, or the steps between them.
+struct Offsets {
+  Dim source = 0, out = 0, weight = 0, bias = 0;
+
+  constexpr Offsets operator+(const Offsets& other) const {
+    return {source + other.source, out + other.out, weight + other.weight, bias + other.bias};
+  }
+  constexpr Offsets operator*(Dim count) const {
+    return {source * count, out * count, weight * count, bias * count};
+  }
+};
+
+struct Loop {
+  Range range{0, 1};
+  Offsets step;
+};
+
+/// A box of outputs, each of which is the reduction of every tap with every segment.
+struct Sweep {
+  const float* source;
+  float* out;
+  /// A vector for each tap, or one value for all lanes if `broadcasts`; the bias is alike. The
+  /// weight of a located maximum's tap is its index.
+  const float* weights;
+  bool broadcasts;
+  Finish finish;  ///< for a weighted sum; `beta` is ignored
+
+  /// The divisor of an average. If it is 0, each output counts its taps that are not padding.
+  /// A maximum of no taps is then the lowest finite value, as in oneDNN.
+  float divisor;
+  /// Gets the first tap that holds each located maximum, at the same offsets as `out`.
+  void* winners;
+  bool winners_are_bytes;  ///< or else s32
+
+  Line line;
+  std::span<const Tap> taps;
+  std::span<const Segment> segments;
+
+  /// Outermost first. Each loop adds its steps times its index to `origin`, except that the weight
+  /// step of `slide` is that between the taps of a segment.
+  Offsets origin;
+  Loop groups, planes, rows, slide, vectors;
+};
+
+struct SweepKernel {
+  void (*run)(const Sweep&);
+  int max_taps;  ///< of a segment
+};
+
+/// One window of each of `channels`. Either the channels or the window's columns have stride 1.
+struct Fold {
+  Grid<const float> window;
+  Dim rows, cols;
+  Dim channels, channel_stride;
+  float* out;  ///< each channel's sum or maximum
+  /// For a located maximum, the first `row * cols + col` that holds it; otherwise null.
+  int32_t* winners;
+  float scale = 1;  ///< of a sum
+};
+
+struct WindowKernels {
+  int tile;  ///< outputs along the sliding axis
+  /// By reduction and fetch.
+  std::array<std::array<SweepKernel, 3>, 4> sweeps;
+  /// For windows that are wide and few.
+  void (*sum)(const Fold&);
+  void (*maximum)(const Fold&);
+};
 
 }  // namespace tilednn::cpu

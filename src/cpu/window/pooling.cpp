@@ -1,0 +1,46 @@
+// Pooling slides tiles if its windows are small and many, and folds them one by one if not.
+#include "cpu/planners.hpp"
+#include "cpu/window/fold_plan.hpp"
+#include "cpu/window/sweep_plan.hpp"
+
+namespace tilednn::cpu {
+namespace window {
+namespace {
+
+/// A tile adds its taps in single precision, so longer sums would drift.
+constexpr double kMaxSweptTaps = 512;
+
+Reduction reduction_of(const Operation& op) {
+  if (op.algorithm != dnnl_pooling_max) return Reduction::kAverage;
+  return op.has(DNNL_ARG_WORKSPACE) ? Reduction::kLocatedMaximum : Reduction::kMaximum;
+}
+
+/// Whether the result of some window depends on how many of its taps are padding.
+bool must_count_taps(const Operation& op, const SlidingAxes& axes) {
+  if (op.algorithm == dnnl_pooling_avg_include_padding) return false;
+  return std::ranges::any_of(axes, [&](const SlidingAxis& axis) {
+    const Dim enough = op.algorithm == dnnl_pooling_max ? 1 : axis.kernel;
+    return std::ranges::any_of(axis.runs, [&](const Run& run) { return run.taps < enough; });
+  });
+}
+
+Planned plan(Operation& op) {
+  if (!has_plain_data(op)) return decline("data is not plain");
+  Problem problem(op, reduction_of(op), op.layout(DNNL_ARG_DST).dims[1]);
+  const Spatial kernel = problem.sizes(&SlidingAxis::kernel);
+  const double taps = 1.0 * kernel[kDepth] * kernel[kHeight] * kernel[kWidth];
+  const float divisor = must_count_taps(op, problem.axes) ? 0 : taps;
+
+  const auto arrangement = taps <= kMaxSweptTaps ? arrange(problem) : std::nullopt;
+  if (!arrangement || fold_cycles(problem) < arrangement->cycles)
+    return {fold_plan(op, std::move(problem), divisor)};
+  const Weights tap_indices{{.tap = dense_strides(kernel, 1)}};
+  return {sweep_plan(op, std::move(problem), *arrangement, tap_indices, divisor)};
+}
+
+}  // namespace
+}  // namespace window
+
+Planned plan_pooling(Operation& op) { return window::plan(op); }
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,60 @@
+// What the window family needs to know of a convolution, deconvolution or pooling.
+#pragma once
+
+#include "cpu/kernels/window.hpp"
+#include "cpu/taps.hpp"
+
+namespace tilednn::cpu::window {
+
+/// Depth, height and width.
+using Spatial = std::array<Dim, 3>;
+constexpr int kDepth = 0, kHeight = 1, kWidth = 2;
+
+constexpr Dim volume(const Spatial& sizes) { return sizes[0] * sizes[1] * sizes[2]; }
+constexpr Dim dot(const Spatial& a, const Spatial& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+constexpr Spatial dense_strides(const Spatial& sizes, Dim innermost) {
+  return {sizes[1] * sizes[2] * innermost, sizes[2] * innermost, innermost};
+}
+
+struct Strides {
+  Dim image = 0, channel = 0;
+  Spatial pixel{};
+
+  bool operator==(const Strides&) const = default;
+};
+
+struct Problem {
+  /// The source and the destination must be plain.
+  Problem(const Operation&, Reduction, Dim group_count);
+
+  /// Of a tensor whose last axes are the operation's spatial ones.
+  Spatial spatial(const Layout&) const;
+  /// Of a tensor that has a batch and channels too.
+  Strides strides(const Layout&) const;
+  Spatial sizes(Dim SlidingAxis::* size) const {
+    return {axes[0].*size, axes[1].*size, axes[2].*size};
+  }
+  Dim channels() const { return groups * outputs; }
+
+  Reduction reduction;
+  bool transposed;
+  Dim images, groups;
+  Dim inputs, outputs;  ///< channels of a group
+  /// Axes of a single pixel come first, so that the last is as long as can be.
+  SlidingAxes axes;
+  Strides src, dst;
+
+ private:
+  int given_axes_;
+  std::array<int, 3> order_{kDepth, kHeight, kWidth};
+};
+
+/// Whether every argument is plain, except perhaps the weights.
+bool has_plain_data(const Operation&);
+
+/// The destination's batch and spatial axes, which number its pixels.
+SmallVector<int> pixel_axes(const Operation&);
+
+}  // namespace tilednn::cpu::window

@@ -1,0 +1,22 @@
+// The driver of the window family: it cuts the destination into blocks, and sweeps each.
+#pragma once
+
+#include "core/plan.hpp"
+#include "cpu/window/line.hpp"
+
+namespace tilednn::cpu::window {
+
+/// How the kernel gets its weights.
+struct Weights {
+  WeightStrides strides;
+  /// Whether plain weights are packed into vectors as they are needed. They are then read as a
+  /// matrix of output channels by inputs and taps, with these strides.
+  bool packs = false;
+  Dim channel_stride = 0, tap_stride = 0;
+};
+
+/// A pooling has no weights, and a convolution ignores `divisor`, which is as in a `Sweep`.
+std::unique_ptr<Plan> sweep_plan(const Operation&, Problem, const Arrangement&, Weights,
+                                 float divisor);
+
+}  // namespace tilednn::cpu::window
