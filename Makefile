@@ -78,6 +78,6 @@ $(VENV)/installed: $(package_sources) | environment
 build/lint/passed: $(cpp_sources) .clang-tidy environment.yml
 	@echo "==> Checking the C++ with clang-tidy"
 	@.env/bin/cmake --preset dev -B $(@D) --log-level=WARNING -DTILEDNN_PYTHON=ON \
-	  -DPython_EXECUTABLE="$(CURDIR)/.env/bin/python"
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DPython_EXECUTABLE="$(CURDIR)/.env/bin/python"
 	@.env/bin/python .env/bin/run-clang-tidy -p $(@D) -j $(JOBS) -quiet -source-filter '(?!.*/\.env/)'
 	@touch $@

@@ -10,7 +10,9 @@ target_link_libraries(_native PRIVATE tilednn_static)
 # The process may hold stock oneDNN too: neither may bind to the other's functions.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 
-add_custom_target(tilednn_python DEPENDS _native dnnl)
+add_subdirectory(tilednn/bench)
+
+add_custom_target(tilednn_python DEPENDS _native dnnl tilednn_bench_loops)
 install(TARGETS _native DESTINATION tilednn COMPONENT python EXCLUDE_FROM_ALL)
 # A wheel holds no symbolic links, so the file itself takes the soname.
 install(PROGRAMS $<TARGET_FILE:dnnl> RENAME $<TARGET_SONAME_FILE_NAME:dnnl>
