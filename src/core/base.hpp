@@ -28,6 +28,16 @@ struct Range {
 
   constexpr Dim size() const { return end - begin; }
   constexpr bool empty() const { return end <= begin; }
+  constexpr bool contains(Dim index) const { return begin <= index && index < end; }
+  constexpr Range operator&(Range other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
+  }
+  constexpr Range operator-(Dim origin) const { return {begin - origin, end - origin}; }
+  /// Calls `visit(Range)` on consecutive pieces of `most` indices, and on the rest.
+  [[gnu::always_inline]] constexpr void in_pieces(Dim most, const auto& visit) const {
+    for (Dim first = begin; first < end; first += most)
+      visit(Range{first, std::min(first + most, end)});
+  }
   /// Piece `index` of `pieces`, whose sizes differ by one at most.
   constexpr Range piece(Dim index, Dim pieces) const {
     if (pieces == 1) return *this;

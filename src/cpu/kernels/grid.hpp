@@ -14,6 +14,8 @@ struct Grid {
   Dim row_stride;
   Dim col_stride = 1;
 
+  T& operator()(Dim row, Dim col) const { return data[row * row_stride + col * col_stride]; }
+  Grid from(Dim row, Dim col) const { return {&(*this)(row, col), row_stride, col_stride}; }
   operator Grid<const T>() const { return {data, row_stride, col_stride}; }
 };
 

@@ -32,7 +32,8 @@ HWY_INLINE void store(Vector values, float* to, Dim count) {
 }
 
 /// A NaN passes through.
-HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) {
+template <class V>
+HWY_INLINE V clamp(V x, V low, V high) {
 #if HWY_ARCH_X86  // whose maximum and minimum answer with their second operand if either is a NaN
   return hn::Min(high, hn::Max(low, x));
 #else
