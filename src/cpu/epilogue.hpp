@@ -1,8 +1,7 @@
 // Everything that follows an operation's own arithmetic: scales, bias, post-ops and the store.
 #pragma once
 
-#include "core/plan.hpp"
-#include "cpu/kernels/grid.hpp"
+#include "cpu/chain.hpp"
 
 namespace tilednn::cpu {
 
@@ -32,7 +31,7 @@ class Epilogue {
   Finish inlined(const Buffers&) const;
 
   /// Whether `inlined` is the whole chain.
-  bool is_all_inlined() const;
+  bool is_all_inlined() const { return chain_.empty(); }
 
   /// Whether `run` needs the destination's old values, so that results must not be put there
   /// first: a `sum` that is not inlined, or a post-op tensor that is the destination.
@@ -41,6 +40,42 @@ class Epilogue {
   /// Applies the rest of the chain to `values`, and stores them in the destination. `values` has
   /// a column stride of 1, may be overwritten, and may be that very block of the destination.
   void run(const Buffers&, Grid<float> values, Walk rows, Walk cols) const;
+
+ private:
+  /// What `inlined` stands for.
+  struct Head {
+    Head(const Operation&, Inlining);
+
+    Slot bias = kNoSlot;
+    Finish finish;
+    int post_ops = 0;
+  };
+
+  /// How one tensor lies along a flattened list of axes.
+  class Track {
+   public:
+    Track(const Layout& tensor, const Layout& destination, const SmallVector<int>& axes);
+
+    /// Adds the offset of the walk's first index, and returns the stride between its indices. Cuts
+    /// the walk short where that stride stops holding.
+    Dim follow(Walk&, Dim& offset) const;
+
+   private:
+    struct Axis {
+      Dim size, stride;
+    };
+    SmallVector<Axis> axes_;  ///< innermost first, merged where the tensor allows
+  };
+
+  struct Matrix {
+    Slot slot;
+    Track rows, cols;
+  };
+
+  Head head_;
+  Chain chain_;
+  Matrix destination_;
+  std::vector<Matrix> operands_;
 };
 
 }  // namespace tilednn::cpu

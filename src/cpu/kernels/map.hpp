@@ -5,10 +5,38 @@
 
 namespace tilednn::cpu {
 
+/// One sweep over a block: `out = f(x, y, z)`, for as many inputs as `f` takes.
+///
+/// Columns are contiguous, but `y` may also have a column stride of 0. `out` may be any input.
+struct Pass {
+  struct Parameters {
+    float alpha = 0, beta = 0;
+    /// A function of two inputs clamps its result, so that a ReLU after it costs nothing.
+    float low = -Finish::kInfinity, high = Finish::kInfinity;
+  };
+
+  Grid<const float> x, y, z;
+  Grid<float> out;
+  Dim rows, cols;
+  Parameters parameters;
+};
+
+using PassKernel = void (*)(const Pass&);
+
 struct MapKernels {
   /// `to = from`, for any strides. It moves whole vectors when either side has a stride of 1 along
-  /// either axis: as a copy, a transpose in registers, a broadcast, or by picking every second value.
+  /// either axis: as a copy, a transpose in registers, a broadcast, or by picking every second
+  /// value. The blocks must not overlap.
   void (*copy)(Grid<const float> from, Grid<float> to, Dim rows, Dim cols);
+
+  /// `to = from`, for bytes read as unsigned integers. `to` has a column stride of 1.
+  void (*widen)(Grid<const uint8_t> from, Grid<float> to, Dim rows, Dim cols);
+
+  /// The best kernel of an algorithm for these parameters, which it may rewrite for that kernel.
+  PassKernel (*eltwise)(dnnl_alg_kind_t, Pass::Parameters&);
+  PassKernel (*binary)(dnnl_alg_kind_t);
+  PassKernel sum;    ///< `x + alpha * y`
+  PassKernel prelu;  ///< `x > 0 ? x : x * y`
 };
 
 }  // namespace tilednn::cpu

@@ -1,0 +1,71 @@
+// The elementwise steps of an operation, and how a block of values passes through them.
+#pragma once
+
+#include <vector>
+
+#include "core/plan.hpp"
+#include "cpu/kernels/map.hpp"
+
+namespace tilednn::cpu {
+
+/// Where a block lies in an argument, in elements.
+struct Place {
+  Dim offset, row_stride, col_stride;
+
+  template <class T>
+  Grid<T> in(T* buffer) const {
+    return {buffer + offset, row_stride, col_stride};
+  }
+};
+
+/// The interval that a post-op clamps to, if it does nothing else.
+bool as_clamp(const PostOp&, float& low, float& high);
+
+/// In order: the source's and the weights' scales, an eltwise's or a binary's own function, the
+/// bias, the post-ops, the destination's scale, and the store. Each step is one pass over a piece
+/// that stays in L1; the first reads the values, and the last writes the destination.
+class Chain {
+ public:
+  /// The head of the chain that a kernel has already applied.
+  struct Done {
+    bool bias;
+    int post_ops;
+  };
+
+  explicit Chain(const Operation&, Done = {});
+
+  bool empty() const { return steps_.empty(); }
+  Slot destination() const { return destination_; }
+  /// Whether any step reads this argument.
+  bool reads(Slot) const;
+  /// Roughly what the steps cost for each vector.
+  int cycles() const { return cycles_; }
+
+  /// `places` has, by slot, this block of the destination and of each argument that a step reads.
+  /// `values` may be that block of the destination; all strides are free.
+  void run(const Buffers&, const Place* places, const Grid<const float>& values, Dim rows,
+           Dim cols) const;
+
+ private:
+  struct Step {
+    PassKernel kernel;
+    Pass::Parameters parameters;
+    Slot operand = kNoSlot;
+    Slot operand_scale = kNoSlot;
+    Slot condition = kNoSlot;  ///< select's, of one byte an element
+  };
+  class Piece;
+
+  void add_binary(dnnl_alg_kind_t, Slot operand, Slot condition = kNoSlot);
+  void add_eltwise(const PostOp&);
+  void add_post_op(const Operation&, int index);
+  void run_in_pieces(const Buffers&, const Place* places, const Grid<const float>& values, Dim rows,
+                     Dim cols) const;
+
+  const MapKernels& kernels_;
+  std::vector<Step> steps_;
+  Slot destination_;
+  int cycles_ = 0;
+};
+
+}  // namespace tilednn::cpu

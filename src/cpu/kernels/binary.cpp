@@ -1,0 +1,104 @@
+// Functions of two or three inputs, and the map family's table.
+#include "cpu/kernels/sweep.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+namespace {
+
+using Function = Vector(Vector x, Vector y, const Constants&);
+
+template <dnnl_alg_kind_t kAlgorithm>
+HWY_INLINE Vector combine(Vector x, Vector y, const Constants&) {
+  const Vector one = hn::Set(d, 1);
+  switch (kAlgorithm) {
+    case dnnl_binary_add:
+      return x + y;
+    case dnnl_binary_sub:
+      return x - y;
+    case dnnl_binary_mul:
+      return x * y;
+    case dnnl_binary_div:
+      return x / y;
+    case dnnl_binary_max:
+      return hn::IfThenElse(hn::Or(x > y, hn::IsNaN(x)), x, y);
+    case dnnl_binary_min:
+      return hn::IfThenElse(hn::Or(x < y, hn::IsNaN(x)), x, y);
+    case dnnl_binary_ge:
+      return hn::IfThenElseZero(x >= y, one);
+    case dnnl_binary_gt:
+      return hn::IfThenElseZero(x > y, one);
+    case dnnl_binary_le:
+      return hn::IfThenElseZero(x <= y, one);
+    case dnnl_binary_lt:
+      return hn::IfThenElseZero(x < y, one);
+    case dnnl_binary_eq:
+      return hn::IfThenElseZero(x == y, one);
+    default:
+      return hn::IfThenZeroElse(x == y, one);
+  }
+}
+
+HWY_INLINE Vector sum(Vector x, Vector y, const Constants& c) { return hn::MulAdd(c.alpha, y, x); }
+
+HWY_INLINE Vector prelu(Vector x, Vector y, const Constants&) {
+  return hn::IfThenElse(x > hn::Zero(d), x, x * y);
+}
+
+template <Function f, class Y>
+struct Combined {
+  Contiguous x;
+  Y y;
+  Constants c;
+
+  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
+    return clamp(f(x(row, col, count), y(row, col, count), c), c.low, c.high);
+  }
+};
+
+template <Function f>
+void binary_pass(const Pass& p) {
+  const Constants c(p.parameters);
+  if (p.y.col_stride == 0)
+    return sweep<2>(p.out, p.rows, p.cols, Combined<f, Repeated>{{p.x}, {p.y}, c});
+  sweep<2>(p.out, p.rows, p.cols, Combined<f, Contiguous>{{p.x}, {p.y}, c});
+}
+
+template <class Y>
+struct Selected {
+  Contiguous x;
+  Y y;
+  Contiguous condition;
+
+  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
+    return hn::IfThenElse(condition(row, col, count) == hn::Zero(d), y(row, col, count),
+                          x(row, col, count));
+  }
+};
+
+void select_pass(const Pass& p) {
+  if (p.y.col_stride == 0)
+    return sweep<1>(p.out, p.rows, p.cols, Selected<Repeated>{{p.x}, {p.y}, {p.z}});
+  sweep<1>(p.out, p.rows, p.cols, Selected<Contiguous>{{p.x}, {p.y}, {p.z}});
+}
+
+template <dnnl_alg_kind_t... kAlgorithms>
+PassKernel find_kernel(dnnl_alg_kind_t algorithm) {
+  PassKernel kernel = nullptr;
+  ((kernel = algorithm == kAlgorithms ? binary_pass<combine<kAlgorithms>> : kernel), ...);
+  return kernel;
+}
+
+PassKernel binary_kernel(dnnl_alg_kind_t algorithm) {
+  if (algorithm == dnnl_binary_select) return select_pass;
+  return find_kernel<dnnl_binary_add, dnnl_binary_sub, dnnl_binary_mul, dnnl_binary_div,
+                     dnnl_binary_max, dnnl_binary_min, dnnl_binary_ge, dnnl_binary_gt,
+                     dnnl_binary_le, dnnl_binary_lt, dnnl_binary_eq, dnnl_binary_ne>(algorithm);
+}
+
+}  // namespace
+
+extern const MapKernels map_kernels{
+    copy, widen, eltwise_kernel, binary_kernel, binary_pass<sum>, binary_pass<prelu>};
+
+}  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,191 @@
+// Moves a block from any strides to any others.
+#include <utility>
+
+#include "cpu/kernels/sweep.hpp"
+#include "cpu/kernels/transpose.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+namespace {
+
+/// Tiles that cover `height` rows of `width` floats. Along an axis that is not whole, there is one.
+template <int kHeight, int kWidth, bool kWholeHeight, bool kWholeWidth>
+HWY_NOINLINE void transpose_tiles(const float* from, Dim from_stride, float* to, Dim to_stride,
+                                  Dim height, Dim width) {
+  if (!kWholeHeight) HWY_ASSUME(height > (kHeight > kQuad ? kHeight / 2 : 0) && height <= kHeight);
+  if (!kWholeWidth) HWY_ASSUME(width > (kWidth > kQuad ? kWidth / 2 : 0) && width <= kWidth);
+  for (Dim col = 0; col < width; col += kWidth)
+    for (Dim row = 0; row < height; row += kHeight)
+      transpose_tile<kHeight, kWidth>(
+          from + row * from_stride + col, from_stride, to + col * to_stride + row, to_stride,
+          kWholeHeight ? kHeight : height, kWholeWidth ? kWidth : width);
+}
+
+/// The same, with the smallest tile that holds what is not whole.
+template <bool kWholeHeight, bool kWholeWidth, int kHeight = kLanes, int kWidth = kLanes>
+HWY_INLINE void transpose_part(const float* from, Dim from_stride, float* to, Dim to_stride,
+                               Dim height, Dim width) {
+  auto* tiles = transpose_tiles<kHeight, kWidth, kWholeHeight, kWholeWidth>;
+  if constexpr (!kWholeHeight && kHeight > kQuad) {
+    if (height <= kHeight / 2)
+      return transpose_part<false, kWholeWidth, kHeight / 2, kWidth>(from, from_stride, to,
+                                                                     to_stride, height, width);
+  }
+  if constexpr (!kWholeWidth && kWidth > kQuad) {
+    if (width <= kWidth / 2)
+      return transpose_part<kWholeHeight, false, kHeight, kWidth / 2>(from, from_stride, to,
+                                                                      to_stride, height, width);
+  }
+  tiles(from, from_stride, to, to_stride, height, width);
+}
+
+/// Three rows into dense triples, such as the colours of pixels; `width` is whole vectors.
+void join_three(const float* from, Dim from_stride, float* to, Dim width) {
+  for (Dim i = 0; i < width; i += kLanes)
+    hn::StoreInterleaved3(hn::LoadU(d, from + i), hn::LoadU(d, from + from_stride + i),
+                          hn::LoadU(d, from + 2 * from_stride + i), d, to + 3 * i);
+}
+
+void split_three(const float* from, float* to, Dim to_stride, Dim height) {
+  for (Dim i = 0; i < height; i += kLanes) {
+    Vector parts[3];
+    hn::LoadInterleaved3(d, from + 3 * i, parts[0], parts[1], parts[2]);
+    TILEDNN_UNROLL
+    for (int part = 0; part < 3; ++part) hn::StoreU(parts[part], d, to + part * to_stride + i);
+  }
+}
+
+HWY_NOINLINE void transpose(const float* from, Dim from_stride, float* to, Dim to_stride,
+                            Dim height, Dim width) {
+  const Dim rows = height & -kLanes, cols = width & -kLanes;
+  const Dim more_rows = height - rows, more_cols = width - cols;
+  const float* from_below = from + rows * from_stride;
+  float* to_below = to + cols * to_stride;
+
+  if (rows && cols) transpose_part<true, true>(from, from_stride, to, to_stride, rows, cols);
+  if (height == 3 && to_stride == 3) {
+    join_three(from, from_stride, to, cols);
+  } else if (more_rows && cols) {
+    transpose_part<false, true>(from_below, from_stride, to + rows, to_stride, more_rows, cols);
+  }
+  if (width == 3 && from_stride == 3) {
+    split_three(from, to, to_stride, rows);
+  } else if (rows && more_cols) {
+    transpose_part<true, false>(from + cols, from_stride, to_below, to_stride, rows, more_cols);
+  }
+  if (more_rows && more_cols) {
+    transpose_part<false, false>(from_below + cols, from_stride, to_below + rows, to_stride,
+                                 more_rows, more_cols);
+  }
+}
+
+/// Every `kStride`th of the `available > 0` floats at `from`.
+template <int kStride>
+HWY_INLINE Vector pick(const float* from, Dim available) {
+  if constexpr (kStride == 1) {
+    return load(from, available);
+  } else {
+    constexpr Dim kHalf = kStride / 2 * kLanes;
+    const Vector low = pick<kStride / 2>(from, available);
+    if (available <= kHalf) return hn::ConcatEven(d, low, low);
+    return hn::ConcatEven(d, pick<kStride / 2>(from + kHalf, available - kHalf), low);
+  }
+}
+
+template <int kStride>
+HWY_NOINLINE void copy_every(const float* from, Dim from_stride, float* to, Dim to_stride, Dim rows,
+                             Dim cols) {
+  // Only a row's last vector could reach past the row's last element.
+  const Dim last = (cols - 1) & -kLanes, rest = cols - last;
+  for (Dim row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
+    for (Dim col = 0; col < last; col += kLanes)
+      hn::StoreU(pick<kStride>(from + col * kStride, kStride * kLanes), d, to + col);
+    store(pick<kStride>(from + last * kStride, (rest - 1) * kStride + 1), to + last, rest);
+  }
+}
+
+/// Rows of more than `kVectors - 1` vectors, and at most `kVectors`.
+template <int kVectors>
+HWY_NOINLINE void copy_short_rows(const float* from, Dim from_stride, float* to, Dim to_stride,
+                                  Dim rows, Dim cols) {
+  constexpr Dim kLast = (kVectors - 1) * kLanes;
+  for (Dim row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
+    TILEDNN_UNROLL
+    for (Dim col = 0; col < kLast; col += kLanes) hn::StoreU(hn::LoadU(d, from + col), d, to + col);
+    // Without cheap masks, it is faster to move some values twice.
+    const Dim last = HWY_MEM_OPS_MIGHT_FAULT && kVectors > 1 ? cols - kLanes : kLast;
+    store(load(from + last, cols - last), to + last, cols - last);
+  }
+}
+
+HWY_NOINLINE void copy_long_rows(const float* from, Dim from_stride, float* to, Dim to_stride,
+                                 Dim rows, Dim cols) {
+  sweep<4>({to, to_stride}, rows, cols, Contiguous{{from, from_stride}});
+}
+
+HWY_NOINLINE void fill_rows(const float* from, Dim from_stride, float* to, Dim to_stride, Dim rows,
+                            Dim cols) {
+  sweep<4>({to, to_stride}, rows, cols, Repeated{{from, from_stride}});
+}
+
+/// Single loads and stores outrun the gather and scatter instructions.
+template <class From>
+HWY_NOINLINE void copy_scattered(Grid<const From> from, Grid<float> to, Dim rows, Dim cols) {
+  for (Dim row = 0; row < rows; ++row) {
+    const From* source = from.data + row * from.row_stride;
+    float* target = to.data + row * to.row_stride;
+    HWY_UNROLL(4)
+    for (Dim col = 0; col < cols; ++col)
+      target[col * to.col_stride] = source[col * from.col_stride];
+  }
+}
+
+struct Widened {
+  Grid<const uint8_t> from;
+
+  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
+    const hn::Rebind<uint8_t, Floats> bytes;
+    const uint8_t* first = from.data + row * from.row_stride + col;
+    const auto values = count >= kLanes ? hn::LoadU(bytes, first) : hn::LoadN(bytes, first, count);
+    return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<Floats>(), values));
+  }
+};
+
+}  // namespace
+
+void copy(Grid<const float> from, Grid<float> to, Dim rows, Dim cols) {
+  Dim from_row = from.row_stride, from_col = from.col_stride;
+  Dim to_row = to.row_stride, to_col = to.col_stride;
+  if (rows > 1 && (cols == 1 || (to_col != 1 && to_row == 1))) {
+    std::swap(rows, cols);
+    std::swap(from_row, from_col);
+    std::swap(to_row, to_col);
+  }
+  if (to_col == 1) {
+    if (to_row == cols && from_row == cols * from_col) cols *= std::exchange(rows, 1);
+    const auto move = [&](auto* kernel) {
+      kernel(from.data, from_row, to.data, to_row, rows, cols);
+    };
+    if (cols <= 0) return;
+    if (from_col == 1) {
+      static constexpr decltype(&copy_long_rows) kByVectors[]{
+          copy_short_rows<1>, copy_short_rows<2>, copy_short_rows<3>, copy_short_rows<4>,
+          copy_long_rows};
+      return move(kByVectors[std::min<size_t>(size_t(cols - 1) / kLanes, 4)]);
+    }
+    if (from_col == 0) return move(fill_rows);
+    if (from_col == 2) return move(copy_every<2>);
+    if (from_row == 1 && rows > 1)
+      return transpose(from.data, from_col, to.data, to_row, cols, rows);
+    if (from_col == 4) return move(copy_every<4>);
+  }
+  copy_scattered<float>({from.data, from_row, from_col}, {to.data, to_row, to_col}, rows, cols);
+}
+
+void widen(Grid<const uint8_t> from, Grid<float> to, Dim rows, Dim cols) {
+  if (from.col_stride != 1) return copy_scattered(from, to, rows, cols);
+  sweep<1>(to, rows, cols, Widened{from});
+}
+
+}  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,66 @@
+// The loop that every map kernel is made of, and the family's entry points.
+#pragma once
+
+#include "cpu/kernels/map.hpp"
+#include "cpu/kernels/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+
+void copy(Grid<const float> from, Grid<float> to, Dim rows, Dim cols);
+void widen(Grid<const uint8_t> from, Grid<float> to, Dim rows, Dim cols);
+PassKernel eltwise_kernel(dnnl_alg_kind_t, Pass::Parameters&);
+
+/// Fills `out`, whose columns are contiguous, with `values(row, col, count)`: the next `count`
+/// values of that row. `kUnroll` vectors are read before any is stored.
+template <int kUnroll, class Values>
+HWY_INLINE void sweep(Grid<float> out, Dim rows, Dim cols, const Values& values) {
+  constexpr Dim kStep = kUnroll * kLanes;
+  const Dim unrolled = cols & -kStep, whole = cols & -kLanes, rest = cols & (kLanes - 1);
+  float* to = out.data;
+  for (Dim row = 0; row < rows; ++row, to += out.row_stride) {
+    Dim col = 0;
+    for (; col < unrolled; col += kStep) {
+      Vector results[kUnroll];
+      TILEDNN_UNROLL
+      for (int i = 0; i < kUnroll; ++i) results[i] = values(row, col + i * kLanes, kLanes);
+      TILEDNN_UNROLL
+      for (int i = 0; i < kUnroll; ++i) hn::StoreU(results[i], d, to + col + i * kLanes);
+    }
+    if constexpr (kUnroll > 1)
+      for (; col < whole; col += kLanes) hn::StoreU(values(row, col, kLanes), d, to + col);
+    if (rest) hn::StoreN(values(row, whole, rest), d, to + whole, rest);
+  }
+}
+
+/// Reads a block whose columns are contiguous.
+struct Contiguous {
+  Grid<const float> from;
+
+  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
+    return load(from.data + row * from.row_stride + col, count);
+  }
+};
+
+/// Reads a block that has one value for each row.
+struct Repeated {
+  Grid<const float> from;
+
+  HWY_INLINE Vector operator()(Dim row, Dim, Dim) const {
+    return hn::Set(d, from.data[row * from.row_stride]);
+  }
+};
+
+/// `Pass::Parameters` in every lane.
+struct Constants {
+  HWY_INLINE explicit Constants(const Pass::Parameters& given)
+      : alpha(hn::Set(d, given.alpha)),
+        beta(hn::Set(d, given.beta)),
+        low(hn::Set(d, given.low)),
+        high(hn::Set(d, given.high)) {}
+
+  Vector alpha, beta, low, high;
+};
+
+}  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();

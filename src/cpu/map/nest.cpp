@@ -1,0 +1,154 @@
+#include "cpu/map/nest.hpp"
+
+namespace tilednn::cpu {
+namespace {
+
+/// Elements in a tile: enough to hide the cost of a call, and few enough to share among threads.
+constexpr Dim kTile = 4096;
+/// The side of a transposed tile, and the multiple to which a tile's sides are cut.
+constexpr Dim kTransposedSide = 64, kSideMultiple = 16;
+
+/// A loop over a box, or over tiles: `size` steps of `scale` times one of the box's sides.
+struct Loop {
+  Dim size;
+  const Box::Side* side;
+  Dim scale = 1;
+  Dim order = 0;  ///< the smaller, the further inside
+};
+using Loops = SmallVector<Loop, Box::kMaxSides + 2>;
+
+class Shape {
+ public:
+  Shape(const Box& box, std::span<const Argument> arguments, Slot written)
+      : box_(box), arguments_(arguments) {
+    for (const Box::Side& side : box.sides)
+      loops.push_back({side.size, &side, 1, box.stride(arguments[written], side)});
+    sort();
+    merge();
+  }
+
+  Dim stride(const Loop& loop, Slot slot) const {
+    return loop.side ? loop.scale * box_.stride(arguments_[slot], *loop.side) : 0;
+  }
+
+  void sort() { std::ranges::sort(loops, {}, &Loop::order); }
+
+  /// Removes a loop and returns it; one of a single step if there is none.
+  Loop take(int index) {
+    if (index >= loops.size()) return {1, nullptr};
+    const Loop taken = loops[index];
+    std::copy(loops.begin() + index + 1, loops.end(), loops.begin() + index);
+    loops.pop_back();
+    return taken;
+  }
+
+  /// The loop along which an argument is contiguous that `cols` would stride through, or -1.
+  int transposed_loop(const Loop& cols) const {
+    for (Slot slot = 0; slot < std::ssize(arguments_); ++slot) {
+      if (stride(cols, slot) <= 1) continue;
+      for (int i = 0; i < loops.size(); ++i)
+        if (stride(loops[i], slot) == 1) return i;
+    }
+    return -1;
+  }
+
+  /// The innermost loop that makes a fair tile with `cols`, or else the longest.
+  int row_loop(const Loop& cols) const {
+    int longest = 0;
+    for (int i = 0; i < loops.size(); ++i) {
+      if (loops[i].size * cols.size >= kTile / 8) return i;
+      if (loops[i].size > loops[longest].size) longest = i;
+    }
+    return longest;
+  }
+
+  Loops loops;
+
+ private:
+  bool continues(const Loop& inner, const Loop& outer) const {
+    for (Slot slot = 0; slot < std::ssize(arguments_); ++slot)
+      if (stride(outer, slot) != inner.size * stride(inner, slot)) return false;
+    return true;
+  }
+
+  void merge() {
+    for (int i = 1; i < loops.size();) {
+      if (continues(loops[i - 1], loops[i])) {
+        loops[i - 1].size *= take(i).size;
+      } else {
+        ++i;
+      }
+    }
+  }
+
+  const Box& box_;
+  std::span<const Argument> arguments_;
+};
+
+/// The side of the tiles that cut `size` evenly, about `limit` at most.
+Dim tile_side(Dim size, Dim limit) {
+  if (size <= limit) return size;
+  const Dim side = even_piece(size, limit);
+  return side < kSideMultiple ? side : round_up(side, kSideMultiple);
+}
+
+}  // namespace
+
+Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
+    : tensors_(arguments.size()) {
+  for (const Box::Side& side : box.sides) elements_ *= side.size;
+  Shape shape(box, arguments, written);
+  const Loop cols = shape.take(0);
+  const int transposed = shape.transposed_loop(cols);
+  transposes_ = transposed >= 0;
+  const Loop rows = shape.take(transposes_ ? transposed : shape.row_loop(cols));
+
+  cols_.whole =
+      tile_side(cols.size, transposes_ ? std::max(kTransposedSide, kTile / rows.size) : kTile);
+  rows_.whole = tile_side(rows.size, ceil_div(kTile, cols_.whole));
+  if (cols_.whole < cols.size)
+    shape.loops.push_back({ceil_div(cols.size, cols_.whole), cols.side, cols_.whole});
+  if (rows_.whole < rows.size)
+    shape.loops.push_back({ceil_div(rows.size, rows_.whole), rows.side, rows_.whole});
+  for (Loop& loop : shape.loops) loop.order = shape.stride(loop, written);
+  shape.sort();
+
+  loops_ = shape.loops.size();
+  table_.reserve((kLoops + loops_) * (tensors_ + 1));
+  const auto add_row = [&](Dim count, const auto& value) {
+    table_.push_back(count);
+    for (Slot slot = 0; slot < tensors_; ++slot) table_.push_back(value(slot));
+  };
+  add_row(1, [&](Slot slot) { return box.offset(arguments[slot]); });
+  add_row(rows.size, [&](Slot slot) { return shape.stride(rows, slot); });
+  add_row(cols.size, [&](Slot slot) { return cols.side ? shape.stride(cols, slot) : 1; });
+  for (int i = 0; i < loops_; ++i) {
+    const Loop& loop = shape.loops[i];
+    add_row(loop.size, [&](Slot slot) { return shape.stride(loop, slot); });
+    tiles_ *= loop.size;
+    const auto moves = [&](Edge& edge, const Loop& along) {
+      if (loop.side == along.side)
+        edge = {edge.whole, along.size - (loop.size - 1) * edge.whole, i, loop.size - 1};
+    };
+    moves(rows_, rows);
+    moves(cols_, cols);
+  }
+}
+
+void Nest::start(Dim tile, Dim* position, Place* places) const {
+  for (int tensor = 0; tensor < tensors_; ++tensor) {
+    places[tensor] = {row(kOffsets)[1 + tensor], row(kRowStrides)[1 + tensor],
+                      row(kColStrides)[1 + tensor]};
+  }
+  for (int i = 0; i < loops_; ++i) {
+    position[i] = 0;
+    if (tile == 0) continue;
+    const Dim* loop = row(kLoops + i);
+    position[i] = tile % loop[0];
+    tile /= loop[0];
+    for (int tensor = 0; tensor < tensors_; ++tensor)
+      places[tensor].offset += position[i] * loop[1 + tensor];
+  }
+}
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,72 @@
+// The loops that walk several tensors through one box, a tile at a time.
+#pragma once
+
+#include <vector>
+
+#include "cpu/chain.hpp"
+#include "cpu/map/boxes.hpp"
+
+namespace tilednn::cpu {
+
+class Nest {
+ public:
+  /// A tile's columns are the innermost axis of argument `written`. Its rows are that of another
+  /// argument if it differs, so that a transpose uses whole cache lines on both sides.
+  Nest(const Box&, std::span<const Argument>, Slot written);
+
+  Dim elements() const { return elements_; }
+  bool transposes() const { return transposes_; }
+
+  /// Calls `visit(places, rows, cols)` on each tile of one of `parts` even shares.
+  template <class Visit>
+  void for_each_tile(int part, int parts, const Visit& visit) const {
+    const Range share = Range{0, tiles_}.piece(part, parts);
+    if (share.empty()) return;
+    Place places[kMaxArguments];
+    Dim position[Box::kMaxSides + 2];
+    start(share.begin, position, places);
+    for (Dim tile = share.begin;;) {
+      visit(places, rows_.extent(position), cols_.extent(position));
+      if (++tile == share.end) break;
+      advance(position, places);
+    }
+  }
+
+ private:
+  /// One side of a tile, which is shorter in the last round of the loop that moves it.
+  struct Edge {
+    Dim whole = 1, last = 1;
+    int loop = -1;
+    Dim last_round = 0;
+
+    Dim extent(const Dim* position) const {
+      return loop >= 0 && position[loop] == last_round ? last : whole;
+    }
+  };
+
+  /// The table's first rows hold each tensor's offset and the strides of a tile.
+  enum Row { kOffsets, kRowStrides, kColStrides, kLoops };
+
+  /// A row of the table is a count, and then a stride for each tensor.
+  const Dim* row(int index) const { return &table_[index * (tensors_ + 1)]; }
+  void start(Dim tile, Dim* position, Place* places) const;
+
+  void advance(Dim* position, Place* places) const {
+    for (const Dim* loop = row(kLoops);; loop += tensors_ + 1, ++position) {
+      const bool wraps = ++*position == loop[0];
+      const Dim steps = wraps ? 1 - loop[0] : 1;
+      for (int tensor = 0; tensor < tensors_; ++tensor)
+        places[tensor].offset += steps * loop[1 + tensor];
+      if (!wraps) return;
+      *position = 0;
+    }
+  }
+
+  int tensors_, loops_ = 0;
+  bool transposes_ = false;
+  Dim elements_ = 1, tiles_ = 1;
+  Edge rows_, cols_;
+  std::vector<Dim> table_;
+};
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,96 @@
+#include "ops/adapter.hpp"
+
+namespace tilednn {
+namespace {
+
+std::unique_ptr<Plan> plan_conversion(const Device& device, const Layout& from, const Layout& to) {
+  Operation reorder{.kind = dnnl_reorder,
+                    .arguments = {{DNNL_ARG_SRC, false, from}, {DNNL_ARG_DST, true, to}}};
+  return first_plan(device, reorder);
+}
+
+bool adds_to_destination(const Operation& op) {
+  return std::ranges::any_of(op.attributes.post_ops,
+                             [](const PostOp& post_op) { return post_op.kind == dnnl_sum; });
+}
+
+/// The scratchpad holds the converted arguments, and then what the nested plans use in turn.
+class Adapter final : public Plan {
+ public:
+  Adapter(const Device& device, const Operation& outer, const Operation& inner,
+          std::unique_ptr<Plan> plan)
+      : plan_(std::move(plan)), slots_(outer.arguments.size()) {
+    size_t nested_bytes = plan_->scratchpad_bytes;
+    const auto convert = [&](const Layout& from, const Layout& to) {
+      std::unique_ptr<Plan> reorder = plan_conversion(device, from, to);
+      nested_bytes = std::max(nested_bytes, reorder->scratchpad_bytes);
+      return reorder;
+    };
+    for (Slot slot = 0; slot < slots_; ++slot) {
+      const Argument& given = outer.arguments[slot];
+      const Layout& wanted = inner.arguments[slot].layout;
+      if (given.layout == wanted) continue;
+      Conversion& conversion = conversions_.emplace_back(Conversion{slot, nested_offset_});
+      nested_offset_ += round_up(wanted.bytes(), kAlignment);
+      if (wanted.elements() == 0) continue;
+      if (!given.written || (given.id == DNNL_ARG_DST && adds_to_destination(outer)))
+        conversion.before = convert(given.layout, wanted);
+      if (given.written) conversion.after = convert(wanted, given.layout);
+    }
+    name = plan_->name;
+    scratchpad_bytes = nested_offset_ + nested_bytes;
+  }
+
+  void run(const Buffers& outer) const override {
+    Buffers inner, pair;
+    std::copy_n(outer.arguments, slots_, inner.arguments);
+    inner.scratchpad = pair.scratchpad = outer.scratchpad + nested_offset_;
+    const auto convert = [&](const Plan* reorder, const Buffers& from, const Buffers& to,
+                             Slot slot) {
+      if (!reorder) return;
+      pair.arguments[0] = from.arguments[slot];
+      pair.arguments[1] = to.arguments[slot];
+      reorder->run(pair);
+    };
+    for (const Conversion& conversion : conversions_) {
+      inner.arguments[conversion.slot] = outer.scratchpad + conversion.offset;
+      convert(conversion.before.get(), outer, inner, conversion.slot);
+    }
+    plan_->run(inner);
+    for (const Conversion& conversion : conversions_)
+      convert(conversion.after.get(), inner, outer, conversion.slot);
+  }
+
+ private:
+  struct Conversion {
+    Slot slot;
+    size_t offset;
+    std::unique_ptr<Plan> before, after;
+  };
+
+  std::unique_ptr<Plan> plan_;
+  int slots_;
+  std::vector<Conversion> conversions_;
+  size_t nested_offset_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> adapt(const Device& device, Operation& operation,
+                            const WantedLayout& wanted) {
+  Operation inner = operation;
+  for (Argument& argument : inner.arguments) argument.layout = wanted(argument);
+  std::unique_ptr<Plan> plan = first_plan(device, inner);
+
+  operation.algorithm = inner.algorithm;
+  bool converts = false;
+  for (Slot slot = 0; slot < std::ssize(inner.arguments); ++slot) {
+    Layout& given = operation.arguments[slot].layout;
+    if (given.is_any()) given = inner.arguments[slot].layout;
+    converts |= given != inner.arguments[slot].layout;
+  }
+  if (!converts) return plan;
+  return std::make_unique<Adapter>(device, operation, inner, std::move(plan));
+}
+
+}  // namespace tilednn
