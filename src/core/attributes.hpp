@@ -1,11 +1,18 @@
 // What a user may ask of any operation, beyond its own meaning.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/layout.hpp"
 
 namespace tilednn {
+
+/// The parameters of a fused depthwise convolution.
+struct DepthwisePostOp {
+  dnnl_data_type_t weights_type, bias_type, dst_type;
+  Dim kernel, stride, padding;
+};
 
 /// The tensors that a post-op reads are arguments of its operation, under `post_op_id`.
 struct PostOp {
@@ -17,6 +24,7 @@ struct PostOp {
   dnnl_data_type_t type = dnnl_data_type_undef;  ///< sum
   int mask = 0;                                  ///< prelu
   std::vector<Layout> sources;                   ///< binary: src1, then select's condition
+  DepthwisePostOp depthwise{};                   ///< convolution, which no planner is shown
 };
 
 constexpr int kMaxPostOps = 32;
@@ -24,9 +32,47 @@ constexpr int kMaxPostOps = 32;
 constexpr int post_op_id(int index, int id) { return DNNL_ARG_ATTR_MULTIPLE_POST_OP(index) | id; }
 constexpr int scales_id(int id) { return DNNL_ARG_ATTR_SCALES | id; }
 
+/// How an argument's scales, zero points or precomputed reductions are given.
+struct Quantization {
+  int id;    ///< of the argument
+  int mask;  ///< bit `i` is set if the values vary along its axis `i`
+  dnnl_data_type_t type;
+  std::vector<Dim> groups;
+  bool on_host = false;
+  dnnl_quantization_mode_t mode = dnnl_quantization_mode_static_sazp;
+};
+
+struct Dropout {
+  Layout mask;
+  dnnl_data_type_t seed_type;
+  bool has_offset, has_host_scalars;
+};
+
+struct RecurrentQuantization {
+  struct Scales {
+    int mask = 0;
+    std::vector<float> values{1};
+  };
+  float data_scale = 1, data_shift = 0;
+  Scales weights, projection;
+};
+
 struct Attributes {
   std::vector<PostOp> post_ops;
   dnnl_scratchpad_mode_t scratchpad_mode = dnnl_scratchpad_mode_library;
+  std::vector<Quantization> scales;
+
+  // Leave to be less exact, of which f32 plans take none.
+  dnnl_fpmath_mode_t fpmath_mode = dnnl_fpmath_mode_strict;
+  bool fpmath_covers_integers = false;
+  dnnl_accumulation_mode_t accumulation_mode = dnnl_accumulation_mode_strict;
+  bool deterministic = false;
+
+  // Kept for the getters; an operation that has any of these is refused.
+  std::vector<Quantization> zero_points, precomputed_reductions;
+  std::vector<int> stochastically_rounded;  ///< argument ids
+  std::shared_ptr<const Dropout> dropout;
+  std::shared_ptr<const RecurrentQuantization> recurrent;
 };
 
 }  // namespace tilednn

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -10,6 +11,12 @@
 namespace tilednn {
 
 using Dims = std::array<Dim, kMaxAxes>;
+
+/// A size or stride that is known only at execution.
+constexpr Dim kRuntime = DNNL_RUNTIME_DIM_VAL;
+
+/// The size of an element; 0 if `type` names none.
+int bits_of(dnnl_data_type_t type);
 
 /// What a memory descriptor holds. Strides and offsets count elements.
 struct Layout {
@@ -39,6 +46,9 @@ struct Layout {
   static Layout strided(std::span<const Dim> dims, dnnl_data_type_t type,
                         std::span<const Dim> strides = {});
 
+  /// Left for a planner to lay out.
+  static Layout any(std::span<const Dim> dims, dnnl_data_type_t type);
+
   /// The same tensor, dense with axis 1 innermost.
   Layout channels_last() const;
   Layout row_major() const { return strided(shape(), type); }
@@ -48,6 +58,13 @@ struct Layout {
   /// The same tensor, with a Winograd appendix. Only for weights that are dense and blocked.
   Layout with_winograd(int tile) const;
 
+  /// The part of this tensor that has `sizes` and starts at `origin`.
+  Layout view(std::span<const Dim> sizes, std::span<const Dim> origin) const;
+  /// The same bytes under other sizes; nothing if no layout describes that.
+  std::optional<Layout> reshaped(std::span<const Dim> sizes) const;
+  /// The same bytes, with axis `i` renamed `to[i]`.
+  Layout permuted(std::span<const int> to) const;
+
   std::span<const Dim> shape() const { return {dims.data(), static_cast<size_t>(ndims)}; }
   bool is_any() const { return kind == dnnl_format_kind_any; }
   bool is_plain() const { return kind == dnnl_blocked && blocks == 0; }
@@ -55,13 +72,21 @@ struct Layout {
   /// Axes from the largest stride to the smallest.
   SmallVector<int> order() const;
 
+  /// How many indices of `axis` its inner blocks hold together.
+  Dim block_of(int axis) const;
+
   Dim elements() const;
+  Dim padded_elements() const;
   /// Elements from the start of the buffer to where the appendix starts.
   Dim appendix_offset() const;
   /// What `dnnl_memory_desc_get_size` reports.
   size_t bytes() const;
   /// One past the last byte that an operation touches, counted from the start of the buffer.
   size_t reach() const;
+
+  /// Throws unless the fields agree, no two elements overlap (except along a stride of 0), and
+  /// every byte offset fits in a `Dim`.
+  void check() const;
 
   /// Ignores the stride of an axis of size 1.
   bool operator==(const Layout&) const;

@@ -16,6 +16,7 @@ struct Argument {
   int id;  ///< DNNL_ARG_*
   bool written;
   Layout layout;
+  bool was_any = false;  ///< for the log
 };
 
 /// An argument's row in the table, and in the `Buffers` of an execution.

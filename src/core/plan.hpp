@@ -42,7 +42,8 @@ struct Planned {
 inline Planned decline(const char* reason) { return {nullptr, reason}; }
 
 /// A pure function of the operation and the device's facts. If it accepts, it settles what the
-/// operation left open, which is `any` weights and the `auto` algorithm; if not, it changes nothing.
+/// operation left open, which is `any` weights and the `auto` algorithm; if not, it changes
+/// nothing.
 struct Planner {
   const char* name;
   Planned (*plan)(Operation&);

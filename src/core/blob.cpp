@@ -1,0 +1,84 @@
+#include "core/blob.hpp"
+
+#include <endian.h>
+
+#include <cstring>
+
+#include "core/error.hpp"
+
+namespace tilednn {
+namespace {
+
+constexpr char kMagic[8] = "tileDNN";
+constexpr Dim kVersion = 1;
+
+/// Every field after the magic number is a little-endian 64-bit integer.
+enum Word { kVersionWord = 1, kAxes, kType, kKind, kOffset, kBlocks, kWinogradTile, kArrays };
+constexpr Dims Layout::* kArrayFields[]{&Layout::dims, &Layout::padded_dims, &Layout::strides,
+                                        &Layout::block_sizes, &Layout::block_axes};
+constexpr int kChecksum = kArrays + std::size(kArrayFields) * kMaxAxes;
+static_assert((kChecksum + 1) * sizeof(Dim) == kBlobBytes);
+
+void put(uint8_t* blob, int word, Dim value) {
+  const uint64_t stored = htole64(value);
+  std::memcpy(blob + word * sizeof stored, &stored, sizeof stored);
+}
+
+Dim get(const uint8_t* blob, int word) {
+  uint64_t stored;
+  std::memcpy(&stored, blob + word * sizeof stored, sizeof stored);
+  return le64toh(stored);
+}
+
+/// For the fields that are counts or enumerators.
+int get_small(const uint8_t* blob, int word) {
+  const Dim value = get(blob, word);
+  require(value >= 0 && value < dnnl_data_type_max, "field ", word, " of the blob is out of range");
+  return static_cast<int>(value);
+}
+
+/// 64-bit FNV-1a.
+Dim checksum(const uint8_t* blob) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const uint8_t byte : std::span(blob, kChecksum * sizeof(Dim)))
+    hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
+}
+
+}  // namespace
+
+void write_blob(const Layout& layout, uint8_t* blob) {
+  std::memcpy(blob, kMagic, sizeof kMagic);
+  put(blob, kVersionWord, kVersion);
+  put(blob, kAxes, layout.ndims);
+  put(blob, kType, layout.type);
+  put(blob, kKind, layout.kind);
+  put(blob, kOffset, layout.offset);
+  put(blob, kBlocks, layout.blocks);
+  put(blob, kWinogradTile, layout.winograd_tile);
+  int word = kArrays;
+  for (const auto field : kArrayFields)
+    for (const Dim value : layout.*field) put(blob, word++, value);
+  put(blob, kChecksum, checksum(blob));
+}
+
+Layout read_blob(const uint8_t* blob) {
+  require(std::memcmp(blob, kMagic, sizeof kMagic) == 0, "the blob was not written by tileDNN");
+  require(get(blob, kVersionWord) == kVersion, "the blob has version ", get(blob, kVersionWord),
+          ", and this library reads version ", kVersion);
+  require(get(blob, kChecksum) == checksum(blob), "the blob is damaged: its checksum is wrong");
+  Layout layout;
+  layout.ndims = get_small(blob, kAxes);
+  layout.type = static_cast<dnnl_data_type_t>(get_small(blob, kType));
+  layout.kind = static_cast<dnnl_format_kind_t>(get_small(blob, kKind));
+  layout.offset = get(blob, kOffset);
+  layout.blocks = get_small(blob, kBlocks);
+  layout.winograd_tile = get_small(blob, kWinogradTile);
+  int word = kArrays;
+  for (const auto field : kArrayFields)
+    for (Dim& value : layout.*field) value = get(blob, word++);
+  layout.check();
+  return layout;
+}
+
+}  // namespace tilednn

@@ -1,0 +1,17 @@
+// An operation as the fields of a log line, in oneDNN's format.
+#pragma once
+
+#include <string>
+
+#include "core/operation.hpp"
+
+namespace tilednn::ops {
+
+/// "propagation,tensors,attributes,auxiliary,problem". `declared` is the operation as it was made,
+/// and `op` the same with any run-time values that are known by now.
+std::string describe(const Operation& op, const Operation& declared);
+
+/// The bias as its caller describes it, where the table gives it the destination's axes.
+Layout bias_as_given(const Operation&);
+
+}  // namespace tilednn::ops

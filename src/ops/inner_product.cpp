@@ -1,0 +1,111 @@
+// Inner product: dst[n, o] = bias[o] + sum over i, x of weights[o, i, x] src[n, i, x].
+#include "ops/table.hpp"
+
+namespace tilednn::ops {
+namespace {
+
+constexpr int kTranspose[]{1, 0};
+
+/// Sees every axis but the first as one, by walking them in the order that they have in memory.
+class Flattening {
+ public:
+  explicit Flattening(const Layout& layout) {
+    order_.push_back(0);
+    for (const int axis : layout.order())
+      if (axis != 0) order_.push_back(axis);
+    place_ = order_;
+    for (int i = 0; i < order_.size(); ++i) place_[order_[i]] = i;
+  }
+
+  std::optional<Layout> matrix(const Layout& tensor) const {
+    if (tensor.kind == dnnl_format_kind_opaque) return std::nullopt;
+    if (tensor.ndims == 2) return tensor;
+    const Dim sizes[]{tensor.dims[0], tensor.elements() / tensor.dims[0]};
+    return tensor.permuted(place_).reshaped(sizes);
+  }
+
+  /// The inverse, for a matrix whose columns have no blocks.
+  Layout tensor(const Layout& matrix, const Layout& like) const {
+    const std::optional<Layout> split = matrix.reshaped(like.permuted(place_).shape());
+    if (!split) fail(dnnl_runtime_error, "a matmul blocked its weights along the reduction");
+    return split->permuted(order_);
+  }
+
+ private:
+  SmallVector<int> order_, place_;
+};
+
+/// Null unless the source and the weights flatten alike.
+std::unique_ptr<Plan> plan_as_matmul(const Device& device, Operation& op) {
+  Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
+  const Flattening flattening(op.layout(DNNL_ARG_SRC));
+  const std::optional<Layout> src_matrix = flattening.matrix(op.layout(DNNL_ARG_SRC));
+  const std::optional<Layout> weights_matrix = flattening.matrix(weights);
+  if (!src_matrix || !weights_matrix) return nullptr;
+
+  Operation product = op;
+  product.kind = dnnl_matmul;
+  product.layout(DNNL_ARG_SRC) = *src_matrix;
+  product.layout(DNNL_ARG_WEIGHTS) = weights_matrix->permuted(kTranspose);
+  std::unique_ptr<Plan> plan = first_plan(device, product);
+  if (weights.is_any())
+    weights = flattening.tensor(product.layout(DNNL_ARG_WEIGHTS).permuted(kTranspose), weights);
+  return plan;
+}
+
+/// Its kernel covers the image, so its destination is one pixel.
+std::unique_ptr<Plan> plan_as_convolution(const Device& device, Operation& op) {
+  const Layout& src = op.layout(DNNL_ARG_SRC);
+  Operation convolution = op;
+  convolution.kind = dnnl_convolution;
+  convolution.algorithm = dnnl_convolution_direct;
+  convolution.window.axes = src.ndims - 2;
+  std::copy(src.dims.begin() + 2, src.dims.end(), convolution.window.kernel.begin());
+  convolution.window.strides.fill(1);
+  for (Argument& argument : convolution.arguments)
+    for (Layout& layout = argument.layout; layout.ndims < src.ndims; ++layout.ndims)
+      layout.dims[layout.ndims] = layout.padded_dims[layout.ndims] = layout.strides[layout.ndims] =
+          1;
+  std::unique_ptr<Plan> plan = first_plan(device, convolution);
+  op.layout(DNNL_ARG_WEIGHTS) = convolution.layout(DNNL_ARG_WEIGHTS);
+  return plan;
+}
+
+}  // namespace
+
+Operation inner_product(dnnl_prop_kind_t propagation, Weighted given,
+                        const Attributes& attributes) {
+  Operation op = start_forward(dnnl_inner_product, propagation, attributes);
+  Layout& src = add(op, DNNL_ARG_SRC, given.src);
+  const Layout& weights = add(op, DNNL_ARG_WEIGHTS, given.weights);
+  Layout& dst = add(op, DNNL_ARG_DST, given.dst);
+
+  require(src.ndims >= 2 && src.ndims <= 5, "DNNL_ARG_SRC must have 2 to 5 axes, and is ",
+          Sizes{src.shape()});
+  require(std::ranges::equal(weights.shape().subspan(1), src.shape().subspan(1)),
+          "DNNL_ARG_WEIGHTS is ", Sizes{weights.shape()},
+          ", and after its first axis must match the source's ", Sizes{src.shape()});
+  require(dst.ndims == 2 && dst.dims[0] == src.dims[0] && dst.dims[1] == weights.dims[0],
+          "DNNL_ARG_DST must be ", src.dims[0], "x", weights.dims[0], ", and is ",
+          Sizes{dst.shape()});
+
+  // The source takes the order of the weights' reduced axes, so that the two flatten alike.
+  if (src.is_any() && !weights.is_any()) {
+    SmallVector<int> order = weights.order();
+    int* first = std::ranges::find(order, 0);
+    std::rotate(order.begin(), first, first + 1);
+    src = Layout::ordered(src.shape(), src.type, order);
+  }
+  resolve_any(src, {});
+  resolve_any(dst, {});
+  add_channel_bias(op, given.bias);
+  add_attribute_tensors(op, channel_scales_axes);
+  return op;
+}
+
+std::unique_ptr<Plan> plan_inner_product(const Device& device, Operation& op) {
+  std::unique_ptr<Plan> plan = plan_as_matmul(device, op);
+  return plan ? std::move(plan) : plan_as_convolution(device, op);
+}
+
+}  // namespace tilednn::ops

@@ -1,0 +1,76 @@
+// Matmul: dst[b, m, n] = bias[b, m, n] + sum over k of src[b, m, k] weights[b, k, n], where b is
+// any number of batch axes, along which each input may broadcast.
+#include "ops/table.hpp"
+
+namespace tilednn::ops {
+namespace {
+
+std::optional<int> scales_axes(const Operation& op, const Quantization& scales) {
+  const Layout& layout = op.layout(scales.id);
+  int axes = 0;
+  for (int axis = 0; axis < layout.ndims; ++axis)
+    if (layout.dims[axis] != 1) axes |= scales.mask & 1 << axis;
+  const int reduced = layout.ndims - (scales.id == DNNL_ARG_SRC ? 1 : 2);
+  if (scales.id != DNNL_ARG_DST && axes >> reduced & 1) return std::nullopt;
+  return axes;
+}
+
+bool multiply(const Layout& src, const Layout& weights, const Layout& dst) {
+  const int row = dst.ndims - 2, col = dst.ndims - 1;
+  if (row < 0 || src.ndims != dst.ndims || weights.ndims != dst.ndims) return false;
+  for (int axis = 0; axis < row; ++axis) {
+    const Dim a = src.dims[axis], b = weights.dims[axis], c = dst.dims[axis];
+    if (!agree(a == 1 ? b : a, c) || !agree(b == 1 ? a : b, c)) return false;
+  }
+  return agree(src.dims[row], dst.dims[row]) && agree(weights.dims[col], dst.dims[col]) &&
+         agree(src.dims[col], weights.dims[row]);
+}
+
+/// A matmul has no channels, so its `any` is row-major.
+void resolve(Layout& layout) {
+  if (layout.is_any()) layout = layout.row_major();
+}
+
+}  // namespace
+
+Operation matmul(Weighted given, const Attributes& attributes) {
+  Operation op = start(dnnl_matmul, attributes);
+  Layout& src = add(op, DNNL_ARG_SRC, given.src);
+  const Layout& weights = add(op, DNNL_ARG_WEIGHTS, given.weights);
+  Layout& dst = add(op, DNNL_ARG_DST, given.dst);
+  require(multiply(src, weights, dst), "DNNL_ARG_SRC (", Sizes{src.shape()},
+          ") times DNNL_ARG_WEIGHTS (", Sizes{weights.shape()}, ") does not give DNNL_ARG_DST (",
+          Sizes{dst.shape()}, ")");
+  resolve(src);
+  resolve(dst);
+  if (given.bias.ndims > 0) resolve(add_broadcast(op, DNNL_ARG_BIAS, given.bias));
+  add_attribute_tensors(op, scales_axes);
+  return op;
+}
+
+Operation bound(const Operation& op, const std::function<const Layout&(int)>& given) {
+  static const Layout absent;
+  const auto actual = [&](int id) -> const Layout& {
+    if (!op.has(id)) return absent;
+    const Layout& declared = op.layout(id);
+    if (!declared.has_runtime_values()) return declared;
+    const Layout& layout = given(id);
+    require(
+        layout.type == declared.type && std::ranges::equal(layout.shape(), declared.shape(), agree),
+        ArgumentName{id}, " is ", name_of(layout.type), " ", Sizes{layout.shape()},
+        ", and the primitive was made for ", name_of(declared.type), " ", Sizes{declared.shape()});
+    return layout;
+  };
+  Attributes attributes = op.attributes;
+  // How much is needed is known only now, too late for the user to provide it.
+  attributes.scratchpad_mode = dnnl_scratchpad_mode_library;
+  for (int i = 0; i < std::ssize(attributes.post_ops); ++i) {
+    int id = DNNL_ARG_SRC_1;
+    for (Layout& source : attributes.post_ops[i].sources) source = actual(post_op_id(i, id++));
+  }
+  return matmul(
+      {actual(DNNL_ARG_SRC), actual(DNNL_ARG_WEIGHTS), actual(DNNL_ARG_BIAS), actual(DNNL_ARG_DST)},
+      attributes);
+}
+
+}  // namespace tilednn::ops

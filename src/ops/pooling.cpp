@@ -1,0 +1,43 @@
+// Pooling: the maximum or the mean of a window that slides over each channel.
+#include "ops/table.hpp"
+
+namespace tilednn::ops {
+namespace {
+
+/// Where each maximum was: the index of its tap, for the backward pass.
+Layout workspace(const Window& window, const Layout& dst) {
+  double taps = 1;
+  for (int i = 0; i < window.axes; ++i) taps *= window.kernel[i];
+  Layout layout = Layout::any(dst.shape(), taps < 256 ? dnnl_u8 : dnnl_s32);
+  resolve_any(layout, {&dst});
+  return layout;
+}
+
+}  // namespace
+
+Operation pooling(dnnl_prop_kind_t propagation, dnnl_alg_kind_t algorithm, const Layout& given_src,
+                  const Layout& given_dst, const Dim* kernel, Sliding sliding,
+                  const Attributes& attributes) {
+  Operation op = start_forward(dnnl_pooling, propagation, attributes);
+  require(algorithm == dnnl_pooling_max || algorithm == dnnl_pooling_avg_include_padding ||
+              algorithm == dnnl_pooling_avg_exclude_padding,
+          name_of(algorithm), " is not an algorithm of pooling");
+  op.algorithm = algorithm;
+  Layout& src = add(op, DNNL_ARG_SRC, given_src);
+  Layout& dst = add(op, DNNL_ARG_DST, given_dst);
+  require(src.ndims >= 3 && src.ndims <= 5, "DNNL_ARG_SRC must have 3 to 5 axes, and is ",
+          Sizes{src.shape()});
+  require(dst.ndims == src.ndims && dst.dims[0] == src.dims[0] && dst.dims[1] == src.dims[1],
+          "DNNL_ARG_DST is ", Sizes{dst.shape()},
+          ", so its axes, batch or channels differ from the source's ", Sizes{src.shape()});
+  set_window(op, kernel, sliding);
+
+  resolve_any(src, {&dst});
+  resolve_any(dst, {&src});
+  if (algorithm == dnnl_pooling_max && propagation == dnnl_forward_training)
+    add(op, DNNL_ARG_WORKSPACE, workspace(op.window, dst));
+  add_attribute_tensors(op);
+  return op;
+}
+
+}  // namespace tilednn::ops
