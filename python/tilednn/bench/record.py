@@ -9,7 +9,7 @@ from itertools import dropwhile
 from .constants import ALGORITHMS, MAX_RANK, PROPAGATIONS, TYPES
 from .problem import Algorithm, Dims, NotReplayed, Operand, T, look_up, row_major
 
-# Before oneDNN 3.6 an underscore follows the name; before 3.2 there are no strides.
+# In earlier formats an underscore follows the name, and the earliest have no strides.
 DESCRIPTOR = re.compile(
     r"(?P<name>[a-z_]+?)[:_](?P<type>undef|boolean|[a-z]+\d\w*):(?P<flags>[apo0]*):(?P<format>\w+)"
     r":(?P<tag>[\w*]*)(?::(?P<strides>[\dx]*))??(?::f(?P<extra>\d+)\S*?)?:*(?:_mask(?P<mask>\d+))?"

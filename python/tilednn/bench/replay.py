@@ -194,7 +194,10 @@ class Replay(Builder):
             builder.reorder(*source, *target)
 
     def write(self, operand: Operand, values: Array) -> None:
-        self._copy(operand, values, inward=True)
+        # An axis of stride 0 holds one value, and threads must not race to say which.
+        first = tuple(slice(None if stride else 1) for stride in operand.strides)
+        repeated = np.ascontiguousarray(np.broadcast_to(values[first], operand.dims))
+        self._copy(operand, repeated, inward=True)
 
     def read(self, operand: Operand) -> Array:
         values = np.empty(operand.dims, np.float32)

@@ -16,6 +16,7 @@ from .log import Entry
 from .measure import Result
 
 SHOWN_PER_REASON = 5
+WIDE = 160  # The columns that it takes to put implementations beside their problem.
 STYLES = {"wrong": "bold red", "unsteady": "yellow"}
 
 
@@ -38,11 +39,9 @@ def _duration(seconds: float) -> str:
     return f"{seconds * scale:.4g} {unit}"
 
 
-def _gflops(result: Result, side: int, rated: bool) -> float | None:
+def _gflops(result: Result, side: int) -> float | None:
     problem = result.entry.problem
-    return (
-        problem.flops / result.seconds[side] / 1e9 if rated and problem and problem.flops else None
-    )
+    return problem.flops / result.seconds[side] / 1e9 if problem and problem.flops else None
 
 
 def _worst_first(results: Sequence[Result]) -> list[Result]:
@@ -76,36 +75,27 @@ class Report:
     sides: Sequence[str]
     rated: bool  # Whether the times are those of the arithmetic, and so give GFLOP/s.
 
-    def _table(self, source: Source, results: Sequence[Result]) -> Table:
+    def _table(self, source: Source, results: Sequence[Result], wide: bool) -> Table:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-        ratios = ["ratio"] if len(self.sides) == 2 else [f"to {side}" for side in self.sides[1:]]
-        for title in (
-            *ratios,
-            *self.sides,
-            *["GFLOP/s"] * self.rated,
-            *["calls"] * (not source.is_suite),
-        ):
+        titles = ["ratio"] if len(self.sides) == 2 else [f"to {side}" for side in self.sides[1:]]
+        titles += [*self.sides, *["GFLOP/s"] * self.rated, *["calls"] * (not source.is_suite)]
+        for title in titles:
             table.add_column(title, justify="right", no_wrap=True)
-        table.add_column("problem", overflow="fold")
-        table.add_column("implementations", overflow="fold")
+        for title in ("problem", "implementations") if wide else ("problem, implementations",):
+            table.add_column(title, overflow="fold")
         for result in results:
-            rates = [_gflops(result, side, self.rated) for side in range(len(self.sides))]
-            cells = (
-                *(f"{result.ratio(side):.2f}" for side in range(1, len(self.sides))),
-                *map(_duration, result.seconds),
-                *[
-                    " / ".join(
-                        f"{rate:.0f}" if rate >= 10 else f"{rate:.1f}" for rate in rates if rate
-                    )
-                ]
-                * self.rated,
-                *[str(result.entry.calls)] * (not source.is_suite),
-                result.entry.label + ("" if result.status == "ok" else f" ({result.status})"),
-                " / ".join(result.implementations),
-            )
-            table.add_row(
-                *(Text(_printable(cell)) for cell in cells), style=STYLES.get(result.status)
-            )
+            numbers = [f"{result.ratio(side):.2f}" for side in range(1, len(self.sides))]
+            numbers += map(_duration, result.seconds)
+            if self.rated:
+                rates = filter(None, (_gflops(result, side) for side in range(len(self.sides))))
+                numbers.append(" / ".join(f"{rate:.{int(rate < 10)}f}" for rate in rates))
+            if not source.is_suite:
+                numbers.append(str(result.entry.calls))
+            flag = "" if result.status == "ok" else f" ({result.status})"
+            problem = Text(_printable(result.entry.label) + flag)
+            names = Text(" / ".join(result.implementations), "dim")
+            words = (problem, names) if wide else (Text("\n").join((problem, names)),)
+            table.add_row(*numbers, *words, style=STYLES.get(result.status))
         return table
 
     def _print_totals(
@@ -130,7 +120,7 @@ class Report:
         timed = _worst_first(results)
         console.print("\n" + _printable(source.name), style="bold")
         if timed:
-            console.print(self._table(source, timed))
+            console.print(self._table(source, timed, console.width >= WIDE))
         _print_skipped(
             console, source, [(result.entry, result.reason) for result in results if result.reason]
         )
@@ -190,7 +180,7 @@ class Report:
                     row |= {column: result.ratio(side) for side, column in enumerate(ratios, 1)}
                     for side, name in enumerate(names):
                         row[f"{name}_us"] = result.seconds[side] * 1e6
-                        row[f"{name}_gflops"] = _gflops(result, side, self.rated)
+                        row[f"{name}_gflops"] = _gflops(result, side) if self.rated else None
                         row[f"{name}_implementation"] = result.implementations[side]
                 writer.writerow({column: _cell(value) for column, value in row.items()})
 
