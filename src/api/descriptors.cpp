@@ -21,11 +21,10 @@ void create_layout(dnnl_memory_desc_t* md, const Make& make) {
   lend(place, *new Layout(make()));
 }
 
-/// Returns false if the layout has no such property.
-bool answer(const Layout& layout, dnnl_query_t what, void* result) {
+void answer(const Layout& layout, dnnl_query_t what, void* result) {
   const auto give = [&]<class T>(T value, bool has = true) {
-    if (has) *static_cast<T*>(result) = value;
-    return has;
+    require(has, "only a blocked descriptor has strides and blocks");
+    *static_cast<T*>(result) = value;
   };
   const bool is_blocked = layout.kind == dnnl_blocked;
   switch (what) {
@@ -54,7 +53,7 @@ bool answer(const Layout& layout, dnnl_query_t what, void* result) {
     case dnnl_query_num_handles_s32:
       return give(1);
     default:
-      return false;
+      fail(dnnl_unimplemented, "a memory descriptor has no answer to query ", what);
   }
 }
 
@@ -147,9 +146,7 @@ dnnl_status_t dnnl_memory_desc_query_v2(const_dnnl_memory_desc_t md, dnnl_query_
                                         int /*index*/, void* result) {
   return guard({"memory"}, [&] {
     require(result, "`result` is null");
-    const bool answered = answer(OBJECT(md), what, result);
-    require(answered, "a descriptor of kind ", name_of(find(md)->kind), " has no answer to query ",
-            what);
+    answer(OBJECT(md), what, result);
   });
 }
 

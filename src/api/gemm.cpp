@@ -34,10 +34,11 @@ void log_sgemm(const Matrix<const float>& a, const Matrix<const float>& b, Dim m
   const double end = verbose::milliseconds();
   std::ostringstream out;
   out.imbue(std::locale::classic());
-  out << "cpu,gemm_api,,undef,src:f32::blocked:" << (a.transposed ? "ba" : "ab")
-      << "::f0 wei:f32::blocked:" << (b.transposed ? "ba" : "ab")
-      << "::f0 dst:f32::blocked:ab::f0,";
-  if (alpha != 1) out << "attr-oscale:common:" << alpha << ' ';
+  out << "cpu,gemm_api,,undef,src_f32::blocked:" << (a.transposed ? "ba" : "ab")
+      << ":f0 wei_f32::blocked:" << (b.transposed ? "ba" : "ab") << ":f0 dst_f32::blocked:ab:f0,";
+  if (a.leading != a.stored_cols) out << "lda:" << a.leading << ' ';
+  if (b.leading != b.stored_cols) out << "ldb:" << b.leading << ' ';
+  if (alpha != 1) out << "attr-scales:src:common:" << alpha << ' ';
   if (beta != 0) out << "attr-post-ops:sum:" << beta << ' ';
   out << ",," << m << 'x' << k << ':' << k << 'x' << n;
   log_timed("gemm_api", "exec", out.str(), start, end);

@@ -88,6 +88,7 @@ void pack(Layout& layout, std::span<const int> order) {
     stride = known ? times(stride, std::max<Dim>(outer, 1)) : kRuntime;
   }
   if (stride != kRuntime) to_bytes(stride, layout.type);  // throws if it overflows
+  if (bits_of(layout.type) < 8) layout.check();
 }
 
 void add_block(Layout& layout, int axis, Dim size) {
@@ -109,6 +110,8 @@ void check_strides(const Layout& layout) {
     if (stride == 0 || outer == 1) continue;
     require(stride >= least, "strides ", Sizes{std::span(layout.strides).first(layout.ndims)},
             " are negative or make elements of a ", Sizes{layout.shape()}, " tensor overlap");
+    require(stride == 1 || stride % 2 == 0 || bits_of(layout.type) >= 8, "a stride of ", stride,
+            " would start a row of 4-bit values inside a byte");
     least = times(stride, outer);
   }
 }

@@ -84,7 +84,6 @@ void put_tensors(std::ostream& out, const Operation& op) {
   }
   put("dst", DNNL_ARG_DST);
   put("ws", DNNL_ARG_WORKSPACE);
-  if (op.kind == dnnl_pooling && !op.has(DNNL_ARG_WORKSPACE)) out << " ws:undef::undef:::";
 }
 
 void put_post_op(std::ostream& out, const PostOp& post_op) {

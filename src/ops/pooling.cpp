@@ -13,6 +13,16 @@ Layout workspace(const Window& window, const Layout& dst) {
   return layout;
 }
 
+/// A mean that leaves out the padding needs something else in every window.
+void require_no_empty_window(const Window& window, const Layout& src) {
+  for (int i = 0; i < window.axes; ++i) {
+    const Dim span = (window.kernel[i] - 1) * (window.dilations[i] + 1) + 1;
+    require(std::max(window.padding_l[i], window.padding_r[i]) < span &&
+                (span == 1 || window.dilations[i] < src.dims[2 + i]),
+            "along axis ", 2 + i, " a window may hold nothing but padding, and so have no mean");
+  }
+}
+
 }  // namespace
 
 Operation pooling(dnnl_prop_kind_t propagation, dnnl_alg_kind_t algorithm, const Layout& given_src,
@@ -31,6 +41,7 @@ Operation pooling(dnnl_prop_kind_t propagation, dnnl_alg_kind_t algorithm, const
           "DNNL_ARG_DST is ", Sizes{dst.shape()},
           ", so its axes, batch or channels differ from the source's ", Sizes{src.shape()});
   set_window(op, kernel, sliding);
+  if (algorithm == dnnl_pooling_avg_exclude_padding) require_no_empty_window(op.window, src);
 
   resolve_any(src, {&dst});
   resolve_any(dst, {&src});

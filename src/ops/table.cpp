@@ -137,7 +137,8 @@ void set_window(Operation& op, const Dim* kernel, Sliding given) {
     const Dim left = window.padding_l[i] = within("padding_l", given.padding_l[i], 0);
     // Negative padding on the right drops what no window reaches, or lengthens a deconvolution.
     const bool transposed = op.kind == dnnl_deconvolution;
-    const Dim least_right = transposed ? -kLargestWindowValue : 1 - stride;
+    const Dim least_right =
+        transposed ? -kLargestWindowValue : (op.kind == dnnl_pooling ? 0 : 1) - stride;
     const Dim right = window.padding_r[i] =
         given.padding_r ? within("padding_r", given.padding_r[i], least_right) : left;
 
