@@ -15,12 +15,6 @@ Grid<T> block(const Buffers& buffers, const Place* places, Slot slot) {
   return places[slot].in(buffers.at<T>(slot));
 }
 
-template <class T>
-Grid<T> moved(const Grid<T>& grid, Dim row, Dim col) {
-  const auto [data, row_stride, col_stride] = grid;
-  return {data + row * row_stride + col * col_stride, row_stride, col_stride};
-}
-
 /// Runs a pass, as one long row if no block has a gap between its rows.
 void launch(PassKernel kernel, Pass& pass) {
   const auto is_dense = [&](const auto& grid) {
@@ -69,6 +63,9 @@ Chain::Chain(const Operation& op, Done done)
   if (!done.bias) add_binary(dnnl_binary_add, op.slot(DNNL_ARG_BIAS));
   for (int i = done.post_ops; i < std::ssize(op.attributes.post_ops); ++i) add_post_op(op, i);
   add_binary(dnnl_binary_div, op.slot(scales_id(DNNL_ARG_DST)));
+  for (Step& step : steps_)
+    if (step.condition != kNoSlot)
+      step.condition_is_bytes = op.arguments[step.condition].layout.type != dnnl_f32;
 }
 
 void Chain::add_binary(dnnl_alg_kind_t algorithm, Slot operand, Slot condition) {
@@ -133,7 +130,7 @@ class Chain::Piece {
     const Grid<float> destination = part(chain_.destination_), results{results_, cols_};
     const bool stores_directly = destination.col_stride == 1;
 
-    Grid<const float> x = moved(values, row_, col_);
+    Grid<const float> x = values.from(row_, col_);
     if (x.col_stride != 1) x = gathered(x, results_);
     for (const Step& step : chain_.steps_) {
       const bool is_last = &step == &chain_.steps_.back();
@@ -147,7 +144,7 @@ class Chain::Piece {
  private:
   template <class T = float>
   Grid<T> part(Slot slot) const {
-    return moved(block<T>(buffers_, places_, slot), row_, col_);
+    return block<T>(buffers_, places_, slot).from(row_, col_);
   }
 
   /// A copy with contiguous columns, in which equal rows are held once.
@@ -178,7 +175,11 @@ class Chain::Piece {
 
   Grid<const float> condition(const Step& step) {
     if (step.condition == kNoSlot) return kUnused;
-    kernels_.widen(part<uint8_t>(step.condition), {spare_, cols_}, rows_, cols_);
+    if (step.condition_is_bytes) {
+      kernels_.widen(part<uint8_t>(step.condition), {spare_, cols_}, rows_, cols_);
+    } else {
+      kernels_.copy(part(step.condition), {spare_, cols_}, rows_, cols_);
+    }
     return {spare_, cols_};
   }
 

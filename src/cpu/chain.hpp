@@ -52,7 +52,8 @@ class Chain {
     Pass::Parameters parameters;
     Slot operand = kNoSlot;
     Slot operand_scale = kNoSlot;
-    Slot condition = kNoSlot;  ///< select's, of one byte an element
+    Slot condition = kNoSlot;  ///< select's
+    bool condition_is_bytes = false;
   };
   class Piece;
 

@@ -153,7 +153,7 @@ struct Widened {
 
 }  // namespace
 
-void copy(Grid<const float> from, Grid<float> to, Dim rows, Dim cols) {
+void copy(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim cols) {
   Dim from_row = from.row_stride, from_col = from.col_stride;
   Dim to_row = to.row_stride, to_col = to.col_stride;
   if (rows > 1 && (cols == 1 || (to_col != 1 && to_row == 1))) {
@@ -182,7 +182,7 @@ void copy(Grid<const float> from, Grid<float> to, Dim rows, Dim cols) {
   copy_scattered<float>({from.data, from_row, from_col}, {to.data, to_row, to_col}, rows, cols);
 }
 
-void widen(Grid<const uint8_t> from, Grid<float> to, Dim rows, Dim cols) {
+void widen(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols) {
   if (from.col_stride != 1) return copy_scattered(from, to, rows, cols);
   sweep<1>(to, rows, cols, Widened{from});
 }

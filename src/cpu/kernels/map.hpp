@@ -27,10 +27,10 @@ struct MapKernels {
   /// `to = from`, for any strides. It moves whole vectors when either side has a stride of 1 along
   /// either axis: as a copy, a transpose in registers, a broadcast, or by picking every second
   /// value. The blocks must not overlap.
-  void (*copy)(Grid<const float> from, Grid<float> to, Dim rows, Dim cols);
+  void (*copy)(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim cols);
 
   /// `to = from`, for bytes read as unsigned integers. `to` has a column stride of 1.
-  void (*widen)(Grid<const uint8_t> from, Grid<float> to, Dim rows, Dim cols);
+  void (*widen)(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols);
 
   /// The best kernel of an algorithm for these parameters, which it may rewrite for that kernel.
   PassKernel (*eltwise)(dnnl_alg_kind_t, Pass::Parameters&);

@@ -7,8 +7,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-void copy(Grid<const float> from, Grid<float> to, Dim rows, Dim cols);
-void widen(Grid<const uint8_t> from, Grid<float> to, Dim rows, Dim cols);
+void copy(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim cols);
+void widen(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols);
 PassKernel eltwise_kernel(dnnl_alg_kind_t, Pass::Parameters&);
 
 /// Fills `out`, whose columns are contiguous, with `values(row, col, count)`: the next `count`
