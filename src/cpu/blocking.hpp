@@ -1,0 +1,42 @@
+// How a product is cut for the caches and among threads, and what that is expected to cost.
+#pragma once
+
+#include "cpu/product.hpp"
+
+namespace tilednn::cpu {
+
+/// Fixed by the shape alone, since it decides the order of each sum.
+struct Blocking {
+  bool dots;  ///< which form of the tile
+  bool packs_a, packs_b;
+  Dim tap_chunk, depth_chunk, chunks;  ///< a sum goes a chunk at a time
+  Dim strip_rows;                      ///< rows that stay in L1 while they meet a block of B
+  Dim block_cols;                      ///< columns whose chunk stays in L2
+
+  /// Estimates for one core: all the arithmetic, and fetching A once and each batch's B once.
+  double compute_cycles, a_cycles, b_cycles;
+
+  double cycles() const { return compute_cycles + a_cycles + b_cycles; }
+};
+
+/// With the faster form of the tile.
+Blocking choose_blocking(const Product&);
+
+/// Threads form a grid over the rows and the columns.
+struct Split {
+  Dim row_parts = 1, col_parts = 1;
+
+  int parts() const { return static_cast<int>(row_parts * col_parts); }
+};
+
+/// The grid of at most `threads` whose slowest thread has the least `cycles(Split)`.
+Split best_split(Dim threads, Dim rows, Dim cols, const auto& cycles) {
+  Split best{std::min(threads, rows), 1};
+  for (Dim col_parts = 2; col_parts <= std::min(threads, cols); ++col_parts) {
+    const Split split{std::min(threads / col_parts, rows), col_parts};
+    if (cycles(split) < cycles(best)) best = split;
+  }
+  return best;
+}
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,95 @@
+// Direct convolution and deconvolution as products for the tile.
+#include "cpu/convolution.hpp"
+
+#include "cpu/device.hpp"
+#include "cpu/planners.hpp"
+#include "cpu/product.hpp"
+#include "ops/adapter.hpp"
+
+namespace tilednn::cpu {
+
+Filters::Filters(const Layout& weights, int spatial_axes)
+    : output_axis(weights.ndims - spatial_axes - 2),
+      groups(output_axis ? weights.dims[0] : 1),
+      outputs(weights.dims[output_axis]),
+      inputs(weights.dims[output_axis + 1]) {
+  for (int axis = output_axis + 2; axis < weights.ndims; ++axis) taps *= weights.dims[axis];
+}
+
+std::optional<Dim> Filters::tap_stride(const Layout& weights) const {
+  Dim stride = 0, inside = 1;
+  for (int axis = weights.ndims - 1; axis > output_axis + 1; --axis) {
+    if (weights.dims[axis] == 1) continue;
+    if (inside == 1) stride = weights.strides[axis];
+    if (weights.strides[axis] != stride * inside && inputs > 0) return std::nullopt;
+    inside *= weights.dims[axis];
+  }
+  return stride;
+}
+
+Factor Filters::factor(const Operation& op, int id) const {
+  return weights_factor(op, id, output_axis, output_axis + 1, tap_stride(op.layout(id)).value_or(0));
+}
+
+namespace {
+
+/// Pixels are the rows: those of all images, or of one image in each batch.
+Product describe(const Operation& op, const Filters& filters, bool all_images) {
+  const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
+  auto pixels = std::make_shared<const Pixels>(op, all_images);
+  Product p{.rows = pixels->count(),
+            .cols = filters.outputs,
+            .depth = filters.inputs,
+            .taps = filters.taps,
+            .a = {op.slot(DNNL_ARG_SRC), pixels->inner().src, src.strides[1]},
+            .b = filters.factor(op),
+            .c_row_stride = pixels->inner().dst,
+            .c_col_stride = dst.strides[1],
+            .col_axes = {1},
+            .channel_axis = 1};
+  if (!pixels->is_matrix()) p.row_pixels = std::move(pixels);
+  for (int axis = 0; axis < dst.ndims; ++axis)
+    if (axis != 1) p.row_axes.push_back(axis);
+  p.add_batch({.count = filters.groups,
+               .a = filters.inputs * src.strides[1],
+               .b = filters.group_stride(op.layout(DNNL_ARG_WEIGHTS)),
+               .c = filters.outputs * dst.strides[1],
+               .col = filters.outputs,
+               .bias = filters.outputs});
+  if (!all_images) p.add_batch({dst.dims[0], src.strides[0], 0, dst.strides[0], p.rows});
+  return p;
+}
+
+}  // namespace
+
+Planned plan_tiled_convolution(Operation& op) {
+  const Filters filters(op);
+  if (const char* refusal = why_tile_declines(op, filters.output_axis)) return decline(refusal);
+
+  Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
+  const bool is_transposed = op.kind == dnnl_deconvolution;
+  const bool has_uneven_taps = !weights.is_any() && !filters.tap_stride(weights);
+  // A phase of a deconvolution writes every other pixel, which must not mean every other value.
+  const bool scatters = is_transposed && filters.outputs > 1 && op.layout(DNNL_ARG_DST).strides[1] != 1;
+  if (has_uneven_taps || scatters) {
+    return {adapt(device(), op, [&](const Argument& argument) {
+      const int id = argument.id;
+      const Layout& layout = argument.layout;
+      if (id == DNNL_ARG_WEIGHTS && has_uneven_taps) return layout.row_major();
+      return scatters && (id == DNNL_ARG_SRC || id == DNNL_ARG_DST) ? layout.channels_last() : layout;
+    })};
+  }
+  if (weights.is_any()) weights = best_layout(weights, filters.output_axis, filters.output_axis + 1);
+  op.algorithm = is_transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
+
+  // With pixels on the lanes instead, weights are read in place, and so is a channels-first result.
+  const Product product = describe(op, filters, true);
+  if (is_transposed || product.b.panel) return {plan_product(op, {&product, 1})};
+  const Layout& dst = op.layout(DNNL_ARG_DST);
+  if (dst.dims[0] == 1 || dst.strides[1] == 1)
+    return {plan_product(op, std::array{product, product.transposed()})};
+  return {plan_product(
+      op, std::array{product, product.transposed(), describe(op, filters, false).transposed()})};
+}
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,26 @@
+// What the tile's two convolution planners, direct and Winograd, read from an operation alike.
+#pragma once
+
+#include <optional>
+
+#include "cpu/panels.hpp"
+
+namespace tilednn::cpu {
+
+/// The sizes of a convolution's weights, with or without a group axis.
+struct Filters {
+  Filters(const Layout& weights, int spatial_axes);
+  explicit Filters(const Operation& op) : Filters(op.layout(DNNL_ARG_WEIGHTS), op.window.axes) {}
+
+  /// The distance between taps in row-major order, if it is even.
+  std::optional<Dim> tap_stride(const Layout& weights) const;
+  Dim group_stride(const Layout& weights) const { return output_axis ? weights.strides[0] : 0; }
+  /// For weights that have a `tap_stride`.
+  Factor factor(const Operation&, int id = DNNL_ARG_WEIGHTS) const;
+
+  int output_axis;
+  Dim groups, outputs, inputs;  ///< channels count within a group
+  Dim taps = 1;
+};
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,112 @@
+// The outer-product tile: each step broadcasts a column of A against a few vectors of B.
+#include "cpu/kernels/tile.hpp"
+
+#include <array>
+#include <utility>
+
+#include "cpu/kernels/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+
+void dots(const Tile&);
+
+namespace {
+
+constexpr int kMaxVectors = kRegisters / 8;
+constexpr bool kMasksAreFree = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
+/// As many rows as the vector registers can sum, and the scalar registers can point to.
+constexpr int max_rows(int vectors) {
+  const int temporaries = vectors + (HWY_NATIVE_FMA ? 1 : 2);
+  return std::min((kRegisters - temporaries) / vectors, vectors == 3 ? 8 : 12);
+}
+
+template <int kRows, int kVectors>
+HWY_INLINE void multiply(const Tile& tile, Dim row, Vector (&sums)[kRows][kVectors]) {
+  const float* a[kRows];
+  TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
+    a[r] = tile.a + tile.a_rows[row + r];
+    TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
+  }
+  const auto last = hn::FirstN(d, tile.cols - (kVectors - 1) * kLanes);
+  const Dim a_step = tile.a_step, b_step = tile.b_step;
+
+  for (const TileTap *tap = tile.taps, *end = tap + tile.tap_count; tap != end; ++tap) {
+    const float* b = tile.b + tap->b;
+    for (Dim k = tile.depth, at = tap->a; k > 0; --k, at += a_step, b += b_step) {
+      Vector columns[kVectors];
+      TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
+        columns[v] = kMasksAreFree && v == kVectors - 1 ? hn::MaskedLoad(last, d, b + v * kLanes)
+                                                        : hn::LoadU(d, b + v * kLanes);
+      }
+      TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Vector x = hn::Set(d, a[r][at]);
+        TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] = hn::MulAdd(x, columns[v], sums[r][v]);
+        }
+      }
+    }
+  }
+}
+
+// Each stage of the finish is one test, and then straight code over all the registers.
+#define FOR_EACH_SUM                             \
+  TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) \
+      TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
+
+template <int kRows, int kVectors>
+void compute(const Tile& tile, Dim row) {
+  Vector sums[kRows][kVectors];
+  multiply(tile, row, sums);
+
+  const Finish& finish = tile.finish;
+  const Dim tail = tile.cols - (kVectors - 1) * kLanes;
+  const auto count = [tail](int v) { return v == kVectors - 1 ? tail : kLanes; };
+  float* c[kRows];
+  TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) c[r] = tile.c + tile.c_rows[row + r];
+
+  if (finish.bias && tile.bias_by_row) {
+    FOR_EACH_SUM sums[r][v] += hn::Set(d, finish.bias[row + r]);
+  } else if (finish.bias) {
+    TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vector bias = load(finish.bias + v * kLanes, count(v));
+      TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] += bias;
+    }
+  }
+  if (finish.beta != 0) {
+    const Vector beta = hn::Set(d, finish.beta);
+    FOR_EACH_SUM sums[r][v] = hn::MulAdd(load(c[r] + v * kLanes, count(v)), beta, sums[r][v]);
+  }
+  if (finish.clamps()) {
+    const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
+    FOR_EACH_SUM sums[r][v] = clamp(sums[r][v], low, high);
+  }
+  FOR_EACH_SUM store(sums[r][v], c[r] + v * kLanes, count(v));
+}
+
+template <int kVectors, int... kIndex>
+void sweep_rows(const Tile& tile, std::integer_sequence<int, kIndex...>) {
+  static constexpr std::array kByRows{compute<kIndex + 1, kVectors>...};
+  constexpr Dim kMost = sizeof...(kIndex);
+  for (Dim row = 0, rows = 0; row < tile.rows; row += rows) {
+    // The last two tiles share what is left: one with very few rows would wait for B.
+    const Dim left = tile.rows - row;
+    rows = left <= kMost ? left : std::min(kMost, (left + 1) / 2);
+    kByRows[rows - 1](tile, row);
+  }
+}
+
+template <int kVectors = kMaxVectors>
+void outer(const Tile& tile) {
+  if constexpr (kVectors > 1)
+    if (tile.cols <= (kVectors - 1) * kLanes) return outer<kVectors - 1>(tile);
+  sweep_rows<kVectors>(tile, std::make_integer_sequence<int, max_rows(kVectors)>());
+}
+
+}  // namespace
+
+extern const TileKernels tile_kernels{outer<>, dots, kMaxVectors * kLanes, !kMasksAreFree};
+
+}  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();

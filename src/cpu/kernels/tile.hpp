@@ -1,0 +1,51 @@
+// The tile family: C = sum over taps of A[tap] x B[tap].
+#pragma once
+
+#include "cpu/kernels/grid.hpp"
+
+namespace tilednn::cpu {
+
+/// Where one tap's matrices start, from `a` and from `b`.
+struct TileTap {
+  Dim a, b;
+};
+
+/// Where rows start: as a table lists them, or else at an even stride.
+struct Rows {
+  const Dim* table;
+  Dim stride;
+
+  Dim operator[](Dim row) const { return table ? table[row] : row * stride; }
+};
+
+/// c[c_rows[r] + j] = finish(sum over taps t and k < depth of A(t, r, k) * B(t, k, j)), where
+/// A(t, r, k) = a[a_rows[r] + t.a + k * a_step]. Either sum may be empty.
+struct Tile {
+  const float* a;
+  Rows a_rows;
+  Dim a_step;
+  const float* b;
+  Dim b_step;
+  const TileTap* taps;
+  Dim tap_count, depth;
+  float* c;
+  Rows c_rows;
+  Dim rows, cols;
+  Finish finish;
+  bool bias_by_row = false;
+};
+
+/// The order in which an output's terms are added depends on `tap_count` and `depth` alone.
+struct TileKernels {
+  /// Columns on the lanes: B(t, k, j) = b[t.b + k * b_step + j], for `cols <= max_cols`.
+  void (*outer)(const Tile&);
+  /// Depth on the lanes, for few rows or few columns: B(t, k, j) = b[t.b + j * b_step + k], and
+  /// `a_step` is 1.
+  void (*dots)(const Tile&);
+
+  int max_cols;
+  /// Whether `outer` reads B in whole vectors, past `cols`.
+  bool reads_whole_vectors;
+};
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,41 @@
+// The three transforms of Winograd's F(m x m, 3 x 3), with channels on the lanes.
+//
+// A tile of m x m outputs needs a patch of (m + 2) x (m + 2) inputs. Between the transforms, each
+// of the (m + 2)^2 points is a matrix product of its own, which the tile family computes.
+#pragma once
+
+#include "cpu/kernels/grid.hpp"
+
+namespace tilednn::cpu {
+
+/// A patch is spoilt if its largest magnitude is more than this times that of one of its windows.
+constexpr float kWinogradSpread = 16;
+
+/// Pixel (y, x) is `pixels.data + y * row_stride + x * col_stride`, with contiguous channels.
+struct Patch {
+  Grid<const float> pixels;
+  Range rows, cols;              ///< the pixels that exist; the others are zeros
+  Dim output_rows, output_cols;  ///< the windows that count
+};
+
+struct WinogradForm {
+  /// Writes point `p` of channel `c` to `to[p * point_stride + c]`, in whole vectors. Returns
+  /// false if the patch is spoilt: its rounding errors would swamp some window's own terms.
+  bool (*input)(const Patch&, Dim channels, float* to, Dim point_stride);
+
+  /// `from` is (tap, k), and `to` is (point, k); each element is `cols` contiguous channels.
+  void (*weights)(Grid<const float> from, Grid<float> to, Dim depth, Dim cols);
+
+  /// Reads whole vectors at `from[p * point_stride + c]`, and writes `rows x cols` pixels. Returns
+  /// false if any of them was not finite before `finish`, whose `beta` must be 0.
+  bool (*output)(const float* from, Dim point_stride, Dim channels, Grid<float> pixels, Dim rows,
+                 Dim cols, const Finish&);
+};
+
+struct WinogradKernels {
+  WinogradForm f2, f4;
+
+  const WinogradForm& operator[](Dim m) const { return m == 2 ? f2 : f4; }
+};
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,176 @@
+#include "cpu/pixels.hpp"
+
+#include <cmath>
+#include <ranges>
+
+#include "cpu/kernels/table.hpp"
+#include "cpu/panels.hpp"
+
+namespace tilednn::cpu {
+namespace {
+
+SlidingAxis pointwise_axis(Dim size) {
+  return {.sources = size, .outputs = size, .runs = {Run{.outputs = size}}};
+}
+
+}  // namespace
+
+Pixels::Pixels(const Operation& op, bool all_images) {
+  const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
+  const auto src_strides = spatial_strides(src, op.window.axes);
+  const auto dst_strides = spatial_strides(dst, op.window.axes);
+  SlidingAxes sliding = sliding_axes(op);
+  axes_.reserve(4);
+  add_axis({pointwise_axis(all_images ? dst.dims[0] : 1), src.strides[0], dst.strides[0]});
+  for (int i = 0; i < 3; ++i) add_axis({std::move(sliding[i]), src_strides[i], dst_strides[i]});
+
+  const Axis& inner = axes_.back();
+  inner_ = {inner.outputs, inner.source_step * inner.src_stride, inner.dst_stride, 1};
+  is_matrix_ = axes_.size() == 1 && inner.is_pointwise();
+  Dim kernel = 1;
+  for (Axis& axis : std::views::reverse(axes_)) {
+    axis.index_stride = count_;
+    axis.tap_stride = kernel;
+    is_linear_in_dst_ &= axis.outputs == 1 || axis.dst_stride == count_ * inner_.dst;
+    count_ *= axis.outputs;
+    kernel *= axis.kernel;
+    double pairs = 0;
+    for (const Run& run : axis.runs) pairs += static_cast<double>(run.outputs) * run.taps;
+    live_taps_ *= pairs / axis.outputs;
+  }
+  density_ = live_taps_ / kernel;
+}
+
+void Pixels::add_axis(Axis axis) {
+  if (!axes_.empty()) {
+    Axis& outer = axes_.back();
+    if (axis.is_pointwise() && axis.outputs == 1) return;
+    if (outer.is_pointwise() && outer.outputs == 1) {
+      axes_.pop_back();
+    } else if (outer.is_pointwise() && axis.is_pointwise() &&
+               outer.src_stride == axis.outputs * axis.src_stride &&
+               outer.dst_stride == axis.outputs * axis.dst_stride) {
+      outer = {pointwise_axis(outer.outputs * axis.outputs), axis.src_stride, axis.dst_stride};
+      return;
+    }
+  }
+  axes_.push_back(std::move(axis));
+}
+
+Dim Pixels::row_at(double share) const {
+  if (share <= 0 || share >= 1) return share <= 0 ? 0 : count_;
+  constexpr double kStore = 0.25;  // in taps; a pixel with none must still cost something
+  double left = share * count_ * (live_taps_ + kStore);
+  Dim row = 0;
+  for_each_region([&](const Region& region) {
+    const double each = region.taps + kStore;
+    row += std::clamp<Dim>(std::llround(left / each), 0, region.pixels);
+    left -= each * region.pixels;
+  });
+  return row;
+}
+
+Dim Pixels::list_taps(const Region& region, Range wanted, Dim tap_step, TileTap* taps) const {
+  Dim count = 0;
+  const auto list = [&](const auto& self, int i, Dim tap, Dim src) -> void {
+    const Axis& axis = axes_[i];
+    const Run& run = *region.runs[i];
+    const Dim step = axis.tap_step * axis.tap_stride;
+    tap += run.tap * axis.tap_stride;
+    for (Dim t = 0; t < run.taps && tap < wanted.end; ++t) {
+      if (tap + axis.tap_stride > wanted.begin) {
+        if (i + 1 < std::ssize(axes_)) {
+          self(self, i + 1, tap, src);
+        } else {
+          taps[count++] = {src, (tap - wanted.begin) * tap_step};
+        }
+      }
+      tap += step;
+      src += axis.source_tap_step * axis.src_stride;
+    }
+  };
+  list(list, 0, 0, 0);
+  return count;
+}
+
+Dim Pixels::list_lines(const Region& region, Range pixels, PixelSteps* lines,
+                       PixelSteps& step) const {
+  const auto move = [](PixelSteps& at, const PixelSteps& along, Dim steps) {
+    at.src += steps * along.src;
+    at.dst += steps * along.dst;
+    at.index += steps * along.index;
+  };
+  // The box's axes, innermost first, and the coordinates of the first pixel that is wanted.
+  SmallVector<PixelSteps, 4> box;
+  Dim coordinates[4] = {}, rest = pixels.begin;
+  PixelSteps at{};
+  for (int i = region.runs.size() - 1; i >= 0; --i) {
+    const Axis& axis = axes_[i];
+    const Run& run = *region.runs[i];
+    at.src += run.source * axis.src_stride;
+    move(at, {0, 0, axis.dst_stride, axis.index_stride}, run.output);
+    if (run.outputs == 1) continue;
+    const Dim coordinate = coordinates[box.size()] = rest ? rest % run.outputs : 0;
+    if (rest) rest /= run.outputs;
+    box.push_back({run.outputs, axis.source_step * axis.src_stride,
+                   axis.output_step * axis.dst_stride, axis.output_step * axis.index_stride});
+    move(at, box.back(), coordinate);
+  }
+  step = box.empty() ? PixelSteps{1, 0, 0, 1} : box[0];
+
+  for (Dim count = 0, left = pixels.size();;) {
+    at.count = std::min(left, step.count - coordinates[0]);
+    lines[count++] = at;
+    if ((left -= at.count) == 0) return count;
+    int i = 0;
+    do {
+      move(at, box[i], -coordinates[i]);
+      coordinates[i++] = 0;
+    } while (coordinates[i] + 1 == box[i].count);
+    ++coordinates[i];
+    move(at, box[i], 1);
+  }
+}
+
+void Pixels::pack(const float* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
+                  Grid<float> panel) const {
+  const auto copy = kernels().map.copy;
+  // Along each axis, output `o` meets source `o * stride + shift`.
+  Dim shifts[4], coordinates[4];
+  const int last = static_cast<int>(axes_.size()) - 1;
+  for (int i = 0; i <= last; ++i) {
+    const Axis& axis = axes_[i];
+    shifts[i] = tap / axis.tap_stride % axis.kernel * axis.dilation - axis.padding;
+    coordinates[i] = pixels.begin / axis.index_stride % axis.outputs;
+  }
+  const Axis& inner = axes_[last];
+  const auto first_to_reach = [&](Dim source) {
+    return ceil_div(std::max<Dim>(source - shifts[last], 0), inner.stride);
+  };
+  const Range inside{first_to_reach(0), first_to_reach(inner.sources)};
+
+  Dim written = 0;
+  for (Dim col = 0; col < pixels.size();) {
+    const Dim x = coordinates[last];
+    const Range line{x, std::min(inner.outputs, x + pixels.size() - col)};
+    Range met = line & inside;
+    Dim offset = (met.begin * inner.stride + shifts[last]) * inner.src_stride;
+    for (int i = 0; i < last; ++i) {
+      const Dim source = coordinates[i] * axes_[i].stride + shifts[i];
+      if (!Range{0, axes_[i].sources}.contains(source)) met = {};
+      offset += source * axes_[i].src_stride;
+    }
+    if (!met.empty()) {
+      const Dim first = col + met.begin - x;
+      clear(panel.from(0, written), depth, first - written);
+      copy({src + offset, channel_stride, inner_.src}, panel.from(0, first), depth, met.size());
+      written = first + met.size();
+    }
+    col += line.size();
+    coordinates[last] = 0;
+    for (int i = last - 1; i >= 0 && ++coordinates[i] == axes_[i].outputs; --i) coordinates[i] = 0;
+  }
+  clear(panel.from(0, written), depth, pixels.size() - written);
+}
+
+}  // namespace tilednn::cpu

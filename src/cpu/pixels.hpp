@@ -1,0 +1,95 @@
+// A convolution's output pixels as one axis of a matrix product.
+#pragma once
+
+#include <vector>
+
+#include "cpu/kernels/tile.hpp"
+#include "cpu/taps.hpp"
+
+namespace tilednn::cpu {
+
+/// Some pixels along one axis, and how far one step moves in the source, in the destination, and in
+/// the row-major numbering of all output pixels. Also a position, in the same three measures.
+struct PixelSteps {
+  Dim count, src, dst, index;
+};
+
+/// A box of output pixels whose windows all keep the same taps: one run of each axis.
+struct Region {
+  SmallVector<const Run*, 4> runs;
+  Dim first = 0;  ///< how many pixels the regions before it have
+  Dim pixels = 1, taps = 1;
+};
+
+class Pixels {
+ public:
+  /// The pixels of all images, or of the first alone.
+  Pixels(const Operation&, bool all_images);
+
+  Dim count() const { return count_; }
+  /// The share of (pixel, tap) pairs that meet the source.
+  double density() const { return density_; }
+  /// Whether the convolution is a plain matrix product, with `inner` its only axis.
+  bool is_matrix() const { return is_matrix_; }
+  /// The steps along the innermost axis.
+  const PixelSteps& inner() const { return inner_; }
+  /// Whether pixel `i` of the destination is at `i * inner().dst`.
+  bool is_linear_in_dst() const { return is_linear_in_dst_; }
+
+  // As rows, pixels are numbered region by region, and read in place.
+
+  void for_each_region(const auto& visit) const {
+    Region region;
+    visit_regions(region, visit);
+  }
+  /// The row that `share` of all the work comes before.
+  Dim row_at(double share) const;
+  /// Lists the region's taps that are among `wanted`, with B's `tap_step` apart from the first.
+  Dim list_taps(const Region&, Range wanted, Dim tap_step, TileTap* taps) const;
+  /// Describes some of a region's pixels as lines: where each starts, and its count. Returns how
+  /// many there are, and sets `step` to the steps along them.
+  Dim list_lines(const Region&, Range pixels, PixelSteps* lines, PixelSteps& step) const;
+
+  // As columns, pixels are numbered in row-major order, and packed.
+
+  /// Copies what one tap of `pixels` meets in `depth` channels to `panel`, which is (k, pixel).
+  /// Not for deconvolutions.
+  void pack(const float* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
+            Grid<float> panel) const;
+
+ private:
+  struct Axis : SlidingAxis {
+    Dim src_stride, dst_stride;
+    Dim index_stride = 1, tap_stride = 1;
+
+    bool is_pointwise() const {
+      return kernel == 1 && stride == 1 && padding == 0 && outputs == sources;
+    }
+  };
+
+  void add_axis(Axis);
+
+  void visit_regions(Region& region, const auto& visit) const {
+    if (region.runs.size() == std::ssize(axes_)) {
+      visit(region);
+      region.first += region.pixels;
+      return;
+    }
+    const Dim pixels = region.pixels, taps = region.taps;
+    for (const Run& run : axes_[region.runs.size()].runs) {
+      region.runs.push_back(&run);
+      region.pixels = pixels * run.outputs;
+      region.taps = taps * run.taps;
+      visit_regions(region, visit);
+      region.runs.pop_back();
+    }
+  }
+
+  std::vector<Axis> axes_;  ///< outermost first, merged where they can be; at least one
+  PixelSteps inner_;
+  Dim count_ = 1;
+  double density_ = 1, live_taps_ = 1;
+  bool is_matrix_, is_linear_in_dst_ = true;
+};
+
+}  // namespace tilednn::cpu

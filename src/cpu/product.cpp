@@ -1,0 +1,64 @@
+#include "cpu/product.hpp"
+
+#include <utility>
+
+#include "cpu/blocking.hpp"
+#include "cpu/knob.hpp"
+#include "cpu/product_plan.hpp"
+
+namespace tilednn::cpu {
+
+void Product::add_batch(const Batch& outer) {
+  if (outer.count == 1) return;
+  const auto continues = [&](Dim Batch::*step) {
+    return outer.*step == batches.back().*step * batches.back().count;
+  };
+  constexpr Dim Batch::*kSteps[]{&Batch::a,   &Batch::b,   &Batch::c,
+                                 &Batch::row, &Batch::col, &Batch::bias};
+  if (!batches.empty() && std::ranges::all_of(kSteps, continues)) {
+    batches.back().count *= outer.count;
+  } else {
+    batches.push_back(outer);
+  }
+}
+
+Dim Product::batch_count() const {
+  Dim count = 1;
+  for (const Batch& batch : batches) count *= batch.count;
+  return count;
+}
+
+Product Product::transposed() const {
+  Product t = *this;
+  for (Batch& batch : t.batches) {
+    std::swap(batch.a, batch.b);
+    std::swap(batch.row, batch.col);
+  }
+  std::swap(t.rows, t.cols);
+  std::swap(t.a, t.b);
+  std::swap(t.c_row_stride, t.c_col_stride);
+  std::swap(t.row_pixels, t.col_pixels);
+  std::swap(t.row_axes, t.col_axes);
+  t.bias_by_row = !bias_by_row;
+  if (t.col_pixels && !t.col_pixels->is_linear_in_dst()) t.c_col_stride = 0;
+  return t;
+}
+
+std::unique_ptr<Plan> plan_product(const Operation& op, std::span<const Product> candidates) {
+  const Product* best = nullptr;
+  Blocking best_blocking{};
+  for (const Product& candidate : candidates) {
+    const Blocking blocking = choose_blocking(candidate);
+    if (!best || blocking.cycles() < best_blocking.cycles()) {
+      best = &candidate;
+      best_blocking = blocking;
+    }
+  }
+  if (KNOB(PICK, -1) >= 0) {
+    best = &candidates[std::min<size_t>(KNOB(PICK, -1), candidates.size() - 1)];
+    best_blocking = choose_blocking(*best);
+  }
+  return std::make_unique<ProductPlan>(op, *best, best_blocking);
+}
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,45 @@
+// Dense convolutions and matmuls are one problem: batches of C = sum over taps of A[tap] x B[tap].
+#pragma once
+
+#include <memory>
+
+#include "core/plan.hpp"
+#include "cpu/panels.hpp"
+#include "cpu/pixels.hpp"
+
+namespace tilednn::cpu {
+
+/// An axis of independent products, and how far one step along it moves: in A, B and C, in the
+/// epilogue's row and column numbers, and in the bias.
+struct Batch {
+  Dim count;
+  Dim a = 0, b = 0, c = 0, row = 0, col = 0, bias = 0;
+};
+
+/// A is broadcast from where it lies. B is on the lanes, and packed if it must be.
+struct Product {
+  SmallVector<Batch> batches;  ///< innermost first
+  Dim rows, cols, depth, taps = 1;
+  Factor a, b;
+  Dim c_row_stride, c_col_stride;
+
+  /// Set for the side, if any, whose indices are a convolution's pixels. It replaces the strides
+  /// of that side, but for `depth_stride`; `c_col_stride` is 0 if pixels are not evenly spaced.
+  std::shared_ptr<const Pixels> row_pixels, col_pixels;
+
+  /// The destination's axes behind the epilogue's rows and columns, and the one a bias may run along.
+  SmallVector<int> row_axes, col_axes;
+  int channel_axis;
+  bool bias_by_row = false;
+
+  /// Adds an outer batch axis.
+  void add_batch(const Batch&);
+  Dim batch_count() const;
+  /// C' = B' x A'. B must not be in panels.
+  Product transposed() const;
+};
+
+/// The fastest plan for any of these descriptions of `op`.
+std::unique_ptr<Plan> plan_product(const Operation& op, std::span<const Product> candidates);
+
+}  // namespace tilednn::cpu

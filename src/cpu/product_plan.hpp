@@ -1,0 +1,32 @@
+// Runs a product: the loops around the tile.
+#pragma once
+
+#include "cpu/blocking.hpp"
+#include "cpu/epilogue.hpp"
+#include "cpu/kernels/table.hpp"
+
+namespace tilednn::cpu {
+
+class ProductPlan final : public Plan {
+ public:
+  ProductPlan(const Operation&, const Product&, const Blocking&);
+  void run(const Buffers&) const override;
+
+ private:
+  class Task;
+
+  Split split_among(int threads) const;
+
+  const Kernels& kernels_ = kernels();
+  Product product_;
+  Blocking blocking_;
+  Dim batch_count_;
+  Dim col_unit_;  ///< threads share out the columns in multiples of this
+  /// In a very long sum, the chunks in each subtotal; else 0.
+  Dim chunks_per_subtotal_;
+  bool fits_destination_;  ///< the tile can write there
+  Epilogue epilogue_;
+  Slot destination_;
+};
+
+}  // namespace tilednn::cpu

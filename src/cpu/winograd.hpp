@@ -1,0 +1,68 @@
+// Convolution with 3 x 3 kernels by Winograd's F(m x m, 3 x 3), for m = 2 or 4.
+#pragma once
+
+#include "cpu/convolution.hpp"
+#include "cpu/epilogue.hpp"
+#include "cpu/kernels/table.hpp"
+
+namespace tilednn::cpu {
+
+/// A convolution's weights, and the transform of them. Transformed weights are laid out by group,
+/// panel, point, input channel, and output channel within the panel.
+class WinogradWeights {
+ public:
+  /// For argument `id`, which the tile can read.
+  WinogradWeights(const Operation&, int id, int m);
+
+  /// The taps of some input channels in one panel, by (tap, k): in place, or packed into `room`.
+  Grid<const float> taps(const Buffers&, Dim group, Dim panel, Range inputs, float* room) const;
+  /// Transforms those into `to`, which is by (point, k).
+  void transform(const Buffers&, Dim group, Dim panel, Range inputs, Grid<float> to) const;
+  /// Transforms everything, on all threads.
+  void transform_all(const Buffers&, float* to) const;
+  /// The cycles that takes one core.
+  double transform_cycles() const;
+
+  /// One panel of what `transform_all` wrote, by (point, k).
+  template <class T>
+  Grid<T> panel_of(T* transformed, Dim group, Dim panel) const {
+    const Dim size = filters.inputs * width;
+    return {transformed + (group * panels + panel) * points * size, size, width};
+  }
+  Dim transformed_size() const { return filters.groups * panels * points * filters.inputs * width; }
+  Range outputs(Dim panel) const {
+    return {panel * width, std::min((panel + 1) * width, filters.outputs)};
+  }
+
+  const Filters filters;
+  const Dim m, points;
+
+ private:
+  const Factor factor_;
+  const Dim group_stride_;
+
+ public:
+  const Dim width, panels;
+};
+
+/// When the weights are transformed.
+enum class WeightsTransform {
+  kStored,   ///< by the reorder that made them
+  kUpFront,  ///< into the scratchpad, as each execution starts
+  kInCache,  ///< a piece at a time, just before the products that use it
+};
+
+/// Fixed by the shape alone.
+struct WinogradChoice {
+  int m;
+  WeightsTransform weights;
+  Dim block_tiles;  ///< the most tiles that go through the three stages together
+  Dim depth_chunk;  ///< and the most input channels
+  /// Estimates for one core: transforming the source once, fetching the weights once, and the rest.
+  double input_cycles, weights_cycles, other_cycles;
+  double cycles;
+};
+
+std::unique_ptr<Plan> make_winograd_plan(const Operation&, const WinogradChoice&);
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,355 @@
+// Runs a Winograd convolution: each thread takes blocks of tiles through all three stages in cache.
+#include "cpu/blocking.hpp"
+#include "cpu/knob.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/winograd.hpp"
+
+namespace tilednn::cpu {
+namespace {
+
+/// Tiles of one image that form a rectangle.
+struct Band {
+  Dim image;
+  Range rows, cols;  ///< in tiles
+  Dim first;         ///< its first tile's number in the block
+
+  void for_each_tile(const auto& visit) const {
+    Dim tile = first;
+    for (Dim y = rows.begin; y < rows.end; ++y)
+      for (Dim x = cols.begin; x < cols.end; ++x) visit(tile++, y, x);
+  }
+};
+
+/// A plain tensor of images.
+struct Images {
+  Images(const Operation& op, int id) : Images(op.slot(id), op.layout(id)) {}
+  Images(Slot slot, const Layout& layout)
+      : slot(slot),
+        height(layout.dims[2]),
+        width(layout.dims[3]),
+        image_stride(layout.strides[0]),
+        channel_stride(layout.dims[1] == 1 ? 1 : layout.strides[1]),
+        row_stride(layout.strides[2]),
+        col_stride(layout.strides[3]) {}
+
+  Grid<float> pixels(const Buffers& buffers, Dim image, Dim channel) const {
+    return {buffers.at(slot) + image * image_stride + channel * channel_stride, row_stride,
+            col_stride};
+  }
+
+  Slot slot;
+  Dim height, width, image_stride, channel_stride, row_stride, col_stride;
+};
+
+class WinogradPlan final : public Plan {
+ public:
+  WinogradPlan(const Operation& op, const WinogradChoice& choice)
+      : choice_(choice),
+        weights_(op, DNNL_ARG_WEIGHTS, choice.m),
+        src_(op, DNNL_ARG_SRC),
+        dst_(op, DNNL_ARG_DST),
+        top_(op.window.padding_l[0]),
+        left_(op.window.padding_l[1]),
+        tile_rows_(ceil_div(dst_.height, choice.m)),
+        tile_cols_(ceil_div(dst_.width, choice.m)),
+        tiles_(op.layout(DNNL_ARG_DST).dims[0] * tile_rows_ * tile_cols_),
+        weights_slot_(op.slot(DNNL_ARG_WEIGHTS)),
+        epilogue_(op, {0, 2, 3}, {1}, {.channel_axis = 1}) {
+    name = choice.m == 4 ? "winograd_4x4" : "winograd_2x2";
+    if (choice.weights == WeightsTransform::kStored)
+      appendix_ = op.layout(DNNL_ARG_WEIGHTS).appendix_offset();
+    if (choice.weights == WeightsTransform::kUpFront)
+      scratchpad_bytes = weights_.transformed_size() * sizeof(float);
+  }
+
+  void run(const Buffers&) const override;
+
+ private:
+  class Task;
+
+  const WinogradChoice choice_;
+  const WinogradWeights weights_;
+  const Images src_, dst_;
+  const Dim top_, left_;  ///< padding
+  const Dim tile_rows_, tile_cols_, tiles_;
+  const Slot weights_slot_;
+  const Epilogue epilogue_;
+  Dim appendix_ = 0;
+};
+
+/// One thread's share.
+class WinogradPlan::Task {
+ public:
+  /// The most panels whose sums wait between chunks of the input channels.
+  static constexpr Dim kMostWaitingPanels = 4;
+
+  Task(const WinogradPlan& plan, const Buffers& buffers, const float* transformed_weights)
+      : plan_(plan),
+        buffers_(buffers),
+        transformed_weights_(transformed_weights),
+        finish_(plan.epilogue_.inlined(buffers)),
+        buffers_outputs_(plan.dst_.channel_stride != 1 ||
+                         plan.epilogue_.reads_destination(buffers)) {}
+
+  void run(Dim group, Range tiles, Range panels) {
+    group_ = group;
+    const Dim blocks = ceil_div(tiles.size(), plan_.choice_.block_tiles);
+    const bool is_chunked = inputs_ > chunk_;
+    panels.in_pieces(is_chunked ? even_piece(panels.size(), kMostWaitingPanels) : panels.size(),
+                     [&](Range some_panels) {
+                       for (Dim block = 0; block < blocks; ++block)
+                         run_block(tiles.piece(block, blocks), some_panels);
+                     });
+  }
+
+ private:
+  void run_block(Range tiles, Range panels) {
+    Arena arena;
+    tiles_ = tiles.size();
+    bands_ = list_bands(tiles, arena.take<Band>(tiles_));
+    is_spoilt_ = arena.take<bool>(tiles_);
+    std::fill_n(is_spoilt_, tiles_, false);
+    // One spare line for each tile keeps the tiles in different sets of the cache.
+    const Grid<float> points{arena.take(tiles_ * (points_ * chunk_ + 16)), points_ * chunk_ + 16, chunk_};
+    const Dim sums_stride = points_ * width_ + 16;
+    const Dim sums_per_panel = inputs_ > chunk_ ? tiles_ * sums_stride : 0;
+    float* all_sums = arena.take(tiles_ * sums_stride + (panels.size() - 1) * sums_per_panel);
+
+    Range{0, inputs_}.in_pieces(chunk_, [&](Range inputs) {
+      for (const Band& band : bands_) transform_inputs(band, inputs, points);
+      for (Dim panel = panels.begin; panel < panels.end; ++panel) {
+        const Grid<float> sums{all_sums + (panel - panels.begin) * sums_per_panel, sums_stride, width_};
+        multiply(points, panel, inputs, sums);
+        if (inputs.end == inputs_)
+          for (const Band& band : bands_) transform_outputs(band, panel, sums);
+      }
+    });
+  }
+
+  std::span<const Band> list_bands(Range tiles, Band* bands) const {
+    const Dim across = plan_.tile_cols_, down = plan_.tile_rows_;
+    Band* band = bands;
+    for (Dim tile = tiles.begin; tile < tiles.end; ++band) {
+      const Dim x = tile % across, y = tile / across % down, left = tiles.end - tile;
+      const Dim rows = x == 0 ? std::clamp<Dim>(left / across, 1, down - y) : 1;
+      *band = {tile / across / down, {y, y + rows}, {x, std::min(across, x + left)}, tile - tiles.begin};
+      tile += rows * band->cols.size();
+    }
+    return {bands, band};
+  }
+
+  /// The band's source pixels with their channels contiguous: in place, or transposed into `arena`.
+  /// Its (0, 0) is the image's.
+  Grid<const float> source_of(const Band& band, Range inputs, Arena& arena) const {
+    const Images& src = plan_.src_;
+    const Grid<const float> image = src.pixels(buffers_, band.image, group_ * inputs_ + inputs.begin);
+    const auto reach = [&](Range tiles, Dim padding, Dim size) {
+      return (Range{tiles.begin * m_, tiles.end * m_ + 2} - padding) & Range{0, size};
+    };
+    const Range rows = reach(band.rows, plan_.top_, src.height);
+    const Range cols = reach(band.cols, plan_.left_, src.width);
+    if (src.channel_stride == 1 || rows.empty() || cols.empty()) return image;
+
+    const Grid<float> staged{arena.take(rows.size() * cols.size() * chunk_), cols.size() * chunk_, chunk_};
+    const Dim at_once = src.row_stride == cols.size() * src.col_stride ? rows.size() : 1;
+    for (Dim y = 0; y < rows.size(); y += at_once) {
+      kernels_.map.copy({&image(rows.begin + y, cols.begin), src.col_stride, src.channel_stride},
+                        {&staged(y, 0), chunk_}, at_once * cols.size(), inputs.size());
+    }
+    return staged.from(-rows.begin, -cols.begin);
+  }
+
+  Patch patch_at(Grid<const float> image, Dim tile_y, Dim tile_x) const {
+    const Dim y = tile_y * m_ - plan_.top_, x = tile_x * m_ - plan_.left_;
+    const Range whole{0, m_ + 2};
+    return {image.from(y, x), whole & (Range{0, plan_.src_.height} - y),
+            whole & (Range{0, plan_.src_.width} - x), std::min(m_, plan_.dst_.height - tile_y * m_),
+            std::min(m_, plan_.dst_.width - tile_x * m_)};
+  }
+
+  void transform_inputs(const Band& band, Range inputs, Grid<float> points) {
+    Arena arena;
+    const Grid<const float> image = source_of(band, inputs, arena);
+    band.for_each_tile([&](Dim tile, Dim y, Dim x) {
+      if (!form_.input(patch_at(image, y, x), inputs.size(), &points(tile, 0), points.col_stride))
+        is_spoilt_[tile] = true;
+    });
+  }
+
+  /// `points` and `sums` are by (tile, point).
+  void multiply(Grid<const float> points, Dim panel, Range inputs, Grid<float> sums) const {
+    const auto by_points = [&](Range some, Grid<const float> weights) {
+      static constexpr TileTap kOnlyTap{};
+      Tile tile{.a_rows = {nullptr, points.row_stride},
+                .a_step = 1,
+                .b_step = weights.col_stride,
+                .taps = &kOnlyTap,
+                .tap_count = 1,
+                .depth = some.size(),
+                .c_rows = {nullptr, sums.row_stride},
+                .rows = tiles_,
+                .cols = weights_.outputs(panel).size(),
+                .finish = {.beta = some.begin == 0 ? 0.f : 1.f}};
+      for (Dim point = 0; point < points_; ++point) {
+        tile.a = &points(0, point) + (some.begin - inputs.begin);
+        tile.b = &weights(point, 0);
+        tile.c = &sums(0, point);
+        kernels_.tile.outer(tile);
+      }
+    };
+    if (transformed_weights_) {
+      return by_points(inputs, weights_.panel_of(transformed_weights_, group_, panel).from(0, inputs.begin));
+    }
+    Arena arena;
+    const Dim most = KNOB(WSUB, 32) * (m_ == 2 ? 2 : 1), stride = most * width_ + 16;
+    const Grid<float> piece{arena.take(points_ * stride), stride, width_};
+    inputs.in_pieces(most, [&](Range some) {
+      weights_.transform(buffers_, group_, panel, some, piece);
+      by_points(some, piece);
+    });
+  }
+
+  void transform_outputs(const Band& band, Dim panel, Grid<const float> sums) const {
+    const Images& dst = plan_.dst_;
+    const Range channels = weights_.outputs(panel) - -group_ * weights_.filters.outputs;
+    const Range rows{band.rows.begin * m_, std::min(band.rows.end * m_, dst.height)};
+    const Range cols{band.cols.begin * m_, std::min(band.cols.end * m_, dst.width)};
+    Arena arena;
+    Grid<float> image = dst.pixels(buffers_, band.image, channels.begin);
+    if (buffers_outputs_) {
+      image = {arena.take(rows.size() * cols.size() * width_), cols.size() * width_, width_};
+      image = image.from(-rows.begin, -cols.begin);
+    }
+    Finish finish = finish_;
+    if (finish.bias) finish.bias += channels.begin;
+
+    const std::span<Band> redo(arena.take<Band>(tiles_), tiles_);
+    size_t redone = 0;
+    band.for_each_tile([&](Dim tile, Dim y, Dim x) {
+      if (is_spoilt_[tile] ||
+          !form_.output(&sums(tile, 0), sums.col_stride, channels.size(), image.from(y * m_, x * m_),
+                        std::min(m_, rows.end - y * m_), std::min(m_, cols.end - x * m_), finish))
+        redo[redone++] = {band.image, {y, y + 1}, {x, x + 1}};
+    });
+    if (redone) convolve_directly(redo.first(redone), panel, image, finish);
+
+    if (!buffers_outputs_ && plan_.epilogue_.is_all_inlined()) return;
+    const bool is_one_run = cols.size() == dst.width && image.row_stride == dst.width * image.col_stride;
+    rows.in_pieces(is_one_run ? rows.size() : 1, [&](Range some) {
+      plan_.epilogue_.run(buffers_, {&image(some.begin, cols.begin), image.col_stride},
+                          {(band.image * dst.height + some.begin) * dst.width + cols.begin,
+                           some.size() * cols.size()},
+                          {channels.begin, channels.size()});
+    });
+  }
+
+  /// For single tiles that Winograd would spoil. Outputs that keep the same taps go together.
+  void convolve_directly(std::span<const Band> tiles, Dim panel, Grid<float> image,
+                         const Finish& finish) const {
+    constexpr Dim kDepth = 64;
+    Arena arena;
+    float* room = arena.take(9 * kDepth * width_);
+    Range{0, inputs_}.in_pieces(kDepth, [&](Range inputs) {
+      const Grid<const float> weights = weights_.taps(buffers_, group_, panel, inputs, room);
+      Tile tile{.a_step = plan_.src_.channel_stride,
+                .b = weights.data,
+                .b_step = weights.col_stride,
+                .depth = inputs.size(),
+                .cols = weights_.outputs(panel).size(),
+                .finish = inputs.end == inputs_ ? finish : Finish{}};
+      tile.finish.beta = inputs.begin == 0 ? 0 : 1;
+      for (const Band& one : tiles) {
+        const Grid<const float> source = plan_.src_.pixels(buffers_, one.image, group_ * inputs_ + inputs.begin);
+        convolve_patch(patch_at(source, one.rows.begin, one.cols.begin), weights.row_stride,
+                       image.from(one.rows.begin * m_, one.cols.begin * m_), tile);
+      }
+    });
+  }
+
+  void convolve_patch(const Patch& patch, Dim tap_step, Grid<float> outputs, Tile tile) const {
+    TileTap taps[9];
+    Dim a_rows[16], c_rows[16];
+    tile.a = patch.pixels.data;
+    tile.a_rows = {a_rows};
+    tile.c = outputs.data;
+    tile.c_rows = {c_rows};
+    tile.taps = taps;
+    const auto for_each_run = [](Range exists, Dim count, const auto& visit) {
+      for (Range run; run.end < count;) {
+        const auto is_whole = [&](Dim i) { return exists.contains(i) && exists.contains(i + 2); };
+        run = {run.end, run.end + 1};
+        while (run.end < count && is_whole(run.begin) && is_whole(run.end)) ++run.end;
+        visit(run, (exists - run.begin) & Range{0, 3});
+      }
+    };
+    for_each_run(patch.rows, patch.output_rows, [&](Range rows, Range tap_rows) {
+      for_each_run(patch.cols, patch.output_cols, [&](Range cols, Range tap_cols) {
+        const auto offset = [](const auto& grid, Dim y, Dim x) { return &grid(y, x) - grid.data; };
+        tile.rows = tile.tap_count = 0;
+        for (Dim y = tap_rows.begin; y < tap_rows.end; ++y)
+          for (Dim x = tap_cols.begin; x < tap_cols.end; ++x)
+            taps[tile.tap_count++] = {offset(patch.pixels, y, x), (3 * y + x) * tap_step};
+        for (Dim y = rows.begin; y < rows.end; ++y) {
+          for (Dim x = cols.begin; x < cols.end; ++x, ++tile.rows) {
+            a_rows[tile.rows] = offset(patch.pixels, y, x);
+            c_rows[tile.rows] = offset(outputs, y, x);
+          }
+        }
+        kernels_.tile.outer(tile);
+      });
+    });
+  }
+
+  const WinogradPlan& plan_;
+  const Buffers& buffers_;
+  const float* const transformed_weights_;  ///< null if they are transformed in cache
+  const Finish finish_;
+  const bool buffers_outputs_;
+  const Kernels& kernels_ = kernels();
+  const WinogradWeights& weights_ = plan_.weights_;
+  const Dim m_ = weights_.m, points_ = weights_.points, width_ = weights_.width;
+  const Dim inputs_ = weights_.filters.inputs, chunk_ = plan_.choice_.depth_chunk;
+  const WinogradForm& form_ = kernels_.winograd[m_];
+
+  // The block in hand.
+  Dim group_, tiles_;
+  std::span<const Band> bands_;
+  bool* is_spoilt_;
+};
+
+void WinogradPlan::run(const Buffers& buffers) const {
+  const float* transformed = nullptr;
+  if (choice_.weights == WeightsTransform::kStored) {
+    transformed = buffers.at(weights_slot_) + appendix_;
+  } else if (choice_.weights == WeightsTransform::kUpFront) {
+    auto* scratch = reinterpret_cast<float*>(buffers.scratchpad);
+    weights_.transform_all(buffers, scratch);
+    transformed = scratch;
+  }
+
+  const Dim groups = weights_.filters.groups, all_tiles = groups * tiles_, panels = weights_.panels;
+  const Split split = best_split(threads_for(choice_.cycles), all_tiles, panels, [&](Split split) {
+    const Dim tiles = ceil_div(all_tiles, split.row_parts);
+    const double rows = double(tiles) / all_tiles;
+    const double cols = double(ceil_div(panels, split.col_parts)) / panels;
+    const double blocks = double(ceil_div(tiles, std::min(choice_.block_tiles, tiles_))) / groups;
+    return rows * (choice_.input_cycles + cols * choice_.other_cycles) +
+           blocks * cols * choice_.weights_cycles * KNOB(WBW, 1);
+  });
+  parallel_for(split.parts(), [&](int part) {
+    const Range mine = Range{0, all_tiles}.piece(part / split.col_parts, split.row_parts);
+    Task task(*this, buffers, transformed);
+    for (Dim group = mine.begin / tiles_; group * tiles_ < mine.end; ++group) {
+      task.run(group, (mine - group * tiles_) & Range{0, tiles_},
+               Range{0, panels}.piece(part % split.col_parts, split.col_parts));
+    }
+  });
+}
+
+}  // namespace
+
+std::unique_ptr<Plan> make_winograd_plan(const Operation& op, const WinogradChoice& choice) {
+  return std::make_unique<WinogradPlan>(op, choice);
+}
+
+}  // namespace tilednn::cpu

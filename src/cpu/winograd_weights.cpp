@@ -1,0 +1,95 @@
+#include "cpu/planners.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/winograd.hpp"
+
+namespace tilednn::cpu {
+namespace {
+
+/// The input channels whose packed taps stay in L1.
+constexpr Dim kPackedInputs = 16;
+
+/// Reorders into the blocked tensor, then derives the appendix from it.
+class StoringPlan final : public Plan {
+ public:
+  StoringPlan(const Operation& op, std::unique_ptr<Plan> reorder)
+      : reorder_(std::move(reorder)),
+        weights_(op, DNNL_ARG_DST, op.layout(DNNL_ARG_DST).winograd_tile),
+        destination_(op.slot(DNNL_ARG_DST)),
+        appendix_(op.layout(DNNL_ARG_DST).appendix_offset()) {
+    name = "winograd";
+    scratchpad_bytes = reorder_->scratchpad_bytes;
+  }
+
+  void run(const Buffers& buffers) const override {
+    reorder_->run(buffers);
+    weights_.transform_all(buffers, buffers.at(destination_) + appendix_);
+  }
+
+ private:
+  std::unique_ptr<Plan> reorder_;
+  WinogradWeights weights_;
+  Slot destination_;
+  Dim appendix_;
+};
+
+}  // namespace
+
+WinogradWeights::WinogradWeights(const Operation& op, int id, int m)
+    : filters(op.layout(id), 2),
+      m(m),
+      points((m + 2) * (m + 2)),
+      factor_(filters.factor(op, id)),
+      group_stride_(filters.group_stride(op.layout(id))),
+      width(factor_.panel ? factor_.panel : panel_width(filters.outputs)),
+      panels(ceil_div(filters.outputs, width)) {}
+
+Grid<const float> WinogradWeights::taps(const Buffers& buffers, Dim group, Dim panel, Range inputs,
+                                        float* room) const {
+  const float* from = buffers.at(factor_.slot) + group * group_stride_ +
+                      factor_.offset(panel * width, 0, inputs.begin);
+  if (factor_.panel) return {from, factor_.tap_stride, factor_.depth_stride};
+  return pack_panel(from, factor_, 9, inputs.size(), outputs(panel).size(), width, room);
+}
+
+void WinogradWeights::transform(const Buffers& buffers, Dim group, Dim panel, Range inputs,
+                                Grid<float> to) const {
+  const Kernels& table = kernels();
+  Arena arena;
+  float* room = arena.take(9 * kPackedInputs * width);
+  // Where the tile will read spare lanes, they are zeros in the taps too.
+  const Dim cols = factor_.panel ? width
+                   : table.tile.reads_whole_vectors ? round_up(outputs(panel).size(), table.lanes)
+                                                    : outputs(panel).size();
+  inputs.in_pieces(kPackedInputs, [&](Range some) {
+    table.winograd[m].weights(taps(buffers, group, panel, some, room),
+                              to.from(0, some.begin - inputs.begin), some.size(), cols);
+  });
+}
+
+void WinogradWeights::transform_all(const Buffers& buffers, float* to) const {
+  const Dim pieces = ceil_div(filters.inputs, kPackedInputs);
+  parallel_ranges(filters.groups * panels * pieces, transform_cycles(), [&](Range mine) {
+    for (Dim i = mine.begin; i < mine.end; ++i) {
+      const Dim group = i / pieces / panels, panel = i / pieces % panels;
+      const Dim first = i % pieces * kPackedInputs;
+      transform(buffers, group, panel, {first, std::min(first + kPackedInputs, filters.inputs)},
+                panel_of(to, group, panel).from(0, first));
+    }
+  });
+}
+
+double WinogradWeights::transform_cycles() const {
+  return 3. * transformed_size() / kernels().lanes;
+}
+
+Planned plan_winograd_weights(Operation& op) {
+  if (op.layout(DNNL_ARG_DST).winograd_tile == 0) return decline("not into Winograd weights");
+  Operation blocked = op;
+  blocked.layout(DNNL_ARG_DST).winograd_tile = 0;
+  blocked.layout(DNNL_ARG_DST).kind = dnnl_blocked;
+  Planned reorder = plan_reorder(blocked);
+  if (!reorder.plan) return reorder;
+  return {std::make_unique<StoringPlan>(op, std::move(reorder.plan))};
+}
+
+}  // namespace tilednn::cpu
