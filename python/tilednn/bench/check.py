@@ -2,17 +2,19 @@
 
 import os
 import re
+from math import prod, sqrt
 
 import numpy as np
 
 from .constants import DST
+from .library import OURS, PEER
 from .problem import Operand, Problem
 from .replay import Array
 
 # Each is a fraction of the largest output.
 WINOGRAD_TOLERANCE = 1e-5
-SUM_TOLERANCE = 4e-6
-ELEMENT_TOLERANCE = 1e-6
+TOLERANCE = 4e-6  # oneDNN's logarithm is off by half of this.
+EPSILON = 2**-23
 ROUNDING = {
     "f16": 2**-10,
     "bf16": 2**-7,
@@ -57,25 +59,28 @@ def destination(problem: Problem) -> Operand:
     return next(operand for operand in problem.operands if operand.argument == DST)
 
 
-def _tolerance(problem: Problem) -> float:
-    direct_as_auto = (
-        problem.kind == "convolution" and os.environ.get("TILEDNN_CONV_ALGORITHM") == "auto"
-    )
-    if direct_as_auto or any(name.endswith(("_auto", "_winograd")) for name in problem.algorithms):
-        return WINOGRAD_TOLERANCE
-    if (
-        problem.kind == "reorder"
-        and not problem.attributes.post_ops
-        and not problem.attributes.operands
+def _may_use_winograd(problem: Problem) -> bool:
+    if problem.kind == "convolution" and os.environ.get("TILEDNN_CONV_ALGORITHM") == "auto":
+        return True
+    return any(name.endswith(("_auto", "_winograd")) for name in problem.algorithms)
+
+
+def _allowed_difference(problem: Problem, largest: float) -> float:
+    dst = destination(problem)
+    tolerance = WINOGRAD_TOLERANCE if _may_use_winograd(problem) else TOLERANCE
+    if problem.kind == "reorder" and not (
+        problem.attributes.post_ops or problem.attributes.operands
     ):
-        return 0
-    return SUM_TOLERANCE if problem.flops or problem.kind == "pooling" else ELEMENT_TOLERANCE
+        tolerance = 0
+    elif problem.flops or problem.kind == "pooling":
+        # Rounding in a sum grows with its length, and does not shrink when the terms cancel.
+        terms = problem.flops / 2 / prod(dst.dims)
+        tolerance, largest = max(tolerance, EPSILON * sqrt(terms)), max(largest, 1)
+    return (tolerance + ROUNDING.get(dst.type, 0)) * largest + _is_integer(dst)
 
 
 def compare(problem: Problem, answer: Array, expected: Array) -> tuple[float, str]:
     """The worst difference as a fraction of the largest output, and a note if it is too large."""
-    if not answer.size:
-        return 0, ""
     with np.errstate(invalid="ignore"):
         difference = np.abs(answer - expected)
     largest = float(np.abs(expected).max())
@@ -83,14 +88,12 @@ def compare(problem: Problem, answer: Array, expected: Array) -> tuple[float, st
         difference[np.isnan(difference)] = np.inf
         difference[(answer == expected) | np.isnan(answer) & np.isnan(expected)] = 0
         largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    dst = destination(problem)
-    allowed = (_tolerance(problem) + ROUNDING.get(dst.type, 0)) * largest + _is_integer(dst)
+    allowed = _allowed_difference(problem, largest)
     worst = tuple(map(int, np.unravel_index(difference.argmax(), difference.shape)))
     error = float(difference[worst]) / (largest or 1)
     if difference[worst] <= allowed:
         return error, ""
-    wrong = np.count_nonzero(difference > allowed)
     return error, (
-        f"{wrong} of {answer.size} outputs differ; "
-        f"the worst is {answer[worst]:.7g} for {expected[worst]:.7g} at {worst}"
+        f"{np.count_nonzero(difference > allowed)} of {answer.size} outputs differ, "
+        f"most at {worst}: {OURS} gives {answer[worst]:.7g} and {PEER} {expected[worst]:.7g}"
     )

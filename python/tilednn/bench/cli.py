@@ -185,7 +185,7 @@ def _sides(options: argparse.Namespace, console: Console) -> list[Side]:
     peer.use_threads(options.threads)
     settings = [
         f"{name}={os.environ[name]}"
-        for name in ("ONEDNN_MAX_CPU_ISA", "TILEDNN_CONV_ALGORITHM")
+        for name in ("ONEDNN_MAX_CPU_ISA", "TILEDNN_CONV_ALGORITHM", "OMP_WAIT_POLICY")
         if name in os.environ
     ]
     console.print(

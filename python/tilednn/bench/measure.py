@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from math import prod
+from pathlib import Path
 from statistics import median
 from time import perf_counter
 
@@ -19,7 +20,8 @@ from .replay import Builder, Replay
 
 ROUNDS = 5
 ATTEMPTS = 3
-STEADY = 1.1  # The most that a side's median round may take, over its best.
+MOST_SPREAD = 0.1  # Of a side's median round over its best.
+MOST_WAITING = 0.25  # Of the time that the rounds take.
 BATCH_SECONDS = 50e-6  # Long enough to hide the clock.
 BYTES_PER_ELEMENT = 24  # Each side's copy, and those of the check.
 
@@ -48,7 +50,7 @@ class Result:
         return (
             "skipped"
             if self.reason
-            else "wrong"
+            else "differs"
             if self.disagreement
             else "ok"
             if self.steady
@@ -89,23 +91,33 @@ def _turn(replay: Replay, estimate: float, seconds: float) -> float:
     return best
 
 
+def _seconds_kept_waiting() -> float:
+    """For a core, summed over this process's threads."""
+    files = Path("/proc/self/task").glob("*/schedstat")
+    return sum(int(file.read_text().split()[1]) for file in files) / 1e9
+
+
 def _time(
     replays: Sequence[Replay], estimates: list[float], seconds: float
 ) -> tuple[list[float], bool]:
+    """A neighbour that takes a core slows OpenMP code evenly, so waiting is unsteady too."""
     turn = seconds / ROUNDS / len(replays)
     attempts = []
     for _ in range(ATTEMPTS):
         rounds: list[list[float]] = [[] for _ in replays]
+        waited, start = _seconds_kept_waiting(), perf_counter()
         for _ in range(ROUNDS):
             for side, replay in enumerate(replays):
                 estimates[side] = _turn(replay, estimates[side], turn)
                 rounds[side].append(estimates[side])
-        spread = max(median(times) / min(times) for times in rounds)
-        attempts.append((spread, [median(times) for times in rounds]))
-        if spread <= STEADY:
+        waiting = (_seconds_kept_waiting() - waited) / (perf_counter() - start)
+        spread = max(median(times) / min(times) - 1 for times in rounds)
+        noise = max(spread / MOST_SPREAD, waiting / MOST_WAITING)
+        attempts.append((noise, [median(times) for times in rounds]))
+        if noise <= 1:
             break
-    spread, medians = min(attempts)
-    return medians, spread <= STEADY
+    noise, medians = min(attempts)
+    return medians, noise <= 1
 
 
 def _require_memory(problem: Problem) -> None:
@@ -122,6 +134,8 @@ def _execute(
     result: Result, problem: Problem, sides: Sequence[Side], seconds: float, owner: ExitStack
 ) -> None:
     _require_memory(problem)
+    if any(0 in operand.dims for operand in problem.operands):
+        raise NotReplayed("an operand is empty, and oneDNN then writes no answer to check against")
     problems = [_with_layout(problem, side.layout) for side in sides]
     replays = [
         Replay(owner, s.library, sides[-1].library, p) for s, p in zip(sides, problems, strict=True)

@@ -17,7 +17,7 @@ from .measure import Result
 
 SHOWN_PER_REASON = 5
 WIDE = 160  # The columns that it takes to put implementations beside their problem.
-STYLES = {"wrong": "bold red", "unsteady": "yellow"}
+STYLES = {"differs": "bold red", "unsteady": "yellow"}
 
 
 @dataclass
@@ -98,13 +98,19 @@ class Report:
             table.add_row(*numbers, *words, style=STYLES.get(result.status))
         return table
 
-    def _print_totals(
-        self, console: Console, counted: Sequence[Result], results: Sequence[Result]
+    def _print_summary(
+        self, console: Console, source: Source, counted: Sequence[Result], results: Sequence[Result]
     ) -> None:
+        means = ", ".join(
+            f"{geometric_mean(r.ratio(side) for r in counted):.2f}x {self.sides[side]}'s speed"
+            for side in range(1, len(self.sides))
+        )
+        text = f"Geometric mean of {len(counted)} of {len(results)} problems: {means}"
+        console.print(text, style="bold")
         totals = [
             sum(r.entry.calls * r.seconds[side] for r in counted) for side in range(len(self.sides))
         ]
-        if not totals[0]:
+        if source.is_suite or not self.rated or not totals[0]:
             return
         times = ", ".join(
             f"{name} {_duration(total)}" for name, total in zip(self.sides, totals, strict=True)
@@ -128,20 +134,15 @@ class Report:
             if result.disagreement:
                 place = f"{source.name}:{result.entry.line}"
                 text = f"Disagreement: {place}: {result.entry.label}: {result.disagreement}"
-                console.print(_printable(text), style=STYLES["wrong"])
-        if counted := [result for result in timed if not result.disagreement]:
-            means = ", ".join(
-                f"{geometric_mean(r.ratio(side) for r in counted):.2f}x {self.sides[side]}'s speed"
-                for side in range(1, len(self.sides))
-            )
-            unsteady = sum(not result.steady for result in counted)
-            note = f" ({unsteady} unsteady)" if unsteady else ""
-            console.print(
-                f"Geometric mean of {len(counted)} of {len(results)} problems{note}: {means}",
-                style="bold",
-            )
-            if self.rated and not source.is_suite:
-                self._print_totals(console, counted, results)
+                console.print(_printable(text), style=STYLES["differs"])
+        agreed = [result for result in timed if not result.disagreement]
+        steady = [result for result in agreed if result.steady]
+        if steady:
+            self._print_summary(console, source, steady, results)
+        if len(steady) < len(agreed):
+            text = f"With the {len(agreed) - len(steady)} unsteady, which may be far off:"
+            console.print(text, style=STYLES["unsteady"])
+            self._print_summary(console, source, agreed, results)
 
     def write_csv(self, file: TextIO, runs: Sequence[tuple[Source, list[Result]]]) -> None:
         names = [side.lower() for side in self.sides]
