@@ -89,7 +89,6 @@ struct primitive_desc_base : handle<dnnl_primitive_desc_t> {
     if (!pd) return;
     reset_with_clone(pd);
     dnnl_detail::require(get_kind() == kind, "the descriptor is of another kind of primitive");
-    if (prop == prop_kind::undef) return;
     const prop_kind actual = get_prop_kind();
     dnnl_detail::require(actual == prop || (actual == other_prop && actual != prop_kind::undef),
                          "the descriptor has another propagation kind");
