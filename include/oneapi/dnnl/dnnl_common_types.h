@@ -93,4 +93,4 @@ typedef struct {
 
 // In place of a buffer: have none yet, or let the library allocate and own one.
 #define DNNL_MEMORY_NONE (NULL)
-#define DNNL_MEMORY_ALLOCATE ((void*)SIZE_MAX)
+#define DNNL_MEMORY_ALLOCATE ((void*)SIZE_MAX)  // NOLINT(performance-no-int-to-ptr)

@@ -124,7 +124,7 @@ void attributes() {
   attr.set_rnn_weights_qparams(8, {6, 7});
   attr.get_rnn_weights_qparams(number, scales);
   CHECK(number == 8 && scales == std::vector<float>{6, 7});
-  attr.set_dropout(matrix.reshape({6}), Type::s64, false, true);
+  attr.set_dropout({{6}, Type::u8, Tag::a}, Type::s64, false, true);
   bool on_host = false;
   attr.get_dropout(operand, type, flag, on_host);
   CHECK(operand.get_ndims() == 1 && type == Type::s64 && !flag && on_host);

@@ -8,11 +8,11 @@
 
 namespace dnnl_detail {
 
-// Returns `values`, once it is known that a C function may read `needed` of them.
+// The array behind `values`, for a C function that will read `needed` of them.
 template <typename T>
-const std::vector<T>& per_axis(const char* name, const std::vector<T>& values, int needed = 0) {
+const T* per_axis(const char* name, const std::vector<T>& values, int needed = 0) {
   const int count = static_cast<int>(values.size());
-  if (count >= needed && count <= DNNL_MAX_NDIMS) return values;
+  if (count >= needed && count <= DNNL_MAX_NDIMS) return values.data();
   fail(dnnl_invalid_arguments, "an array has the wrong length",
        std::string(name) + " has length " + std::to_string(count) +
            (count < needed ? ", but needs " + std::to_string(needed)
@@ -97,11 +97,11 @@ struct memory : handle<dnnl_memory_t> {
     desc(const dims& shape, data_type type, format_tag tag, bool allow_empty = false)
         : desc(create_shaped(allow_empty, dnnl_memory_desc_create_with_tag, shape, type, tag)) {}
     desc(const dims& shape, data_type type, const dims& strides, bool allow_empty = false)
-        : desc(create_shaped(allow_empty, dnnl_memory_desc_create_with_strides, shape, type,
-                             strides.empty() ? nullptr
-                                             : dnnl_detail::per_axis("strides", strides,
-                                                                     static_cast<int>(shape.size()))
-                                                   .data())) {}
+        : desc(create_shaped(
+              allow_empty, dnnl_memory_desc_create_with_strides, shape, type,
+              strides.empty()
+                  ? nullptr
+                  : dnnl_detail::per_axis("strides", strides, static_cast<int>(shape.size())))) {}
 
     static desc host_scalar(data_type type) {
       return create_with(false, dnnl_memory_desc_create_host_scalar, type);

@@ -193,10 +193,10 @@ using forward_operation =
 template <primitive::kind Kind>
 using backward_operation = operation<Kind, prop_kind::backward_data>;
 
-// The first of `values`, which must have an entry for each spatial axis of `data`.
+// The array for a C function. It must have an entry for each spatial axis of `data`.
 template <typename T>
 const T* spatial(const char* name, const std::vector<T>& values, const memory::desc& data) {
-  return dnnl_detail::per_axis(name, values, data.get_ndims() - 2).data();
+  return dnnl_detail::per_axis(name, values, data.get_ndims() - 2);
 }
 
 // How a window slides over `data`, as the C API takes it. Dilations are optional.
