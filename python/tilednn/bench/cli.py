@@ -235,10 +235,10 @@ def _compare(options: argparse.Namespace, console: Console) -> int:
     if options.csv:
         with options.csv.open("w", newline="", encoding="utf-8") as file:
             report.write_csv(file, runs)
-    statuses = {result.status for _, results in runs for result in results}
-    if statuses == {"skipped"}:
+    results = [result for _, source_results in runs for result in source_results]
+    if all(result.reason for result in results):
         raise BenchError("no problem could be compared.")
-    return DISAGREED if "wrong" in statuses else 0
+    return DISAGREED if any(result.disagreement for result in results) else 0
 
 
 def _run(options: argparse.Namespace) -> int:
