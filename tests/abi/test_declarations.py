@@ -44,7 +44,8 @@ def test_c_api_is_stocks_and_one_extension(tmp_path):
     stock, ours = (facts(side, c_statements(side), tmp_path) for side in (STOCK, OURS))
     samples = {"dnnl_nChw16c", "DNNL_ARG_SRC", "decltype(dnnl_sgemm)"}
     assert samples | {"offsetof(dnnl_version_t, hash)"} <= stock.keys()
-    assert differences(stock, ours).keys() == {"decltype(dnnl_tilednn_last_error)"}
+    assert ours.pop("decltype(dnnl_tilednn_last_error)")
+    assert differences(stock, ours) == {}
 
 
 def enum_statements(headers):
