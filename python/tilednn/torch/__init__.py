@@ -41,7 +41,17 @@ class _Switch:
             return previous
 
 
+def _keep_freed_memory() -> None:
+    """Stop glibc from giving a model's activations back to the system after every layer.
+
+    It keeps twice as much as the largest block, up to 32 MiB, that it has seen freed. PyTorch's
+    kernels free large temporaries; ours make none, so each pass would fault its pages in anew.
+    """
+    torch.UntypedStorage(31 << 20)
+
+
 def _register(algorithm: Algorithm) -> torch.library.Library:
+    _keep_freed_memory()
     library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")

@@ -10,8 +10,9 @@ from torch import Tensor
 from tilednn import _native
 from tilednn.torch._counters import count_declined, count_served
 
-# Below this many multiply-adds, describing a product to the library costs more than it saves.
-SMALLEST_PRODUCT = 32_768
+# Measured: below this many multiply-adds, a product is sooner done by declining it. Convolutions
+# have no such size, because some of the smallest are the ones that PyTorch is slowest at.
+SMALLEST_PRODUCT = 16_384
 
 
 def _may_serve(tensor: Tensor, family: Literal["conv", "matmul"]) -> bool:
