@@ -60,7 +60,8 @@ class Installation:
 
     def run(self, program):
         """Runs on this library, whichever one the program was linked with."""
-        return run(program, LD_LIBRARY_PATH=self.library.parent)
+        # Both need the C++ runtime of the compiler that built them, which lies beside stock.
+        return run(program, LD_LIBRARY_PATH=f"{self.library.parent}:{STOCK.library.parent}")
 
 
 if "TILEDNN_PREFIX" not in os.environ:

@@ -80,7 +80,9 @@ void memories() {
   mapped[5] = 1;
   tensor.unmap_data(mapped);
   CHECK(values[5] == 1);
+}
 
+void host_scalars() {
   const memory scalar(memory::desc::host_scalar(Type::f32), 2.f);
   CHECK(scalar.get_host_scalar_value<float>() == 2);
   scalar.set_host_scalar_value(3.f);
@@ -120,17 +122,36 @@ void attributes() {
   CHECK(number == 2 && mode == fpmath_mode::bf16 && flag);
   CHECK(attr.get_scratchpad_mode() == scratchpad_mode::user && !attr.get_deterministic());
 
-  std::vector<float> scales;
-  attr.set_rnn_weights_qparams(8, {6, 7});
-  attr.get_rnn_weights_qparams(number, scales);
-  CHECK(number == 8 && scales == std::vector<float>{6, 7});
-  attr.set_dropout({{6}, Type::u8, Tag::a}, Type::s64, false, true);
-  bool on_host = false;
-  attr.get_dropout(operand, type, flag, on_host);
-  CHECK(operand.get_ndims() == 1 && type == Type::s64 && !flag && on_host);
-
   auto flags = normalization_flags::use_scale | normalization_flags::use_shift;
   CHECK((flags &= ~normalization_flags::use_scale) == normalization_flags::use_shift);
+}
+
+void rnn_scales() {
+  primitive_attr attr;
+  int mask = 0;
+  std::vector<float> scales;
+  attr.set_rnn_weights_qparams(8, {6, 7});
+  attr.get_rnn_weights_qparams(mask, scales);
+  CHECK(mask == 8 && scales == std::vector<float>{6, 7});
+}
+
+void dropout() {
+  primitive_attr attr;
+  memory::desc mask;
+  Type seed_type{};
+  bool use_offset = true, on_host = false;
+  attr.set_dropout({{6}, Type::u8, Tag::a}, Type::s64, false, true);
+  attr.get_dropout(mask, seed_type, use_offset, on_host);
+  CHECK(mask.get_dims() == Dims{6} && seed_type == Type::s64 && !use_offset && on_host);
+}
+
+// For features that tileDNN's library may refuse as unimplemented. Stock's must serve them.
+void where_served(void (*feature)()) {
+  try {
+    feature();
+  } catch (const error& e) {
+    CHECK(e.status == dnnl_unimplemented && runs_on_tilednn());
+  }
 }
 
 // Frameworks derive from the descriptors, and use their protected members.
@@ -209,5 +230,8 @@ int main() {
   attributes();
   primitive_descs();
   execution();
+  where_served(host_scalars);
+  where_served(rnn_scales);
+  where_served(dropout);
   report();
 }
