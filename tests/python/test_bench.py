@@ -20,16 +20,15 @@ PEER = Path(sys.base_prefix, "lib", "libdnnl.so.3")
 # Runs each problem of a log twice on one library.
 APPLICATION = """
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from tilednn.bench.library import Library
 from tilednn.bench.log import read_log
-from tilednn.bench.problem import NotReplayed
 from tilednn.bench.replay import Replay
 
-log, peer_path, path, name = sys.argv[1:]
+peer_path, path, name = sys.argv[1:]
 peer, library = Library(Path(peer_path), "oneDNN"), Library(Path(path), name)
-for entry in read_log(open(log, "rb")):
+for entry in read_log(sys.stdin.buffer):
     if entry.problem and "u8" not in entry.label:
         with ExitStack() as owner:
             Replay(owner, library, peer, entry.problem).run(2)
@@ -66,6 +65,13 @@ def results(bench, tmp_path):
     return run
 
 
+def written_by(path, name, log):
+    """What this library logs as it runs the problems of `log`."""
+    command = [sys.executable, "-c", APPLICATION, PEER, path, name]
+    environment = os.environ | {"ONEDNN_VERBOSE": "2"}
+    return subprocess.check_output(command, input=log, env=environment, text=True)
+
+
 def compared(rows):
     return [row for row in rows if row["status"] in ("ok", "unsteady")]
 
@@ -97,13 +103,7 @@ def test_a_stock_log_is_compared_worst_first(results):
     ("path", "name"), [(PEER, "oneDNN"), (OURS, "tileDNN")], ids=["stock", "ours"]
 )
 def test_a_library_logs_the_problems_that_were_replayed_on_it(bench, results, path, name):
-    written = subprocess.run(
-        [sys.executable, "-c", APPLICATION, STOCK_LOG, PEER, path, name],
-        env=os.environ | {"ONEDNN_VERBOSE": "2"},
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    ).stdout
+    written = written_by(path, name, STOCK_LOG.read_text())
     assert ("tileDNN" in written) == (name == "tileDNN")
 
     def problems(listing):
@@ -114,6 +114,25 @@ def test_a_library_logs_the_problems_that_were_replayed_on_it(bench, results, pa
     assert problems(bench("--list", "-", stdin=written)) == problems(bench("--list", STOCK_LOG))
     _, rows = results("-", stdin=written)
     assert [row["calls"] for row in compared(rows)] == ["2"] * 19
+
+
+def test_blocked_layouts_are_replayed_as_logged():
+    layouts = [
+        ("aBcd16b", "2x19x3x5"),
+        ("Ba32b", "70x130"),
+        ("aCb32c", "2x5x70"),
+        ("BCda8b8c", "2x17x9x3"),
+    ]
+    line = next(line for line in STOCK_LOG.read_text().splitlines() if ",exec,cpu,reorder" in line)
+    log = "".join(
+        line.replace("aBcd16b", tag)
+        .replace("2x19x3x5", dims)
+        .replace("abcd", "abcd"[: dims.count("x") + 1])
+        + "\n"
+        for tag, dims in layouts
+    )
+    written = written_by(PEER, "oneDNN", log)
+    assert re.findall(r",exec,.* dst:f32:p:blocked:(\w+):.*,([\dx]+),", written)[::2] == layouts
 
 
 def test_a_refusal_is_listed_with_its_reason(results):

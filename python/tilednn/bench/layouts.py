@@ -10,7 +10,14 @@ from .constants import RUNTIME
 from .library import Library
 from .problem import Dims, NotReplayed, Operand
 
+# The axes from the outermost, then each inner block's size and axis.
+Tag = tuple[list[int], list[tuple[int, int]]]
 ANY = 1
+BLOCK = r"(\d+)([a-l])"
+
+
+def _axis(letter: str) -> int:
+    return ord(letter) - ord("a")
 
 
 def withheld(operand: Operand) -> Dims:
@@ -28,40 +35,40 @@ def plain_strides(operand: Operand) -> Dims:
             for stride in operand.strides
         )
     dims, strides, stride = withheld(operand), {}, 1
-    for axis in (ord(letter) - ord("a") for letter in reversed(operand.tag)):
+    for axis in map(_axis, reversed(operand.tag)):
         strides[axis] = stride
         stride = RUNTIME if RUNTIME in (stride, dims[axis]) else stride * max(dims[axis], 1)
     return tuple(strides[axis] for axis in range(len(dims)))
 
 
+def _parse(tag: str) -> Tag:
+    outer = [_axis(letter) for letter in re.sub(BLOCK, "", tag).lower()]
+    return outer, [(int(size), _axis(letter)) for size, letter in re.findall(BLOCK, tag)]
+
+
 @cache
-def _tags(library: Library) -> dict[str, int]:
+def _tags(library: Library) -> dict[int, Tag]:
     names = (library.value(c_char_p, "fmt_tag2str", value).decode() for value in count())
-    return {
-        name: value
-        for value, name in enumerate(takewhile(lambda name: "unknown" not in name, names))
-    }
+    known = takewhile(lambda name: "unknown" not in name, names)
+    return {value: _parse(name) for value, name in enumerate(known)}
 
 
-def _meaning(tag: str, dims: Dims) -> tuple[list[str], list[tuple[str, str]]] | None:
-    """The order of the axes with several blocks (a log puts the others anywhere); the blocks."""
-    blocks = re.findall(r"(\d+)([a-l])", tag)
-    outer = re.sub(r"\d+[a-l]", "", tag).lower()
-    if sorted(outer) != [chr(ord("a") + axis) for axis in range(len(dims))]:
-        return None
-    block = {letter: prod(int(size) for size, axis in blocks if axis == letter) for letter in outer}
-    return [letter for letter in outer if dims[ord(letter) - ord("a")] > block[letter]], blocks
+def blocked_tag(operand: Operand, peer: Library) -> tuple[int, Dims]:
+    """A dnnl_format_tag_t, and which of the operand's axes each of the tag's stands for."""
+    outer, blocks = _parse(operand.tag)
+    axes = range(len(outer))
+    block = [prod(size for size, blocked in blocks if blocked == axis) for axis in axes]
 
+    def order(candidate: list[int]) -> list[int]:
+        """A log may put an axis with only one block anywhere."""
+        return [axis for axis in candidate if operand.dims[axis] > block[axis]]
 
-def blocked_tag(operand: Operand, peer: Library) -> int:
-    """The dnnl_format_tag_t, from the names that the peer knows."""
-    tags = _tags(peer)
-    if operand.tag in tags:
-        return tags[operand.tag]
-    meaning = _meaning(operand.tag, operand.dims)
-    for name, value in tags.items():
-        if _meaning(name, operand.dims) == meaning:
-            return value
-    raise NotReplayed(
-        f"the layout '{operand.tag}' has no format tag, so the C API cannot describe it"
-    )
+    for value, (tag_outer, tag_blocks) in _tags(peer).items():
+        if sorted(tag_outer) != list(axes):
+            continue
+        if tag_blocks == blocks and order(tag_outer) == order(outer):
+            return value, tuple(axes)
+        renamed = tuple(outer[tag_outer.index(axis)] for axis in axes)
+        if [(size, renamed[axis]) for size, axis in tag_blocks] == blocks:
+            return value, renamed
+    raise NotReplayed(f"the layout '{operand.tag}' has no format tag, so the C API cannot make it")

@@ -43,13 +43,18 @@ class Builder:
         return self.library.create(self.owner, kind, name, *arguments)
 
     def descriptor(self, operand: Operand) -> int:
-        shape = len(operand.dims), withheld(operand), c.TYPES[operand.type]
-        if operand.tag != "any" and operand.tag.isalpha():
-            return self.create(
-                "memory_desc", "memory_desc_create_with_strides", *shape, plain_strides(operand)
-            )
-        tag = ANY if operand.tag == "any" else blocked_tag(operand, self.peer)
-        return self.create("memory_desc", "memory_desc_create_with_tag", *shape, tag)
+        def make(function: str, *arguments: Value) -> int:
+            return self.create("memory_desc", f"memory_desc_{function}", *arguments)
+
+        dims, type_ = withheld(operand), c.TYPES[operand.type]
+        if operand.tag == "any":
+            return make("create_with_tag", len(dims), dims, type_, ANY)
+        if operand.tag.isalpha():
+            return make("create_with_strides", len(dims), dims, type_, plain_strides(operand))
+        tag, axes = blocked_tag(operand, self.peer)
+        tagged = make("create_with_tag", len(dims), tuple(dims[axis] for axis in axes), type_, tag)
+        permutation = (ctypes.c_int * len(axes))(*axes)
+        return make("permute_axes", tagged, ctypes.addressof(permutation))
 
     def memory(self, descriptor: int, address: int) -> int:
         return self.create("memory", "memory_create", descriptor, self.library.engine, address)
