@@ -49,8 +49,9 @@ Operation convolution(dnnl_primitive_kind_t kind, dnnl_prop_kind_t propagation,
   };
   require((grouped == 0 || grouped == 1) && groups > 0 && holds(0, dst.dims[1]) &&
               holds(1, src.dims[1]),
-          "DNNL_ARG_WEIGHTS is ", Sizes{weights.shape()}, ", which does not lead from a ",
-          Sizes{src.shape()}, " source to a ", Sizes{dst.shape()}, " destination");
+          "DNNL_ARG_WEIGHTS is ", Sizes{weights.shape()},
+          ", which does not lead from DNNL_ARG_SRC (", Sizes{src.shape()}, ") to DNNL_ARG_DST (",
+          Sizes{dst.shape()}, ")");
   set_window(op, &weights.dims[grouped + 2], sliding);
 
   resolve_any(src, {&dst});

@@ -68,7 +68,7 @@ Layout& add_broadcast(Operation& op, int id, const Layout& layout) {
   const Layout& dst = op.layout(DNNL_ARG_DST);
   const auto broadcasts = [](Dim size, Dim to) { return size == 1 || agree(size, to); };
   require(std::ranges::equal(layout.shape(), dst.shape(), broadcasts), ArgumentName{id}, " is ",
-          Sizes{layout.shape()}, ", which does not broadcast to the destination's ",
+          Sizes{layout.shape()}, ", which does not broadcast to DNNL_ARG_DST's ",
           Sizes{dst.shape()});
   return added;
 }
@@ -78,7 +78,7 @@ void add_channel_bias(Operation& op, const Layout& bias) {
   const Layout& dst = op.layout(DNNL_ARG_DST);
   Layout& row = add(op, DNNL_ARG_BIAS, bias);
   require(bias.ndims == 1 && bias.dims[0] == dst.dims[1], "DNNL_ARG_BIAS is ", Sizes{bias.shape()},
-          ", and the destination has ", dst.dims[1], " channels");
+          ", and DNNL_ARG_DST has ", dst.dims[1], " channels");
   if (bias.blocks > 0) fail(dnnl_unimplemented, "DNNL_ARG_BIAS cannot be blocked");
   row = masked(dst, 1 << 1);
   row.type = bias.type;
@@ -144,9 +144,10 @@ void set_window(Operation& op, const Dim* kernel, Sliding given) {
 
     const Dim slid_over = (transposed ? dst : src).dims[2 + i];
     const Dim positions = (slid_over + left + right - (taps - 1) * (gaps + 1) - 1) / stride + 1;
-    require(positions == (transposed ? src : dst).dims[2 + i], "the source is ", Sizes{src.shape()},
-            " and the destination ", Sizes{dst.shape()}, ", but the window makes axis ", 2 + i,
-            " of the ", transposed ? "source " : "destination ", positions, " long");
+    require(positions == (transposed ? src : dst).dims[2 + i], "DNNL_ARG_SRC is ",
+            Sizes{src.shape()}, " and DNNL_ARG_DST is ", Sizes{dst.shape()},
+            ", but the window makes axis ", 2 + i, " of the ",
+            transposed ? "source " : "destination ", positions, " long");
   }
 }
 
