@@ -27,7 +27,7 @@ dnnl_status_t dnnl_set_verbose(int level) {
 }
 
 dnnl_status_t dnnl_verbose_profiling_enabled(int* enabled) {
-  return guard({}, [&] { AT(enabled) = verbose::on(verbose::kExecute); });
+  return guard({}, [&] { AT(enabled) = verbose::on(verbose::kCreate | verbose::kExecute); });
 }
 
 dnnl_status_t dnnl_set_max_cpu_isa(dnnl_cpu_isa_t isa) {

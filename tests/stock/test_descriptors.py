@@ -5,10 +5,12 @@ import re
 from ctypes import c_char_p, c_int
 
 import pytest
-from c_api import F32, OURS, RUNTIME, S4, STOCK, TAGS, Library, Refused, dims
+from c_api import F32, OURS, ROOT, RUNTIME, S4, STOCK, TAGS, Library, Refused, dims
 
 LAYOUTS = TAGS[2:]
 CASES = 2000
+BOOLEAN, F4_E3M0 = 8, 15
+DEBUG_HEADER = (ROOT / "include/oneapi/dnnl/dnnl_debug.h").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -20,16 +22,16 @@ def axes_of(tag):
     return len(re.match("[A-Za-z]+", tag)[0])
 
 
-def outcome(library, make):
+def outcome(library, make, case):
     try:
-        return library.facts(make(library))
+        return library.facts(make(library, *case))
     except Refused as refusal:
         return refusal.args[0]
 
 
 def assert_agree(libraries, make, *case, forget=lambda facts: None):
     """Returns whether both accepted. `forget` drops the facts that carry no meaning."""
-    ours, stock = (outcome(library, make) for library in libraries)
+    ours, stock = (outcome(library, make, case) for library in libraries)
     for facts in ours, stock:
         if isinstance(facts, dict):
             forget(facts)
@@ -52,18 +54,18 @@ def test_every_tag(libraries):
     for tag in LAYOUTS * 4:
         sizes = [[0, 1, 2, 3, 17, 32, 70] if axis < 5 else [1, 2] for axis in range(axes_of(tag))]
         shape = [rng.choice(choices) for choices in sizes]
-        assert assert_agree(libraries, lambda it, s=shape, t=tag: it.desc(s, t), shape, tag)
+        assert assert_agree(libraries, Library.desc, shape, tag)
 
 
 def test_every_type_has_its_size(libraries):
-    for data_type in [*range(1, 15), 16]:
-        assert assert_agree(libraries, lambda it, t=data_type: it.desc([3, 6], "ab", t), data_type)
+    for data_type in {*range(1, 17)} - {BOOLEAN, F4_E3M0}:  # which stock refuses
+        assert assert_agree(libraries, Library.desc, [3, 6], "ab", data_type)
 
 
 @pytest.mark.parametrize("layout", ["abc", "cba", "aBc16b", [RUNTIME, 4, 1]])
 @pytest.mark.parametrize("shape", [[RUNTIME, 3, 4], [2, RUNTIME, 4], [2, 3, RUNTIME]])
 def test_run_time_values(libraries, shape, layout):
-    assert assert_agree(libraries, lambda it: it.desc(shape, layout))
+    assert assert_agree(libraries, Library.desc, shape, layout)
 
 
 @pytest.mark.parametrize("data_type", [F32, S4])
@@ -74,10 +76,21 @@ def test_strides(libraries, data_type):
         shape = [rng.randint(1, 4) for _ in range(rng.randint(1, 3))]
         strides = [rng.choice([-1, 0, 1, 1, 2, 3, 4, 6, 12, 16]) for _ in shape]
         if any(strides[i] for i, size in enumerate(shape) if size > 1):  # else stock says 0 bytes
-            accepted += assert_agree(
-                libraries, lambda it, s=shape, t=strides: it.desc(s, t, data_type), shape, strides
-            )
+            accepted += assert_agree(libraries, Library.desc, shape, strides, data_type)
     assert CASES / 4 < accepted < CASES * 3 / 4
+
+
+def view(library, shape, tag, part, origin):
+    parent = library.desc(shape, tag)
+    return library.make("memory_desc_create_submemory", parent, dims(part), dims(origin))
+
+
+def permute(library, shape, tag, to):
+    return library.make("memory_desc_permute_axes", library.desc(shape, tag), (c_int * 12)(*to))
+
+
+def reshape(library, shape, tag, sizes):
+    return library.make("memory_desc_reshape", library.desc(shape, tag), len(sizes), dims(sizes))
 
 
 def test_views(libraries):
@@ -90,10 +103,6 @@ def test_views(libraries):
         origin = [rng.choice([0, 0, rng.randrange(size), size // 17 * 16]) for size in shape]
         room = [size - start for size, start in zip(shape, origin, strict=True)]
         part = [rng.choice([most, most, rng.randint(1, most + 1)]) for most in room]
-
-        def view(it, args=(dims(part), dims(origin)), parent=(shape, tag)):
-            return it.make("memory_desc_create_submemory", it.desc(*parent), *args)
-
         accepted += assert_agree(libraries, view, shape, tag, part, origin, forget=forget_bytes)
     assert accepted > CASES / 4
 
@@ -101,10 +110,6 @@ def test_views(libraries):
 def test_permutations(libraries):
     for rng, shape, tag in random_tensors(4):
         to = rng.sample(range(len(shape)), len(shape))
-
-        def permute(it, to=to, tensor=(shape, tag)):
-            return it.make("memory_desc_permute_axes", it.desc(*tensor), (c_int * 12)(*to))
-
         assert assert_agree(libraries, permute, shape, tag, to)
 
 
@@ -122,25 +127,21 @@ def test_reshapes(libraries):
             sizes[i : i + 2] = rng.choice(
                 [[size * following[0]], [1, size, *following], [2, size // 2, *following]]
             )
-
-        def reshape(it, sizes=sizes, tensor=(shape, tag)):
-            return it.make("memory_desc_reshape", it.desc(*tensor), len(sizes), dims(sizes))
-
-        if 0 not in sizes:
+        # Stock sometimes joins a blocked axis to another, and so moves elements.
+        ours = outcome(libraries[0], reshape, (shape, tag, sizes))
+        if tag.isalpha() or isinstance(ours, dict):
             accepted += assert_agree(
                 libraries, reshape, shape, tag, sizes, forget=forget_strides_of_unit_axes
             )
     assert accepted > CASES / 4
 
 
-@pytest.mark.parametrize(
-    "stem",
-    ["status", "dt", "fmt_kind", "fmt_tag", "sparse_encoding", "engine_kind", "runtime", "prim_kind", "prop_kind", "alg_kind", "rnn_flags", "rnn_direction", "fpmath_mode", "accumulation_mode", "scratchpad_mode", "rounding_mode", "quantization_mode", "cpu_isa", "cpu_isa_hints"],
-)
+@pytest.mark.parametrize("stem", re.findall(r"dnnl_(\w+)2str", DEBUG_HEADER))
 def test_names(libraries, stem):
     ours, stock = (getattr(library.c, f"dnnl_{stem}2str") for library in libraries)
     ours.restype = stock.restype = c_char_p
-    unnamed_by_stock = {"dt": [15], "fmt_kind": [3, 5]}.get(stem, [])
+    # Stock has no names for a few public values, and has some for private ones.
+    unlike = {"dt": [F4_E3M0], "fmt_kind": [3, 5, *range(256, 260)], "alg_kind": range(4096, 4100)}
     for value in range(0x30010 if stem in ("alg_kind", "cpu_isa") else 1100):
-        if value not in unnamed_by_stock:
+        if value not in unlike.get(stem, []):
             assert ours(value) == stock(value), value
