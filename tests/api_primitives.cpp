@@ -63,6 +63,15 @@ TEST(Any, WhatAnInnerProductChoosesItTakesBack) {
   }
 }
 
+TEST(Any, WeightsAreLaidOutAsWellWhenTheRowsAreKnownOnlyAtRunTime) {
+  const auto weights = [](int64_t rows) {
+    return dnnl::matmul::primitive_desc(cpu(), Desc({rows, 100}, kF32, Tag::ab), any({100, 200}),
+                                        Desc({rows, 200}, kF32, Tag::ab))
+        .weights_desc();
+  };
+  EXPECT_EQ(weights(DNNL_RUNTIME_DIM_VAL), weights(64));
+}
+
 TEST(Query, AnswersWithTheOperationsParameters) {
   const dnnl::pooling_forward::primitive_desc pd(
       cpu(), Propagation::forward_training, Algorithm::pooling_max, dense({2, 3, 9, 9}, "a*b"),

@@ -48,6 +48,21 @@ Operation matmul(Weighted given, const Attributes& attributes) {
   return op;
 }
 
+void settle_matmul_weights(const Device& device, Layout& weights) {
+  if (!weights.is_any()) return;
+  constexpr Dim kTypicalRows = 64;
+  const auto rows_of = [&](Dim cols) {
+    Dims dims = weights.dims;
+    dims[weights.ndims - 2] = kTypicalRows;
+    dims[weights.ndims - 1] = cols;
+    return Layout::any(std::span(dims).first(weights.ndims), weights.type);
+  };
+  const Dim depth = weights.dims[weights.ndims - 2], cols = weights.dims[weights.ndims - 1];
+  Operation typical = matmul({rows_of(depth), weights, {}, rows_of(cols)}, {});
+  plan(device, typical);
+  weights = typical.layout(DNNL_ARG_WEIGHTS);
+}
+
 Operation bound(const Operation& op, const std::function<const Layout&(int)>& given) {
   static const Layout absent;
   const auto actual = [&](int id) -> const Layout& {

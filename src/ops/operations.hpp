@@ -42,6 +42,9 @@ std::unique_ptr<Plan> plan(const Device&, Operation& op);
 /// Plans an inner product as a matmul or a convolution, with the same slots.
 std::unique_ptr<Plan> plan_inner_product(const Device&, Operation&);
 
+/// Lays out `any` weights for a matmul whose other sizes are not known yet.
+void settle_matmul_weights(const Device&, Layout& weights);
+
 /// A matmul with its run-time values filled in from `given(id)`, an argument's actual layout.
 Operation bound(const Operation& matmul, const std::function<const Layout&(int id)>& given);
 

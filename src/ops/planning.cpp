@@ -49,20 +49,22 @@ void require_supported(const Operation& op) {
     fail(dnnl_unimplemented, "there is no support for ", part);
 }
 
+bool has_runtime_values(const Argument& argument) { return argument.layout.has_runtime_values(); }
+
 }  // namespace
 
 std::unique_ptr<Plan> plan(const Device& device, Operation& op) {
   require_supported(op);
-  const auto is_open = [](const Argument& argument) {
-    return argument.layout.has_runtime_values();
-  };
-  const bool deferred = op.kind == dnnl_matmul && std::ranges::any_of(op.arguments, is_open);
+  if (op.kind == dnnl_matmul && std::ranges::any_of(op.arguments, has_runtime_values)) {
+    settle_matmul_weights(device, op.layout(DNNL_ARG_WEIGHTS));
+    return nullptr;
+  }
 
   std::unique_ptr<Plan> plan;
-  if (deferred || op.layout(DNNL_ARG_DST).elements() == 0) {
+  if (op.layout(DNNL_ARG_DST).elements() == 0) {
     for (Argument& argument : op.arguments)
       if (argument.layout.is_any()) argument.layout = argument.layout.row_major();
-    if (!deferred) plan = std::make_unique<NothingToDo>();
+    plan = std::make_unique<NothingToDo>();
   } else {
     plan = op.kind == dnnl_inner_product ? plan_inner_product(device, op) : first_plan(device, op);
   }
