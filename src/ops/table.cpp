@@ -17,7 +17,7 @@ Layout masked(const Layout& like, int mask) {
 }
 
 void add_scales(Operation& op, const Quantization& scales, ScalesAxes scales_axes) {
-  const bool known = scales_axes && scales.id != DNNL_ARG_BIAS && op.has(scales.id);
+  const bool known = scales_axes && scales.id < DNNL_ARG_BIAS && op.has(scales.id);
   const std::optional<int> axes = known ? scales_axes(op, scales) : std::nullopt;
   if (!axes)
     fail(dnnl_unimplemented, name_of(op.kind), " does not support scales with mask ", scales.mask,
