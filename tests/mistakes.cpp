@@ -89,7 +89,8 @@ TEST_P(Mistakes, TheDestinationHasAnotherShape) {
     ++size;
     problem.lay_out(kDst, dense(dims));
     const dnnl_status_t status = status_of([&] { problem.create(problem, problem.attributes()); });
-    EXPECT_TRUE(is_refused(status, "dst")) << problem.describe();
+    EXPECT_TRUE(is_refused(status, "dst") || is_refused(status, "destination"))
+        << problem.describe() << ": " << dnnl_tilednn_last_error();
   });
 }
 

@@ -185,8 +185,14 @@ Problem random_pooling(Random& random, Size size) {
         for (Axis& axis : shape.axes) axis = {.input = axis.input, .kernel = axis.input};
     });
   } while (!std::ranges::all_of(window.axes, every_window_holds_an_input));
-  const auto algorithm =
+  auto algorithm =
       random.pick({pooling_max, pooling_avg_include_padding, pooling_avg_exclude_padding});
+  // Where taps could straddle the input, the API refuses a mean that leaves out the padding.
+  const auto may_straddle = [](const Axis& axis) {
+    return axis.kernel > 1 && axis.gap >= axis.input;
+  };
+  if (algorithm == pooling_avg_exclude_padding && std::ranges::any_of(window.axes, may_straddle))
+    algorithm = pooling_avg_include_padding;
   Problem problem = pooling_problem(
       random, {window.batch, window.groups, window.axes, algorithm, window.propagation});
   draw_layouts(random, problem, {kDst});
