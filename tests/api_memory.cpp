@@ -124,7 +124,7 @@ TEST(Blob, OfVersion1IsStillRead) {
 }
 
 TEST(Blob, WithAnyByteChangedIsRefused) {
-  for (size_t i = 0; i < sizeof kVersion1; ++i) {
+  for (size_t i = 0; i < stored_blob().size(); ++i) {
     std::vector<uint8_t> blob = stored_blob();
     blob[i] ^= 1 << i % 8;
     EXPECT_INVALID(i < 8 ? "not written by tileDNN" : i < 16 ? "version" : "checksum", Desc(blob));

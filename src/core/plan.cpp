@@ -22,7 +22,7 @@ std::unique_ptr<Plan> first_plan(const Device& device, Operation& op) {
   std::string reasons;
   for (int i = 0; i < refusals.size(); ++i)
     reasons += std::string(i ? "; " : ": ") + planners[i].name + ": " + refusals[i];
-  fail(dnnl_unimplemented, "no planner serves this ", name_of(op.kind), reasons);
+  fail(dnnl_unimplemented, "no planner serves this ", name_of(op.kind), reasons.c_str());
 }
 
 }  // namespace tilednn

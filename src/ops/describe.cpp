@@ -37,7 +37,8 @@ std::string tag_of(const Layout& layout) {
   if (layout.is_any()) return "any";
   if (std::ranges::count(layout.strides, kRuntime)) return "*";
   std::string tag;
-  for (const int axis : layout.order()) tag += (layout.block_of(axis) > 1 ? 'A' : 'a') + axis;
+  for (const int axis : layout.order())
+    tag += static_cast<char>((layout.block_of(axis) > 1 ? 'A' : 'a') + axis);
   for (int i = 0; i < layout.blocks; ++i)
     tag += std::to_string(layout.block_sizes[i]) + static_cast<char>('a' + layout.block_axes[i]);
   return tag;
