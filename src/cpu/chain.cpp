@@ -1,5 +1,7 @@
 #include "cpu/chain.hpp"
 
+#include <utility>
+
 #include "cpu/kernels/table.hpp"
 
 namespace tilednn::cpu {
@@ -15,19 +17,23 @@ Grid<T> block(const Buffers& buffers, const Place* places, Slot slot) {
   return places[slot].in(buffers.at<T>(slot));
 }
 
-/// Runs a pass, as one long row if no block has a gap between its rows.
-void launch(PassKernel kernel, Pass& pass) {
-  const auto is_dense = [&](const auto& grid) {
-    return grid.row_stride == pass.cols * grid.col_stride;
-  };
-  if (is_dense(pass.x) && is_dense(pass.out) && is_dense(pass.y) && is_dense(pass.z)) {
-    pass.cols *= pass.rows;
-    pass.rows = 1;
-  }
-  kernel(pass);
-}
-
 constexpr Grid<const float> kUnused{nullptr, 0, 0};
+constexpr Pass::Parameters kNoParameters;
+
+bool is_readable(const Grid<const float>& y) { return y.col_stride == 0 || y.col_stride == 1; }
+
+/// Runs a pass, as one long row if no block has a gap between its rows.
+[[gnu::always_inline]] inline void launch(PassKernel kernel, const Pass::Parameters& parameters,
+                                          Grid<const float> x, Grid<const float> y,
+                                          Grid<const float> z, Grid<float> out, Dim rows, Dim cols,
+                                          bool streams) {
+  if (x.row_stride == cols && out.row_stride == cols && y.row_stride == cols * y.col_stride &&
+      z.row_stride == cols * z.col_stride)
+    cols *= std::exchange(rows, 1);
+  streams = streams && reinterpret_cast<uintptr_t>(out.data) % kAlignment == 0 &&
+            (rows == 1 || out.row_stride * sizeof(float) % kAlignment == 0);
+  kernel({x, y, z, out, rows, cols, &parameters, streams});
+}
 
 }  // namespace
 
@@ -116,123 +122,116 @@ bool Chain::reads(Slot slot) const {
   });
 }
 
-/// Part of a block, small enough for its intermediate results and its gathered operands to be held.
-class Chain::Piece {
+/// Cuts a block into pieces whose intermediate results and gathered operands it can hold.
+class Chain::Pieces {
  public:
-  Piece(const Chain& chain, const Buffers& buffers, const Place* places)
-      : chain_(chain), kernels_(chain.kernels_), buffers_(buffers), places_(places) {}
+  Pieces(const Chain& chain, const Buffers& buffers, const Place* places, bool streams)
+      : chain_(chain),
+        kernels_(chain.kernels_),
+        buffers_(buffers),
+        places_(places),
+        streams_(streams) {}
 
-  void run(const Grid<const float>& values, Range rows, Range cols) {
-    row_ = rows.begin;
-    col_ = cols.begin;
-    rows_ = rows.size();
-    cols_ = cols.size();
-    const Grid<float> destination = part(chain_.destination_), results{results_, cols_};
-    const bool stores_directly = destination.col_stride == 1;
-
-    Grid<const float> x = values.from(row_, col_);
-    if (x.col_stride != 1) x = gathered(x, results_);
-    for (const Step& step : chain_.steps_) {
-      const bool is_last = &step == &chain_.steps_.back();
-      apply(step.kernel, step.parameters, x, operand(step), condition(step),
-            is_last && stores_directly ? destination : results);
-      x = results;
+  void run(const Grid<const float>& values, Dim rows, Dim cols) {
+    Dim height = rows, width = cols;
+    if (rows * cols > kPiece) {
+      // Long rows stream best, but a transpose needs whole squares.
+      const Dim least_rows = values.col_stride > 1 || transposes() ? std::min(rows, kSquare) : 1;
+      width = std::min(cols, kPiece / least_rows & -kSquare);
+      height = kPiece / width;
+      if (height > kSquare) height &= -kSquare;
     }
-    if (!stores_directly) kernels_.copy(results, destination, rows_, cols_);
+    for (row_ = 0; row_ < rows; row_ += height) {
+      rows_ = std::min(height, rows - row_);
+      for (col_ = 0; col_ < cols; col_ += width) {
+        cols_ = std::min(width, cols - col_);
+        finish(values.from(row_, col_));
+      }
+    }
   }
 
  private:
+  bool transposes() const {
+    const auto strides = [&](Slot slot) { return slot != kNoSlot && places_[slot].col_stride > 1; };
+    return strides(chain_.destination_) ||
+           std::ranges::any_of(chain_.steps_, strides, &Step::operand);
+  }
+
+  void finish(Grid<const float> x) {
+    const Grid<float> destination = part(chain_.destination_), results{results_, cols_};
+    if (x.col_stride != 1) x = gathered(x, results_);
+    for (const Step& step : chain_.steps_) {
+      const bool stores = &step == &chain_.steps_.back() && destination.col_stride == 1;
+      const Grid<const float> y = operand(step), z = condition(step);
+      launch(step.kernel, step.parameters, x, y, z, stores ? destination : results, rows_, cols_,
+             stores && streams_);
+      x = results;
+    }
+    if (destination.col_stride != 1) kernels_.copy(results, destination, rows_, cols_);
+  }
+
   template <class T = float>
   Grid<T> part(Slot slot) const {
     return block<T>(buffers_, places_, slot).from(row_, col_);
   }
 
-  /// A copy with contiguous columns, in which equal rows are held once.
-  Grid<const float> gathered(const Grid<const float>& from, float* buffer) const {
-    const bool shares = from.row_stride == 0 && buffer != results_;
-    kernels_.copy(from, {buffer, cols_}, shares ? 1 : rows_, cols_);
-    return {buffer, shares ? 0 : cols_};
+  Grid<const float> gathered(Grid<const float> from, float* buffer) const {
+    kernels_.copy({from.data, from.row_stride, from.col_stride}, {buffer, cols_}, rows_, cols_);
+    return {buffer, cols_};
   }
 
+  /// As a pass can take it for its second input.
   Grid<const float> readable(Slot slot, float* buffer) const {
     const Grid<const float> grid = part(slot);
-    return grid.col_stride == 0 || grid.col_stride == 1 ? grid : gathered(grid, buffer);
+    return is_readable(grid) ? grid : gathered(grid, buffer);
   }
 
   Grid<const float> operand(const Step& step) {
     if (step.operand == kNoSlot) return kUnused;
-    if (step.operand_scale == kNoSlot) return readable(step.operand, operand_);
-    Grid<const float> unscaled = part(step.operand);
-    const Grid<float> scaled{operand_, cols_};
-    if (unscaled.col_stride != 1) {
-      kernels_.copy(unscaled, scaled, rows_, cols_);
-      unscaled = scaled;
-    }
-    apply(kernels_.binary(dnnl_binary_mul), {}, unscaled, readable(step.operand_scale, spare_),
-          kUnused, scaled);
-    return scaled;
+    const Grid<const float> y = readable(step.operand, operand_);
+    if (step.operand_scale == kNoSlot) return y;
+    const Grid<const float> unscaled = y.col_stride == 1 ? y : gathered(y, operand_);
+    launch(kernels_.binary(dnnl_binary_mul), kNoParameters, unscaled,
+           readable(step.operand_scale, spare_), kUnused, {operand_, cols_}, rows_, cols_, false);
+    return {operand_, cols_};
   }
 
   Grid<const float> condition(const Step& step) {
     if (step.condition == kNoSlot) return kUnused;
-    if (step.condition_is_bytes) {
-      kernels_.widen(part<uint8_t>(step.condition), {spare_, cols_}, rows_, cols_);
-    } else {
-      kernels_.copy(part(step.condition), {spare_, cols_}, rows_, cols_);
-    }
+    if (!step.condition_is_bytes) return gathered(part(step.condition), spare_);
+    kernels_.widen(part<uint8_t>(step.condition), {spare_, cols_}, rows_, cols_);
     return {spare_, cols_};
-  }
-
-  void apply(PassKernel kernel, const Pass::Parameters& parameters, const Grid<const float>& x,
-             const Grid<const float>& y, const Grid<const float>& z, const Grid<float>& out) const {
-    Pass pass{x, y, z, out, rows_, cols_, parameters};
-    launch(kernel, pass);
   }
 
   const Chain& chain_;
   const MapKernels& kernels_;
   const Buffers& buffers_;
   const Place* places_;
+  bool streams_;
   Dim row_ = 0, col_ = 0, rows_ = 0, cols_ = 0;
   alignas(kAlignment) float results_[kPiece], operand_[kPiece], spare_[kPiece];
 };
 
 void Chain::run(const Buffers& buffers, const Place* places, const Grid<const float>& values,
-                Dim rows, Dim cols) const {
-  const Grid<float> destination = block(buffers, places, destination_);
+                Dim rows, Dim cols, bool streams) const {
+  const Grid<const float> x{values.data, values.row_stride, values.col_stride};
+  const Grid<float> out = block(buffers, places, destination_);
+  const bool is_contiguous = x.col_stride == 1 && out.col_stride == 1;
   if (empty()) {
-    if (values.data != destination.data) kernels_.copy(values, destination, rows, cols);
+    if (streams && is_contiguous)
+      return launch(kernels_.unchanged, kNoParameters, x, kUnused, kUnused, out, rows, cols, true);
+    if (x.data != out.data) kernels_.copy(values, block(buffers, places, destination_), rows, cols);
     return;
   }
   // One step whose blocks can all be used where they lie needs no buffer, and so no pieces.
-  const Step& step = steps_[0];
-  if (steps_.size() == 1 && values.col_stride == 1 && destination.col_stride == 1 &&
-      step.operand_scale == kNoSlot && step.condition == kNoSlot) {
-    Pass pass{values, kUnused, kUnused, destination, rows, cols, step.parameters};
-    if (step.operand != kNoSlot) pass.y = block(buffers, places, step.operand);
-    if (pass.y.col_stride == 0 || pass.y.col_stride == 1) return launch(step.kernel, pass);
+  if (const Step& step = steps_[0]; steps_.size() == 1 && is_contiguous &&
+                                    step.operand_scale == kNoSlot && step.condition == kNoSlot) {
+    const Grid<const float> y =
+        step.operand == kNoSlot ? kUnused : block<const float>(buffers, places, step.operand);
+    if (is_readable(y))
+      return launch(step.kernel, step.parameters, x, y, kUnused, out, rows, cols, streams);
   }
-  run_in_pieces(buffers, places, values, rows, cols);
-}
-
-void Chain::run_in_pieces(const Buffers& buffers, const Place* places,
-                          const Grid<const float>& values, Dim rows, Dim cols) const {
-  Piece piece(*this, buffers, places);
-  if (rows * cols <= kPiece) return piece.run(values, {0, rows}, {0, cols});
-
-  // Long rows stream best, but a transpose needs whole squares.
-  const auto is_strided = [&](Slot slot) { return slot != kNoSlot && places[slot].col_stride > 1; };
-  const bool transposes =
-      values.col_stride > 1 || is_strided(destination_) ||
-      std::ranges::any_of(steps_, [&](const Step& step) { return is_strided(step.operand); });
-  const Dim least_rows = transposes ? std::min(rows, kSquare) : 1;
-  const Dim width = std::min(cols, kPiece / least_rows & -kSquare);
-  const Dim most_rows = kPiece / width;
-  const Dim height = most_rows > kSquare ? most_rows & -kSquare : most_rows;
-
-  for (Dim row = 0; row < rows; row += height)
-    for (Dim col = 0; col < cols; col += width)
-      piece.run(values, {row, std::min(row + height, rows)}, {col, std::min(col + width, cols)});
+  Pieces(*this, buffers, places, streams).run(values, rows, cols);
 }
 
 }  // namespace tilednn::cpu

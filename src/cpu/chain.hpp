@@ -42,9 +42,10 @@ class Chain {
   int cycles() const { return cycles_; }
 
   /// `places` has, by slot, this block of the destination and of each argument that a step reads.
-  /// `values` may be that block of the destination; all strides are free.
-  void run(const Buffers&, const Place* places, const Grid<const float>& values, Dim rows,
-           Dim cols) const;
+  /// `values` may be that block of the destination; all strides are free. For `streams`, see
+  /// `Pass`.
+  void run(const Buffers&, const Place* places, const Grid<const float>& values, Dim rows, Dim cols,
+           bool streams = false) const;
 
  private:
   struct Step {
@@ -55,13 +56,11 @@ class Chain {
     Slot condition = kNoSlot;  ///< select's
     bool condition_is_bytes = false;
   };
-  class Piece;
+  class Pieces;
 
   void add_binary(dnnl_alg_kind_t, Slot operand, Slot condition = kNoSlot);
   void add_eltwise(const PostOp&);
   void add_post_op(const Operation&, int index);
-  void run_in_pieces(const Buffers&, const Place* places, const Grid<const float>& values, Dim rows,
-                     Dim cols) const;
 
   const MapKernels& kernels_;
   std::vector<Step> steps_;

@@ -97,7 +97,8 @@ bool Epilogue::reads_destination(const Buffers& buffers) const {
          });
 }
 
-void Epilogue::run(const Buffers& buffers, Grid<float> values, Walk rows, Walk cols) const {
+void Epilogue::run(const Buffers& buffers, const Grid<float>& values, const Walk& rows,
+                   const Walk& cols) const {
   Place places[kMaxArguments];
   for (Dim row = 0; row < rows.count;) {
     Walk down{rows.first + row * rows.step, rows.count - row, rows.step};

@@ -39,7 +39,7 @@ class Epilogue {
 
   /// Applies the rest of the chain to `values`, and stores them in the destination. `values` has
   /// a column stride of 1, may be overwritten, and may be that very block of the destination.
-  void run(const Buffers&, Grid<float> values, Walk rows, Walk cols) const;
+  void run(const Buffers&, const Grid<float>& values, const Walk& rows, const Walk& cols) const;
 
  private:
   /// What `inlined` stands for.

@@ -1,4 +1,6 @@
 // Functions of two or three inputs, and the map family's table.
+#include <hwy/cache_control.h>
+
 #include "cpu/kernels/sweep.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -57,10 +59,9 @@ struct Combined {
 
 template <Function f>
 void binary_pass(const Pass& p) {
-  const Constants c(p.parameters);
-  if (p.y.col_stride == 0)
-    return sweep<2>(p.out, p.rows, p.cols, Combined<f, Repeated>{{p.x}, {p.y}, c});
-  sweep<2>(p.out, p.rows, p.cols, Combined<f, Contiguous>{{p.x}, {p.y}, c});
+  const Constants c(*p.parameters);
+  if (p.y.col_stride == 0) return sweep<2>(p, Combined<f, Repeated>{{p.x}, {p.y}, c});
+  sweep<2>(p, Combined<f, Contiguous>{{p.x}, {p.y}, c});
 }
 
 template <class Y>
@@ -76,10 +77,11 @@ struct Selected {
 };
 
 void select_pass(const Pass& p) {
-  if (p.y.col_stride == 0)
-    return sweep<1>(p.out, p.rows, p.cols, Selected<Repeated>{{p.x}, {p.y}, {p.z}});
-  sweep<1>(p.out, p.rows, p.cols, Selected<Contiguous>{{p.x}, {p.y}, {p.z}});
+  if (p.y.col_stride == 0) return sweep<1>(p, Selected<Repeated>{{p.x}, {p.y}, {p.z}});
+  sweep<1>(p, Selected<Contiguous>{{p.x}, {p.y}, {p.z}});
 }
+
+void unchanged_pass(const Pass& p) { sweep<4>(p, Contiguous{p.x}); }
 
 template <dnnl_alg_kind_t... kAlgorithms>
 PassKernel find_kernel(dnnl_alg_kind_t algorithm) {
@@ -97,8 +99,14 @@ PassKernel binary_kernel(dnnl_alg_kind_t algorithm) {
 
 }  // namespace
 
-extern const MapKernels map_kernels{
-    copy, widen, eltwise_kernel, binary_kernel, binary_pass<sum>, binary_pass<prelu>};
+extern const MapKernels map_kernels{copy,
+                                    widen,
+                                    eltwise_kernel,
+                                    binary_kernel,
+                                    unchanged_pass,
+                                    binary_pass<sum>,
+                                    binary_pass<prelu>,
+                                    hwy::FlushStream};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

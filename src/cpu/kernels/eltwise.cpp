@@ -130,7 +130,7 @@ struct Applied {
 
 template <Function f, int kUnroll = 1>
 void pass(const Pass& p) {
-  sweep<kUnroll>(p.out, p.rows, p.cols, Applied<f>{{p.x}, Constants(p.parameters)});
+  sweep<kUnroll>(p, Applied<f>{{p.x}, Constants(*p.parameters)});
 }
 
 /// For a function so cheap that the loop's own instructions would show.

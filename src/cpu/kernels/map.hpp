@@ -18,7 +18,10 @@ struct Pass {
   Grid<const float> x, y, z;
   Grid<float> out;
   Dim rows, cols;
-  Parameters parameters;
+  const Parameters* parameters;
+  /// Results may go straight to memory, which saves reading their cache lines first. Other threads
+  /// may see them late, until this one calls `flush_streams`. Rows of `out` must start on a line.
+  bool streams;
 };
 
 using PassKernel = void (*)(const Pass&);
@@ -35,8 +38,10 @@ struct MapKernels {
   /// The best kernel of an algorithm for these parameters, which it may rewrite for that kernel.
   PassKernel (*eltwise)(dnnl_alg_kind_t, Pass::Parameters&);
   PassKernel (*binary)(dnnl_alg_kind_t);
+  PassKernel unchanged;
   PassKernel sum;    ///< `x + alpha * y`
   PassKernel prelu;  ///< `x > 0 ? x : x * y`
+  void (*flush_streams)();
 };
 
 }  // namespace tilednn::cpu

@@ -12,9 +12,11 @@ void widen(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim
 PassKernel eltwise_kernel(dnnl_alg_kind_t, Pass::Parameters&);
 
 /// Fills `out`, whose columns are contiguous, with `values(row, col, count)`: the next `count`
-/// values of that row. `kUnroll` vectors are read before any is stored.
+/// values of that row. `kUnroll` vectors are read before any is stored. To stream, rows must be
+/// aligned to vectors.
 template <int kUnroll, class Values>
-HWY_INLINE void sweep(Grid<float> out, Dim rows, Dim cols, const Values& values) {
+HWY_INLINE void sweep(Grid<float> out, Dim rows, Dim cols, const Values& values,
+                      bool streams = false) {
   constexpr Dim kStep = kUnroll * kLanes;
   const Dim unrolled = cols & -kStep, whole = cols & -kLanes, rest = cols & (kLanes - 1);
   float* to = out.data;
@@ -25,12 +27,21 @@ HWY_INLINE void sweep(Grid<float> out, Dim rows, Dim cols, const Values& values)
       TILEDNN_UNROLL
       for (int i = 0; i < kUnroll; ++i) results[i] = values(row, col + i * kLanes, kLanes);
       TILEDNN_UNROLL
-      for (int i = 0; i < kUnroll; ++i) hn::StoreU(results[i], d, to + col + i * kLanes);
+      for (int i = 0; i < kUnroll; ++i) {
+        float* target = to + col + i * kLanes;
+        HWY_UNLIKELY(streams) ? hn::Stream(results[i], d, target)
+                              : hn::StoreU(results[i], d, target);
+      }
     }
     if constexpr (kUnroll > 1)
       for (; col < whole; col += kLanes) hn::StoreU(values(row, col, kLanes), d, to + col);
     if (rest) hn::StoreN(values(row, whole, rest), d, to + whole, rest);
   }
+}
+
+template <int kUnroll, class Values>
+HWY_INLINE void sweep(const Pass& pass, const Values& values) {
+  sweep<kUnroll>(pass.out, pass.rows, pass.cols, values, pass.streams);
 }
 
 /// Reads a block whose columns are contiguous.

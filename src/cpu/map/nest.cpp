@@ -4,9 +4,9 @@ namespace tilednn::cpu {
 namespace {
 
 /// Elements in a tile: enough to hide the cost of a call, and few enough to share among threads.
-constexpr Dim kTile = 4096;
-/// The side of a transposed tile, and the multiple to which a tile's sides are cut.
-constexpr Dim kTransposedSide = 64, kSideMultiple = 16;
+constexpr Dim kLeastTile = 4096, kMostTile = 16384, kEnoughTiles = 64;
+/// The rows of a tile that is transposed, and the multiple to which a tile's sides are cut.
+constexpr Dim kTransposedRows = 64, kSideMultiple = 16;
 
 /// A loop over a box, or over tiles: `size` steps of `scale` times one of the box's sides.
 struct Loop {
@@ -56,7 +56,7 @@ class Shape {
   int row_loop(const Loop& cols) const {
     int longest = 0;
     for (int i = 0; i < loops.size(); ++i) {
-      if (loops[i].size * cols.size >= kTile / 8) return i;
+      if (loops[i].size * cols.size >= kLeastTile / 8) return i;
       if (loops[i].size > loops[longest].size) longest = i;
     }
     return longest;
@@ -103,9 +103,10 @@ Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
   transposes_ = transposed >= 0;
   const Loop rows = shape.take(transposes_ ? transposed : shape.row_loop(cols));
 
+  const Dim tile = std::clamp(elements_ / kEnoughTiles, kLeastTile, kMostTile);
   cols_.whole =
-      tile_side(cols.size, transposes_ ? std::max(kTransposedSide, kTile / rows.size) : kTile);
-  rows_.whole = tile_side(rows.size, ceil_div(kTile, cols_.whole));
+      tile_side(cols.size, transposes_ ? tile / std::min(rows.size, kTransposedRows) : tile);
+  rows_.whole = tile_side(rows.size, ceil_div(tile, cols_.whole));
   if (cols_.whole < cols.size)
     shape.loops.push_back({ceil_div(cols.size, cols_.whole), cols.side, cols_.whole});
   if (rows_.whole < rows.size)

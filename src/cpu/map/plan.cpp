@@ -7,9 +7,13 @@
 namespace tilednn::cpu {
 namespace {
 
+/// An operation on more memory than this would evict its own results before anyone read them.
+constexpr double kCacheBytes = 24 << 20, kCacheBytesPerThread = 2 << 20;
+
 class Map final : public Plan {
  public:
-  explicit Map(const Operation& op) : chain_(op), source_(op.slot(DNNL_ARG_SRC)) {
+  explicit Map(const Operation& op)
+      : chain_(op), slots_(op.arguments.size()), source_(op.slot(DNNL_ARG_SRC)) {
     const Slot written = chain_.destination();
     const Layout& destination = op.arguments[written].layout;
     for_each_box(op.arguments, destination.ndims, {}, destination.dims,
@@ -26,6 +30,9 @@ class Map final : public Plan {
       end[axis] = destination.dims[axis];
     }
 
+    name = "map";
+    for (const Argument& argument : op.arguments)
+      bytes_ += argument.layout.elements() * sizeof(float);
     const double lanes = kernels().lanes;
     for (const Nest& nest : data_)
       cycles_ += nest.elements() / lanes * (2 + chain_.cycles() + 2 * nest.transposes());
@@ -34,10 +41,13 @@ class Map final : public Plan {
 
   void run(const Buffers& buffers) const override {
     const int parts = threads_for(cycles_);
+    const bool streams =
+        bytes_ > kCacheBytes + parts * kCacheBytesPerThread && !reads_destination(buffers);
     parallel_for(parts, [&](int part) {
       for (const Nest& nest : data_) {
         nest.for_each_tile(part, parts, [&](const Place* places, Dim rows, Dim cols) {
-          chain_.run(buffers, places, places[source_].in(buffers.at(source_)), rows, cols);
+          chain_.run(buffers, places, places[source_].in(buffers.at<const float>(source_)), rows,
+                     cols, streams);
         });
       }
       for (const Nest& nest : padding_) {
@@ -47,14 +57,22 @@ class Map final : public Plan {
                              cols);
         });
       }
+      if (streams) kernels().map.flush_streams();
     });
   }
 
  private:
+  bool reads_destination(const Buffers& buffers) const {
+    const Slot written = chain_.destination();
+    return chain_.reads(written) ||
+           std::count(buffers.arguments, buffers.arguments + slots_, buffers.at(written)) > 1;
+  }
+
   Chain chain_;
+  int slots_;
   Slot source_;
   std::vector<Nest> data_, padding_;
-  double cycles_ = 0;
+  double cycles_ = 0, bytes_ = 0;
 };
 
 }  // namespace
