@@ -183,7 +183,7 @@ void copy(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim co
 }
 
 void widen(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols) {
-  if (from.col_stride != 1) return copy_scattered(from, to, rows, cols);
+  if (from.col_stride != 1 || to.col_stride != 1) return copy_scattered(from, to, rows, cols);
   sweep<1>(to, rows, cols, Widened{from});
 }
 

@@ -32,7 +32,7 @@ struct MapKernels {
   /// value. The blocks must not overlap.
   void (*copy)(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim cols);
 
-  /// `to = from`, for bytes read as unsigned integers. `to` has a column stride of 1.
+  /// `to = from`, for bytes read as unsigned integers.
   void (*widen)(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols);
 
   /// The best kernel of an algorithm for these parameters, which it may rewrite for that kernel.

@@ -13,7 +13,10 @@ constexpr double kCacheBytes = 24 << 20, kCacheBytesPerThread = 2 << 20;
 class Map final : public Plan {
  public:
   explicit Map(const Operation& op)
-      : chain_(op), slots_(op.arguments.size()), source_(op.slot(DNNL_ARG_SRC)) {
+      : chain_(op),
+        slots_(op.arguments.size()),
+        source_(op.slot(DNNL_ARG_SRC)),
+        source_is_bytes_(op.arguments[source_].layout.type != dnnl_f32) {
     const Slot written = chain_.destination();
     const Layout& destination = op.arguments[written].layout;
     for_each_box(op.arguments, destination.ndims, {}, destination.dims,
@@ -40,12 +43,17 @@ class Map final : public Plan {
   }
 
   void run(const Buffers& buffers) const override {
+    const Slot written = chain_.destination();
     const int parts = threads_for(cycles_);
     const bool streams =
         bytes_ > kCacheBytes + parts * kCacheBytesPerThread && !reads_destination(buffers);
     parallel_for(parts, [&](int part) {
       for (const Nest& nest : data_) {
         nest.for_each_tile(part, parts, [&](const Place* places, Dim rows, Dim cols) {
+          if (source_is_bytes_) {
+            return kernels().map.widen(places[source_].in(buffers.at<const uint8_t>(source_)),
+                                       places[written].in(buffers.at(written)), rows, cols);
+          }
           chain_.run(buffers, places, places[source_].in(buffers.at<const float>(source_)), rows,
                      cols, streams);
         });
@@ -53,8 +61,7 @@ class Map final : public Plan {
       for (const Nest& nest : padding_) {
         nest.for_each_tile(part, parts, [&](const Place* place, Dim rows, Dim cols) {
           static constexpr float kZero = 0;
-          kernels().map.copy({&kZero, 0, 0}, place->in(buffers.at(chain_.destination())), rows,
-                             cols);
+          kernels().map.copy({&kZero, 0, 0}, place->in(buffers.at(written)), rows, cols);
         });
       }
       if (streams) kernels().map.flush_streams();
@@ -71,6 +78,7 @@ class Map final : public Plan {
   Chain chain_;
   int slots_;
   Slot source_;
+  bool source_is_bytes_;  ///< only select's condition is, when an adapter converts it
   std::vector<Nest> data_, padding_;
   double cycles_ = 0, bytes_ = 0;
 };
