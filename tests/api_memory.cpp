@@ -83,7 +83,7 @@ TEST(Blob, RoundTrips) {
     EXPECT_EQ(read, desc) << describe(desc);
     EXPECT_EQ(read.get_strides(), desc.get_strides());
   });
-  for (Desc desc :
+  for (const Desc& desc :
        {Desc(), any({2, 3}), dense({0, 3}), Desc({DNNL_RUNTIME_DIM_VAL, 3}, kF32, Tag::ba)})
     EXPECT_EQ(Desc(desc.get_blob()), desc);
 }

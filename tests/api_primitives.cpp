@@ -11,7 +11,8 @@ namespace {
 using dnnl::memory;
 using Convolution = dnnl::convolution_forward::primitive_desc;
 constexpr Propagation kInference = Propagation::forward_inference;
-const Dims kImage{2, 8, 5, 6};
+
+Dims small_image() { return {2, 8, 5, 6}; }
 
 Convolution convolution(const Desc& src, const Desc& dst, const dnnl::primitive_attr& attr = {}) {
   const int64_t channels = src.get_dims()[1];
@@ -29,8 +30,10 @@ Convolution convolution(const Desc& src, const Desc& dst, const dnnl::primitive_
 }
 
 TEST(Any, DataFollowsAPlainNeighbourAndIsOtherwiseChannelsLast) {
-  const Desc nchw = dense(kImage), nhwc = dense(kImage, "a*b"), open = any(kImage);
-  const Desc gapped(kImage, kF32, Dims{1000, 100, 10, 1}), blocked(kImage, kF32, Tag::nChw16c);
+  const Desc nchw = dense(small_image()), nhwc = dense(small_image(), "a*b"),
+             open = any(small_image());
+  const Desc gapped(small_image(), kF32, Dims{1000, 100, 10, 1}),
+      blocked(small_image(), kF32, Tag::nChw16c);
   EXPECT_EQ(convolution(open, open).src_desc(), nhwc);
   EXPECT_EQ(convolution(open, open).dst_desc(), nhwc);
   EXPECT_EQ(convolution(open, nchw).src_desc(), nchw);
@@ -45,14 +48,15 @@ TEST(Any, DataFollowsAPlainNeighbourAndIsOtherwiseChannelsLast) {
 TEST(Any, AnImageOfOneChannelPassesOnItsOrder) {
   for (const char* order : {"", "a*b"}) {
     const Convolution pd(cpu(), kInference, Algorithm::convolution_direct,
-                         dense({2, 1, 5, 6}, order), any({8, 1, 1, 1}), any(kImage), {1, 1}, {0, 0},
-                         {0, 0});
-    EXPECT_EQ(pd.dst_desc(), dense(kImage, order));
+                         dense({2, 1, 5, 6}, order), any({8, 1, 1, 1}), any(small_image()), {1, 1},
+                         {0, 0}, {0, 0});
+    EXPECT_EQ(pd.dst_desc(), dense(small_image(), order));
   }
 }
 
 TEST(Any, WhatAnInnerProductChoosesItTakesBack) {
-  for (const Desc& src : {dense(kImage), any(kImage), Desc(kImage, kF32, Tag::nChw16c)}) {
+  for (const Desc& src :
+       {dense(small_image()), any(small_image()), Desc(small_image(), kF32, Tag::nChw16c)}) {
     const auto plan = [&](const Desc& weights) {
       return dnnl::inner_product_forward::primitive_desc(cpu(), kInference, src, weights,
                                                          any({2, 70}));
@@ -123,7 +127,7 @@ TEST(Primitive, TheEnvironmentMayTurnDirectIntoAuto) {
 }
 
 TEST(Primitive, TheInstructionSetIsFixedOnceOneIsPlanned) {
-  convolution(any(kImage), any(kImage));
+  convolution(any(small_image()), any(small_image()));
   EXPECT_INVALID_STATUS("fixed", dnnl_set_max_cpu_isa(dnnl_cpu_isa_sse41));
 }
 
