@@ -9,31 +9,64 @@ namespace {
 
 /// Floats in a piece. A few such buffers and the operands' own lines share L1.
 constexpr Dim kPiece = 2048;
-/// The side of the largest transpose in registers.
+/// Floats in a cache line, and the side of the largest transpose in registers.
 constexpr Dim kSquare = 16;
 
-template <class T = float>
-Grid<T> block(const Buffers& buffers, const Place* places, Slot slot) {
-  return places[slot].in(buffers.at<T>(slot));
+// Grids are filled in where they are used, never copied whole: a wide load of fields that were just
+// stored one by one stalls for longer than a small pass takes.
+
+template <class T>
+void locate(Grid<T>& grid, T* buffer, const Place& place, Dim row = 0, Dim col = 0) {
+  grid.data = buffer + place.offset + row * place.row_stride + col * place.col_stride;
+  grid.row_stride = place.row_stride;
+  grid.col_stride = place.col_stride;
 }
 
-constexpr Grid<const float> kUnused{nullptr, 0, 0};
-constexpr Pass::Parameters kNoParameters;
+void clear(Grid<const float>& unused) { locate<const float>(unused, nullptr, {}); }
 
 bool is_readable(const Grid<const float>& y) { return y.col_stride == 0 || y.col_stride == 1; }
 
-/// Runs a pass, as one long row if no block has a gap between its rows.
-[[gnu::always_inline]] inline void launch(PassKernel kernel, const Pass::Parameters& parameters,
-                                          Grid<const float> x, Grid<const float> y,
-                                          Grid<const float> z, Grid<float> out, Dim rows, Dim cols,
-                                          bool streams) {
-  if (x.row_stride == cols && out.row_stride == cols && y.row_stride == cols * y.col_stride &&
-      z.row_stride == cols * z.col_stride)
-    cols *= std::exchange(rows, 1);
-  streams = streams && reinterpret_cast<uintptr_t>(out.data) % kAlignment == 0 &&
-            (rows == 1 || out.row_stride * sizeof(float) % kAlignment == 0);
-  kernel({x, y, z, out, rows, cols, &parameters, streams});
+/// Rows this short would leave much of their last vector empty.
+constexpr Dim kShortRow = 64;
+
+/// Runs a pass on dense rows that share one `y`, joining `kSquare` rows at a time into whole
+/// vectors.
+[[gnu::noinline]] void launch_joined(PassKernel kernel, const Pass& given) {
+  const Dim cols = given.cols, joined = kSquare * cols;
+  alignas(kAlignment) float repeated[kSquare * kShortRow];
+  kernels().map.copy(given.y, {repeated, cols}, kSquare, cols);
+  const auto launch_rows = [&](Dim start, Dim rows, Dim length) {
+    kernel({{given.x.data + start, joined},
+            {repeated, 0},
+            {},
+            {given.out.data + start, joined},
+            rows,
+            length,
+            given.parameters,
+            false});
+  };
+  launch_rows(0, given.rows / kSquare, joined);
+  launch_rows(given.rows / kSquare * joined, 1, given.rows % kSquare * cols);
 }
+
+/// Runs a pass whose grids are set, on rows that are as long as the gaps between them allow.
+inline void launch(PassKernel kernel, const Pass::Parameters& parameters, Pass& pass, Dim rows,
+                   Dim cols, bool streams) {
+  const bool is_dense = pass.x.row_stride == cols && pass.out.row_stride == cols && !pass.z.data;
+  if (is_dense && pass.y.row_stride == cols * pass.y.col_stride) cols *= std::exchange(rows, 1);
+  pass.rows = rows;
+  pass.cols = cols;
+  pass.parameters = &parameters;
+  pass.streams = streams && cols >= kSquare &&
+                 reinterpret_cast<uintptr_t>(pass.out.data) % kAlignment == 0 &&
+                 (rows == 1 || pass.out.row_stride * sizeof(float) % kAlignment == 0);
+  if (is_dense && pass.y.row_stride == 0 && rows >= 4 * kSquare && cols < kShortRow &&
+      cols % kSquare)
+    return launch_joined(kernel, pass);
+  kernel(pass);
+}
+
+constexpr Pass::Parameters kNoParameters;
 
 }  // namespace
 
@@ -145,7 +178,7 @@ class Chain::Pieces {
       rows_ = std::min(height, rows - row_);
       for (col_ = 0; col_ < cols; col_ += width) {
         cols_ = std::min(width, cols - col_);
-        finish(values.from(row_, col_));
+        finish(values);
       }
     }
   }
@@ -157,50 +190,69 @@ class Chain::Pieces {
            std::ranges::any_of(chain_.steps_, strides, &Step::operand);
   }
 
-  void finish(Grid<const float> x) {
-    const Grid<float> destination = part(chain_.destination_), results{results_, cols_};
-    if (x.col_stride != 1) x = gathered(x, results_);
+  void finish(const Grid<const float>& values) {
+    const Slot written = chain_.destination_;
+    const bool stores_directly = places_[written].col_stride == 1;
+    Pass pass;
+    locate(pass.x, values.data, {0, values.row_stride, values.col_stride}, row_, col_);
+    if (values.col_stride != 1) gather(pass.x, results_);
+    hold(pass.out, results_);
     for (const Step& step : chain_.steps_) {
-      const bool stores = &step == &chain_.steps_.back() && destination.col_stride == 1;
-      const Grid<const float> y = operand(step), z = condition(step);
-      launch(step.kernel, step.parameters, x, y, z, stores ? destination : results, rows_, cols_,
-             stores && streams_);
-      x = results;
+      const bool stores = stores_directly && &step == &chain_.steps_.back();
+      if (stores) find(pass.out, written);
+      step.operand == kNoSlot ? clear(pass.y) : find_readable(pass.y, step.operand, operand_);
+      if (step.operand_scale != kNoSlot) scale(pass.y, step.operand_scale);
+      step.condition == kNoSlot ? clear(pass.z) : find_condition(pass.z, step);
+      launch(step.kernel, step.parameters, pass, rows_, cols_, stores && streams_);
+      hold(pass.x, results_);
     }
-    if (destination.col_stride != 1) kernels_.copy(results, destination, rows_, cols_);
+    if (stores_directly) return;
+    find(pass.out, written);
+    kernels_.copy(pass.x, pass.out, rows_, cols_);
   }
 
-  template <class T = float>
-  Grid<T> part(Slot slot) const {
-    return block<T>(buffers_, places_, slot).from(row_, col_);
+  /// Points at this piece of an argument.
+  template <class T>
+  void find(Grid<T>& grid, Slot slot) const {
+    locate(grid, buffers_.at<T>(slot), places_[slot], row_, col_);
   }
 
-  Grid<const float> gathered(Grid<const float> from, float* buffer) const {
-    kernels_.copy({from.data, from.row_stride, from.col_stride}, {buffer, cols_}, rows_, cols_);
-    return {buffer, cols_};
+  /// Points at one of the buffers.
+  template <class T>
+  void hold(Grid<T>& grid, float* buffer) const {
+    locate<T>(grid, buffer, {0, cols_, 1});
   }
 
-  /// As a pass can take it for its second input.
-  Grid<const float> readable(Slot slot, float* buffer) const {
-    const Grid<const float> grid = part(slot);
-    return is_readable(grid) ? grid : gathered(grid, buffer);
+  void gather(Grid<const float>& grid, float* buffer) const {
+    kernels_.copy(grid, {buffer, cols_}, rows_, cols_);
+    hold(grid, buffer);
   }
 
-  Grid<const float> operand(const Step& step) {
-    if (step.operand == kNoSlot) return kUnused;
-    const Grid<const float> y = readable(step.operand, operand_);
-    if (step.operand_scale == kNoSlot) return y;
-    const Grid<const float> unscaled = y.col_stride == 1 ? y : gathered(y, operand_);
-    launch(kernels_.binary(dnnl_binary_mul), kNoParameters, unscaled,
-           readable(step.operand_scale, spare_), kUnused, {operand_, cols_}, rows_, cols_, false);
-    return {operand_, cols_};
+  void find_readable(Grid<const float>& y, Slot slot, float* buffer) const {
+    find(y, slot);
+    if (!is_readable(y)) gather(y, buffer);
   }
 
-  Grid<const float> condition(const Step& step) {
-    if (step.condition == kNoSlot) return kUnused;
-    if (!step.condition_is_bytes) return gathered(part(step.condition), spare_);
-    kernels_.widen(part<uint8_t>(step.condition), {spare_, cols_}, rows_, cols_);
-    return {spare_, cols_};
+  void scale(Grid<const float>& y, Slot scales) {
+    if (y.col_stride != 1) gather(y, operand_);
+    Pass pass;
+    locate(pass.x, y.data, {0, y.row_stride, 1});
+    find_readable(pass.y, scales, spare_);
+    clear(pass.z);
+    hold(pass.out, operand_);
+    launch(kernels_.binary(dnnl_binary_mul), kNoParameters, pass, rows_, cols_, false);
+    hold(y, operand_);
+  }
+
+  void find_condition(Grid<const float>& z, const Step& step) {
+    if (step.condition_is_bytes) {
+      Grid<const uint8_t> bytes;
+      find(bytes, step.condition);
+      kernels_.widen(bytes, {spare_, cols_}, rows_, cols_);
+      return hold(z, spare_);
+    }
+    find(z, step.condition);
+    if (z.col_stride != 1) gather(z, spare_);
   }
 
   const Chain& chain_;
@@ -214,22 +266,24 @@ class Chain::Pieces {
 
 void Chain::run(const Buffers& buffers, const Place* places, const Grid<const float>& values,
                 Dim rows, Dim cols, bool streams) const {
-  const Grid<const float> x{values.data, values.row_stride, values.col_stride};
-  const Grid<float> out = block(buffers, places, destination_);
-  const bool is_contiguous = x.col_stride == 1 && out.col_stride == 1;
-  if (empty()) {
-    if (streams && is_contiguous)
-      return launch(kernels_.unchanged, kNoParameters, x, kUnused, kUnused, out, rows, cols, true);
-    if (x.data != out.data) kernels_.copy(values, block(buffers, places, destination_), rows, cols);
+  Pass pass;
+  locate(pass.out, buffers.at(destination_), places[destination_]);
+  const bool is_contiguous = values.col_stride == 1 && pass.out.col_stride == 1;
+  if (empty() && !(streams && is_contiguous && cols >= kSquare)) {
+    if (values.data != pass.out.data) kernels_.copy(values, pass.out, rows, cols);
     return;
   }
   // One step whose blocks can all be used where they lie needs no buffer, and so no pieces.
-  if (const Step& step = steps_[0]; steps_.size() == 1 && is_contiguous &&
-                                    step.operand_scale == kNoSlot && step.condition == kNoSlot) {
-    const Grid<const float> y =
-        step.operand == kNoSlot ? kUnused : block<const float>(buffers, places, step.operand);
-    if (is_readable(y))
-      return launch(step.kernel, step.parameters, x, y, kUnused, out, rows, cols, streams);
+  if (is_contiguous && steps_.size() <= 1) {
+    locate(pass.x, values.data, {0, values.row_stride, 1});
+    clear(pass.y);
+    clear(pass.z);
+    if (empty()) return launch(kernels_.unchanged, kNoParameters, pass, rows, cols, streams);
+    const Step& step = steps_[0];
+    if (step.operand != kNoSlot)
+      locate(pass.y, buffers.at<const float>(step.operand), places[step.operand]);
+    if (is_readable(pass.y) && step.operand_scale == kNoSlot && step.condition == kNoSlot)
+      return launch(step.kernel, step.parameters, pass, rows, cols, streams);
   }
   Pieces(*this, buffers, places, streams).run(values, rows, cols);
 }

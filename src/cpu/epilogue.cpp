@@ -51,7 +51,7 @@ Epilogue::Track::Track(const Layout& tensor, const Layout& destination,
   if (axes_.empty()) axes_.push_back({1, 1});
 }
 
-Dim Epilogue::Track::follow(Walk& walk, Dim& offset) const {
+inline Dim Epilogue::Track::follow(Walk& walk, Dim& offset) const {
   Dim index = walk.first, step = walk.step, stride = 0;
   for (const Axis* axis = axes_.begin(); axis != &axes_.back(); ++axis) {
     const Dim position = index % axis->size;
@@ -106,9 +106,10 @@ void Epilogue::run(const Buffers& buffers, const Grid<float>& values, const Walk
       Walk across{cols.first + col * cols.step, cols.count - col, cols.step};
       const auto locate = [&](const Matrix& matrix) {
         Place& place = places[matrix.slot];
-        place.offset = 0;
-        place.row_stride = matrix.rows.follow(down, place.offset);
-        place.col_stride = matrix.cols.follow(across, place.offset);
+        Dim offset = 0;
+        place.row_stride = matrix.rows.follow(down, offset);
+        place.col_stride = matrix.cols.follow(across, offset);
+        place.offset = offset;
       };
       locate(destination_);
       for (const Matrix& operand : operands_) locate(operand);

@@ -104,6 +104,21 @@ HWY_NOINLINE void copy_every(const float* from, Dim from_stride, float* to, Dim 
   }
 }
 
+/// Rows that fit a part of a vector, which crosses fewer cache lines than a masked whole one.
+template <int kWidth>
+HWY_NOINLINE void copy_narrow_rows(const float* from, Dim from_stride, float* to, Dim to_stride,
+                                   Dim rows, Dim cols) {
+  const hn::CappedTag<float, kWidth> part;
+  if (cols == hn::MaxLanes(part)) {
+    HWY_UNROLL(2)
+    for (Dim row = 0; row < rows; ++row, from += from_stride, to += to_stride)
+      hn::StoreU(hn::LoadU(part, from), part, to);
+    return;
+  }
+  for (Dim row = 0; row < rows; ++row, from += from_stride, to += to_stride)
+    hn::StoreN(hn::LoadN(part, from, cols), part, to, cols);
+}
+
 /// Rows of more than `kVectors - 1` vectors, and at most `kVectors`.
 template <int kVectors>
 HWY_NOINLINE void copy_short_rows(const float* from, Dim from_stride, float* to, Dim to_stride,
@@ -168,6 +183,8 @@ void copy(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim co
     };
     if (cols <= 0) return;
     if (from_col == 1) {
+      if (cols <= kQuad) return move(copy_narrow_rows<kQuad>);
+      if (cols <= kLanes / 2) return move(copy_narrow_rows<kLanes / 2>);
       static constexpr decltype(&copy_long_rows) kByVectors[]{
           copy_short_rows<1>, copy_short_rows<2>, copy_short_rows<3>, copy_short_rows<4>,
           copy_long_rows};

@@ -5,8 +5,8 @@ namespace {
 
 /// Elements in a tile: enough to hide the cost of a call, and few enough to share among threads.
 constexpr Dim kLeastTile = 4096, kMostTile = 16384, kEnoughTiles = 64;
-/// The rows of a tile that is transposed, and the multiple to which a tile's sides are cut.
-constexpr Dim kTransposedRows = 64, kSideMultiple = 16;
+/// Sides are cut to whole cache lines.
+constexpr Dim kSideMultiple = 16;
 
 /// A loop over a box, or over tiles: `size` steps of `scale` times one of the box's sides.
 struct Loop {
@@ -92,6 +92,13 @@ Dim tile_side(Dim size, Dim limit) {
   return side < kSideMultiple ? side : round_up(side, kSideMultiple);
 }
 
+/// Each column of a transposed tile is a stream for the prefetcher, which follows only so many. But
+/// long rows, written in short runs, would crowd into few sets of the cache.
+Dim transposed_width(Dim rows, Dim cols, Dim tile) {
+  constexpr Dim kStreams = 32, kRun = 256;
+  return std::max(cols <= 2 * kStreams ? kStreams : kRun, tile / rows);
+}
+
 }  // namespace
 
 Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
@@ -105,7 +112,7 @@ Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
 
   const Dim tile = std::clamp(elements_ / kEnoughTiles, kLeastTile, kMostTile);
   cols_.whole =
-      tile_side(cols.size, transposes_ ? tile / std::min(rows.size, kTransposedRows) : tile);
+      tile_side(cols.size, transposes_ ? transposed_width(rows.size, cols.size, tile) : tile);
   rows_.whole = tile_side(rows.size, ceil_div(tile, cols_.whole));
   if (cols_.whole < cols.size)
     shape.loops.push_back({ceil_div(cols.size, cols_.whole), cols.side, cols_.whole});

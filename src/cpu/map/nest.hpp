@@ -19,7 +19,7 @@ class Nest {
 
   /// Calls `visit(places, rows, cols)` on each tile of one of `parts` even shares.
   template <class Visit>
-  void for_each_tile(int part, int parts, const Visit& visit) const {
+  void for_each_tile(Dim part, Dim parts, const Visit& visit) const {
     const Range share = Range{0, tiles_}.piece(part, parts);
     if (share.empty()) return;
     Place places[kMaxArguments];

@@ -10,6 +10,8 @@ namespace {
 /// An operation on more memory than this would evict its own results before anyone read them.
 constexpr double kCacheBytes = 24 << 20, kCacheBytesPerThread = 2 << 20;
 
+constexpr Dim kRoundElements = 32768;
+
 class Map final : public Plan {
  public:
   explicit Map(const Operation& op)
@@ -34,6 +36,8 @@ class Map final : public Plan {
     }
 
     name = "map";
+    if (data_.size() + padding_.size() > 1)
+      rounds_ = ceil_div(destination.padded_elements(), kRoundElements);
     for (const Argument& argument : op.arguments)
       bytes_ += argument.layout.elements() * sizeof(float);
     const double lanes = kernels().lanes;
@@ -43,32 +47,38 @@ class Map final : public Plan {
   }
 
   void run(const Buffers& buffers) const override {
-    const Slot written = chain_.destination();
-    const int parts = threads_for(cycles_);
+    const int threads = threads_for(cycles_);
     const bool streams =
-        bytes_ > kCacheBytes + parts * kCacheBytesPerThread && !reads_destination(buffers);
-    parallel_for(parts, [&](int part) {
-      for (const Nest& nest : data_) {
-        nest.for_each_tile(part, parts, [&](const Place* places, Dim rows, Dim cols) {
-          if (source_is_bytes_) {
-            return kernels().map.widen(places[source_].in(buffers.at<const uint8_t>(source_)),
-                                       places[written].in(buffers.at(written)), rows, cols);
-          }
-          chain_.run(buffers, places, places[source_].in(buffers.at<const float>(source_)), rows,
-                     cols, streams);
-        });
-      }
-      for (const Nest& nest : padding_) {
-        nest.for_each_tile(part, parts, [&](const Place* place, Dim rows, Dim cols) {
-          static constexpr float kZero = 0;
-          kernels().map.copy({&kZero, 0, 0}, place->in(buffers.at(written)), rows, cols);
-        });
-      }
+        bytes_ > kCacheBytes + threads * kCacheBytesPerThread && !reads_destination(buffers);
+    parallel_for(threads, [&](int thread) {
+      for (Dim round = 0; round < rounds_; ++round)
+        run_share(buffers, thread * rounds_ + round, threads * rounds_, streams);
       if (streams) kernels().map.flush_streams();
     });
   }
 
  private:
+  void run_share(const Buffers& buffers, Dim share, Dim shares, bool streams) const {
+    const Slot written = chain_.destination();
+    for (const Nest& nest : data_) {
+      nest.for_each_tile(share, shares, [&](const Place* places, Dim rows, Dim cols) {
+        const Place& source = places[source_];
+        if (source_is_bytes_) {
+          return kernels().map.widen(source.in(buffers.at<const uint8_t>(source_)),
+                                     places[written].in(buffers.at(written)), rows, cols);
+        }
+        chain_.run(buffers, places, source.in(buffers.at<const float>(source_)), rows, cols,
+                   streams);
+      });
+    }
+    for (const Nest& nest : padding_) {
+      nest.for_each_tile(share, shares, [&](const Place* place, Dim rows, Dim cols) {
+        static constexpr float kZero = 0;
+        kernels().map.copy({&kZero, 0, 0}, place->in(buffers.at(written)), rows, cols);
+      });
+    }
+  }
+
   bool reads_destination(const Buffers& buffers) const {
     const Slot written = chain_.destination();
     return chain_.reads(written) ||
@@ -80,6 +90,8 @@ class Map final : public Plan {
   Slot source_;
   bool source_is_bytes_;  ///< only select's condition is, when an adapter converts it
   std::vector<Nest> data_, padding_;
+  /// Boxes may share cache lines, so they take turns, each doing a little in every round.
+  Dim rounds_ = 1;
   double cycles_ = 0, bytes_ = 0;
 };
 
