@@ -1,6 +1,6 @@
 // dnnl_sgemm.
 #include "api/log.hpp"
-#include "cpu/matmul.hpp"
+#include "cpu/tile/matmul.hpp"
 
 using namespace tilednn;
 using namespace tilednn::api;

@@ -32,6 +32,7 @@ struct Range {
   constexpr Range operator&(Range other) const {
     return {std::max(begin, other.begin), std::min(end, other.end)};
   }
+  constexpr Range operator+(Dim shift) const { return {begin + shift, end + shift}; }
   constexpr Range operator-(Dim origin) const { return {begin - origin, end - origin}; }
   /// Calls `visit(Range)` on consecutive pieces of `most` indices, and on the rest.
   [[gnu::always_inline]] constexpr void in_pieces(Dim most, const auto& visit) const {

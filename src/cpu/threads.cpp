@@ -42,6 +42,7 @@ struct WorkingMemory {
         mmap(nullptr, Arena::kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw std::bad_alloc();
     base = top = static_cast<std::byte*>(pages);
+    
   }
 };
 

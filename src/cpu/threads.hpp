@@ -29,7 +29,7 @@ void parallel_ranges(Dim count, double cycles, const Job& job) {
 /// Arenas nest. Pages are touched only as they are used, so plans keep to what the caches hold.
 class Arena {
  public:
-  static constexpr size_t kBytes = 8 << 20;
+  static constexpr size_t kBytes = 32 << 20;
 
   Arena();
   ~Arena() { *top_ = start_; }

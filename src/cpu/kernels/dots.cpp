@@ -34,13 +34,11 @@ HWY_INLINE hn::Vec<Quad> add_lanes(const Vector (&x)[4]) {
 template <int kRows, int kCols>
 HWY_INLINE void add_terms(const float* const (&a)[kRows], const float* b, Dim b_step, Dim at,
                           Dim count, Vector (&sums)[kRows][4]) {
-  Vector columns[kCols];
-  TILEDNN_UNROLL for (int j = 0; j < kCols; ++j) columns[j] = load(b + j * b_step, count);
-  TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
-    const Vector x = load(a[r] + at, count);
-    TILEDNN_UNROLL for (int j = 0; j < kCols; ++j) {
-      sums[r][j] = hn::MulAdd(x, columns[j], sums[r][j]);
-    }
+  Vector rows[kRows];
+  TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = load(a[r] + at, count);
+  TILEDNN_UNROLL for (int j = 0; j < kCols; ++j) {
+    const Vector x = load(b + j * b_step, count);
+    TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) sums[r][j] = hn::MulAdd(rows[r], x, sums[r][j]);
   }
 }
 

@@ -7,6 +7,8 @@
 
 namespace tilednn::cpu {
 
+constexpr Dim kLineFloats = 16;  ///< in a cache line
+
 /// Element (row, col) is `data[row * row_stride + col * col_stride]`. A stride of 0 broadcasts.
 template <class T>
 struct Grid {

@@ -13,28 +13,39 @@ void dots(const Tile&);
 
 namespace {
 
-constexpr int kMaxVectors = kRegisters / 8;
+constexpr int kMaxVectors = kRegisters == 32 ? 4 : HWY_NATIVE_FMA ? 3 : 2;
 constexpr bool kMasksAreFree = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 
 /// As many rows as the vector registers can sum, and the scalar registers can point to.
 constexpr int max_rows(int vectors) {
   const int temporaries = vectors + (HWY_NATIVE_FMA ? 1 : 2);
-  return std::min((kRegisters - temporaries) / vectors, vectors == 3 ? 8 : 12);
+  return std::min((kRegisters - temporaries) / vectors, 8);
 }
 
+/// Hides a value's history, lest the compiler give every row a counter of its own.
+HWY_INLINE void forget(auto& value) { asm("" : "+r"(value)); }
+
 template <int kRows, int kVectors>
-HWY_INLINE void multiply(const Tile& tile, Dim row, Vector (&sums)[kRows][kVectors]) {
+HWY_INLINE void multiply(const Tile& tile, Dim row, const float* ahead, Dim ahead_step,
+                         Vector (&sums)[kRows][kVectors]) {
   const float* a[kRows];
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
     a[r] = tile.a + tile.a_rows[row + r];
+    forget(a[r]);
     TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
   }
   const auto last = hn::FirstN(d, tile.cols - (kVectors - 1) * kLanes);
   const Dim a_step = tile.a_step, b_step = tile.b_step;
 
   for (const TileTap *tap = tile.taps, *end = tap + tile.tap_count; tap != end; ++tap) {
-    const float* b = tile.b + tap->b;
-    for (Dim k = tile.depth, at = tap->a; k > 0; --k, at += a_step, b += b_step) {
+    const float *b = tile.b + tap->b, *later = ahead + tap->b;
+    for (Dim k = tile.depth, at = tap->a; k > 0;
+         --k, at += a_step, b += b_step, later += ahead_step) {
+      forget(at);
+      forget(b);
+      forget(later);
+      TILEDNN_UNROLL for (int line = 0; line < kVectors * kLanes && line < kPrefetchFloats;
+                          line += kLineFloats) __builtin_prefetch(later + line, 0, 2);
       Vector columns[kVectors];
       TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
         columns[v] = kMasksAreFree && v == kVectors - 1 ? hn::MaskedLoad(last, d, b + v * kLanes)
@@ -51,14 +62,14 @@ HWY_INLINE void multiply(const Tile& tile, Dim row, Vector (&sums)[kRows][kVecto
 }
 
 // Each stage of the finish is one test, and then straight code over all the registers.
-#define FOR_EACH_SUM                             \
-  TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) \
-      TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
+#define FOR_EACH_SUM \
+  TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
 
 template <int kRows, int kVectors>
-void compute(const Tile& tile, Dim row) {
+void compute(const Tile& tile, Dim row, const float* ahead, Dim ahead_step) {
   Vector sums[kRows][kVectors];
-  multiply(tile, row, sums);
+
+  multiply(tile, row, ahead, ahead_step, sums);
 
   const Finish& finish = tile.finish;
   const Dim tail = tile.cols - (kVectors - 1) * kLanes;
@@ -89,11 +100,16 @@ template <int kVectors, int... kIndex>
 void sweep_rows(const Tile& tile, std::integer_sequence<int, kIndex...>) {
   static constexpr std::array kByRows{compute<kIndex + 1, kVectors>...};
   constexpr Dim kMost = sizeof...(kIndex);
-  for (Dim row = 0, rows = 0; row < tile.rows; row += rows) {
+  for (Dim row = 0, rows = 0, group = 0; row < tile.rows; row += rows, ++group) {
     // The last two tiles share what is left: one with very few rows would wait for B.
     const Dim left = tile.rows - row;
     rows = left <= kMost ? left : std::min(kMost, (left + 1) / 2);
-    kByRows[rows - 1](tile, row);
+    const Prefetch& ahead = tile.ahead;
+    if (ahead.data && group * kPrefetchFloats < tile.cols) {
+      kByRows[rows - 1](tile, row, ahead.data + group * ahead.group_step, ahead.step);
+    } else {
+      kByRows[rows - 1](tile, row, tile.b, 0);
+    }
   }
 }
 
@@ -106,7 +122,7 @@ void outer(const Tile& tile) {
 
 }  // namespace
 
-extern const TileKernels tile_kernels{outer<>, dots, kMaxVectors * kLanes, !kMasksAreFree};
+extern const TileKernels tile_kernels{outer<>, dots, kMaxVectors* kLanes, !kMasksAreFree};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

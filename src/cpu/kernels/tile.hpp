@@ -10,12 +10,24 @@ struct TileTap {
   Dim a, b;
 };
 
+inline constexpr TileTap kOnlyTap{};
+
 /// Where rows start: as a table lists them, or else at an even stride.
 struct Rows {
   const Dim* table;
   Dim stride;
 
   Dim operator[](Dim row) const { return table ? table[row] : row * stride; }
+};
+
+constexpr Dim kPrefetchFloats = 2 * kLineFloats;
+
+/// Memory that a later call will read. While the tile's first few groups of rows are summed, step
+/// `k` of tap `t` in group `i` fetches `kPrefetchFloats` at `data + t.b + k * step + i *
+/// group_step`.
+struct Prefetch {
+  const float* data = nullptr;
+  Dim step, group_step = kPrefetchFloats;
 };
 
 /// c[c_rows[r] + j] = finish(sum over taps t and k < depth of A(t, r, k) * B(t, k, j)), where
@@ -26,13 +38,14 @@ struct Tile {
   Dim a_step;
   const float* b;
   Dim b_step;
-  const TileTap* taps;
-  Dim tap_count, depth;
+  const TileTap* taps = &kOnlyTap;
+  Dim tap_count = 1, depth;
   float* c;
   Rows c_rows;
   Dim rows, cols;
   Finish finish;
   bool bias_by_row = false;
+  Prefetch ahead;
 };
 
 /// The order in which an output's terms are added depends on `tap_count` and `depth` alone.

@@ -164,12 +164,12 @@ bool input(const Patch& patch, Dim channels, float* to, Dim point_stride) {
 
 template <class F>
 HWY_INLINE void transform_taps(Grid<const float> from, float* to, Dim point_stride, Dim count) {
-  transform_square<3, F::kPoints, F::weights>(
-      [&](int y, int x) INLINED { return load(&from(y, x), count); },
-      [&](int, int, Vector value) INLINED {
-        store(value, to, count);
-        to += point_stride;
-      });
+  transform_square<3, F::kPoints, F::weights>([&](int y, int x)
+                                                  INLINED { return load(&from(y, x), count); },
+                                              [&](int, int, Vector value) INLINED {
+                                                store(value, to, count);
+                                                to += point_stride;
+                                              });
 }
 
 template <class F>

@@ -14,9 +14,11 @@ struct PixelSteps {
   Dim count, src, dst, index;
 };
 
+constexpr int kMaxPixelAxes = 4;  ///< image, depth, height and width
+
 /// A box of output pixels whose windows all keep the same taps: one run of each axis.
 struct Region {
-  SmallVector<const Run*, 4> runs;
+  SmallVector<const Run*, kMaxPixelAxes> runs;
   Dim first = 0;  ///< how many pixels the regions before it have
   Dim pixels = 1, taps = 1;
 };

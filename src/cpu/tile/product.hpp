@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "core/plan.hpp"
-#include "cpu/panels.hpp"
-#include "cpu/pixels.hpp"
+#include "cpu/tile/panels.hpp"
+#include "cpu/tile/pixels.hpp"
 
 namespace tilednn::cpu {
 
@@ -27,7 +27,8 @@ struct Product {
   /// of that side, but for `depth_stride`; `c_col_stride` is 0 if pixels are not evenly spaced.
   std::shared_ptr<const Pixels> row_pixels, col_pixels;
 
-  /// The destination's axes behind the epilogue's rows and columns, and the one a bias may run along.
+  /// The destination's axes behind the epilogue's rows and columns, and the one a bias may run
+  /// along.
   SmallVector<int> row_axes, col_axes;
   int channel_axis;
   bool bias_by_row = false;

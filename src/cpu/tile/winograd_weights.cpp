@@ -1,6 +1,6 @@
 #include "cpu/planners.hpp"
 #include "cpu/threads.hpp"
-#include "cpu/winograd.hpp"
+#include "cpu/tile/winograd.hpp"
 
 namespace tilednn::cpu {
 namespace {
@@ -57,13 +57,29 @@ void WinogradWeights::transform(const Buffers& buffers, Dim group, Dim panel, Ra
   Arena arena;
   float* room = arena.take(9 * kPackedInputs * width);
   // Where the tile will read spare lanes, they are zeros in the taps too.
-  const Dim cols = factor_.panel ? width
+  const Dim cols = factor_.panel                    ? width
                    : table.tile.reads_whole_vectors ? round_up(outputs(panel).size(), table.lanes)
                                                     : outputs(panel).size();
   inputs.in_pieces(kPackedInputs, [&](Range some) {
     table.winograd[m].weights(taps(buffers, group, panel, some, room),
                               to.from(0, some.begin - inputs.begin), some.size(), cols);
   });
+}
+
+void WinogradWeights::prefetch(const Buffers& buffers, Dim group, Dim panel, Dim first_input,
+                               Dim inputs, Dim point) const {
+  // Other layouts are read in streams that the hardware follows unaided.
+  const bool taps_inside = factor_.tap_stride == 1 && factor_.depth_stride == 9;
+  if (panel == panels || !(taps_inside || factor_.depth_stride == 1)) return;
+  const Range mine = outputs(panel).piece(point, points);
+  for (Dim output = mine.begin; output < mine.end; ++output) {
+    for (Dim tap = 0; tap < (taps_inside ? 1 : 9); ++tap) {
+      const float* from = buffers.at(factor_.slot) + group * group_stride_ +
+                          factor_.offset(output, tap, first_input);
+      for (Dim i = 0; i < inputs * factor_.depth_stride; i += kLineFloats)
+        __builtin_prefetch(from + i, 0, 2);
+    }
+  }
 }
 
 void WinogradWeights::transform_all(const Buffers& buffers, float* to) const {

@@ -1,8 +1,7 @@
 // Runs a Winograd convolution: each thread takes blocks of tiles through all three stages in cache.
-#include "cpu/blocking.hpp"
-#include "cpu/knob.hpp"
 #include "cpu/threads.hpp"
-#include "cpu/winograd.hpp"
+#include "cpu/tile/blocking.hpp"
+#include "cpu/tile/winograd.hpp"
 
 namespace tilednn::cpu {
 namespace {
@@ -86,13 +85,22 @@ class WinogradPlan::Task {
   Task(const WinogradPlan& plan, const Buffers& buffers, const float* transformed_weights)
       : plan_(plan),
         buffers_(buffers),
-        transformed_weights_(transformed_weights),
+        all_transformed_(transformed_weights),
         finish_(plan.epilogue_.inlined(buffers)),
         buffers_outputs_(plan.dst_.channel_stride != 1 ||
                          plan.epilogue_.reads_destination(buffers)) {}
 
   void run(Dim group, Range tiles, Range panels) {
     group_ = group;
+    Arena arena;
+    if (plan_.choice_.weights == WeightsTransform::kPerThread) {
+      float* own = arena.take(weights_.transformed_size() / weights_.filters.groups);
+      for (Dim panel = panels.begin; panel < panels.end; ++panel)
+        weights_.transform(buffers_, group, panel, {0, inputs_}, weights_.panel_of(own, 0, panel));
+      transformed_weights_ = own;
+    } else if (all_transformed_) {
+      transformed_weights_ = weights_.panel_of(all_transformed_, group, 0).data;
+    }
     const Dim blocks = ceil_div(tiles.size(), plan_.choice_.block_tiles);
     const bool is_chunked = inputs_ > chunk_;
     panels.in_pieces(is_chunked ? even_piece(panels.size(), kMostWaitingPanels) : panels.size(),
@@ -110,7 +118,8 @@ class WinogradPlan::Task {
     is_spoilt_ = arena.take<bool>(tiles_);
     std::fill_n(is_spoilt_, tiles_, false);
     // One spare line for each tile keeps the tiles in different sets of the cache.
-    const Grid<float> points{arena.take(tiles_ * (points_ * chunk_ + 16)), points_ * chunk_ + 16, chunk_};
+    const Grid<float> points{arena.take(tiles_ * (points_ * chunk_ + 16)), points_ * chunk_ + 16,
+                             chunk_};
     const Dim sums_stride = points_ * width_ + 16;
     const Dim sums_per_panel = inputs_ > chunk_ ? tiles_ * sums_stride : 0;
     float* all_sums = arena.take(tiles_ * sums_stride + (panels.size() - 1) * sums_per_panel);
@@ -118,7 +127,8 @@ class WinogradPlan::Task {
     Range{0, inputs_}.in_pieces(chunk_, [&](Range inputs) {
       for (const Band& band : bands_) transform_inputs(band, inputs, points);
       for (Dim panel = panels.begin; panel < panels.end; ++panel) {
-        const Grid<float> sums{all_sums + (panel - panels.begin) * sums_per_panel, sums_stride, width_};
+        const Grid<float> sums{all_sums + (panel - panels.begin) * sums_per_panel, sums_stride,
+                               width_};
         multiply(points, panel, inputs, sums);
         if (inputs.end == inputs_)
           for (const Band& band : bands_) transform_outputs(band, panel, sums);
@@ -132,7 +142,8 @@ class WinogradPlan::Task {
     for (Dim tile = tiles.begin; tile < tiles.end; ++band) {
       const Dim x = tile % across, y = tile / across % down, left = tiles.end - tile;
       const Dim rows = x == 0 ? std::clamp<Dim>(left / across, 1, down - y) : 1;
-      *band = {tile / across / down, {y, y + rows}, {x, std::min(across, x + left)}, tile - tiles.begin};
+      *band = {
+          tile / across / down, {y, y + rows}, {x, std::min(across, x + left)}, tile - tiles.begin};
       tile += rows * band->cols.size();
     }
     return {bands, band};
@@ -142,7 +153,8 @@ class WinogradPlan::Task {
   /// Its (0, 0) is the image's.
   Grid<const float> source_of(const Band& band, Range inputs, Arena& arena) const {
     const Images& src = plan_.src_;
-    const Grid<const float> image = src.pixels(buffers_, band.image, group_ * inputs_ + inputs.begin);
+    const Grid<const float> image =
+        src.pixels(buffers_, band.image, group_ * inputs_ + inputs.begin);
     const auto reach = [&](Range tiles, Dim padding, Dim size) {
       return (Range{tiles.begin * m_, tiles.end * m_ + 2} - padding) & Range{0, size};
     };
@@ -150,7 +162,8 @@ class WinogradPlan::Task {
     const Range cols = reach(band.cols, plan_.left_, src.width);
     if (src.channel_stride == 1 || rows.empty() || cols.empty()) return image;
 
-    const Grid<float> staged{arena.take(rows.size() * cols.size() * chunk_), cols.size() * chunk_, chunk_};
+    const Grid<float> staged{arena.take(rows.size() * cols.size() * chunk_), cols.size() * chunk_,
+                             chunk_};
     const Dim at_once = src.row_stride == cols.size() * src.col_stride ? rows.size() : 1;
     for (Dim y = 0; y < rows.size(); y += at_once) {
       kernels_.map.copy({&image(rows.begin + y, cols.begin), src.col_stride, src.channel_stride},
@@ -178,13 +191,11 @@ class WinogradPlan::Task {
 
   /// `points` and `sums` are by (tile, point).
   void multiply(Grid<const float> points, Dim panel, Range inputs, Grid<float> sums) const {
-    const auto by_points = [&](Range some, Grid<const float> weights) {
-      static constexpr TileTap kOnlyTap{};
+    const auto by_points = [&](Range some, Grid<const float> weights, const auto& look_ahead) {
       Tile tile{.a_rows = {nullptr, points.row_stride},
                 .a_step = 1,
                 .b_step = weights.col_stride,
-                .taps = &kOnlyTap,
-                .tap_count = 1,
+
                 .depth = some.size(),
                 .c_rows = {nullptr, sums.row_stride},
                 .rows = tiles_,
@@ -194,24 +205,31 @@ class WinogradPlan::Task {
         tile.a = &points(0, point) + (some.begin - inputs.begin);
         tile.b = &weights(point, 0);
         tile.c = &sums(0, point);
+        look_ahead(point, tile);
         kernels_.tile.outer(tile);
       }
     };
     if (transformed_weights_) {
-      return by_points(inputs, weights_.panel_of(transformed_weights_, group_, panel).from(0, inputs.begin));
+      const auto weights = weights_.panel_of(transformed_weights_, 0, panel).from(0, inputs.begin);
+      return by_points(inputs, weights, [&](Dim point, Tile& tile) {
+        tile.ahead = {&weights(point + 1, 0), width_};
+      });
     }
     Arena arena;
-    const Dim most = KNOB(WSUB, 32) * (m_ == 2 ? 2 : 1), stride = most * width_ + 16;
+    const Dim most = m_ == 2 ? 64 : 32, stride = most * width_ + 16;
     const Grid<float> piece{arena.take(points_ * stride), stride, width_};
     inputs.in_pieces(most, [&](Range some) {
       weights_.transform(buffers_, group_, panel, some, piece);
-      by_points(some, piece);
+      by_points(some, piece, [&](Dim point, Tile&) {
+        const bool is_last = some.end == inputs_;
+        weights_.prefetch(buffers_, group_, panel + is_last, is_last ? 0 : some.end, most, point);
+      });
     });
   }
 
   void transform_outputs(const Band& band, Dim panel, Grid<const float> sums) const {
     const Images& dst = plan_.dst_;
-    const Range channels = weights_.outputs(panel) - -group_ * weights_.filters.outputs;
+    const Range channels = weights_.outputs(panel) + group_ * weights_.filters.outputs;
     const Range rows{band.rows.begin * m_, std::min(band.rows.end * m_, dst.height)};
     const Range cols{band.cols.begin * m_, std::min(band.cols.end * m_, dst.width)};
     Arena arena;
@@ -227,14 +245,16 @@ class WinogradPlan::Task {
     size_t redone = 0;
     band.for_each_tile([&](Dim tile, Dim y, Dim x) {
       if (is_spoilt_[tile] ||
-          !form_.output(&sums(tile, 0), sums.col_stride, channels.size(), image.from(y * m_, x * m_),
-                        std::min(m_, rows.end - y * m_), std::min(m_, cols.end - x * m_), finish))
+          !form_.output(&sums(tile, 0), sums.col_stride, channels.size(),
+                        image.from(y * m_, x * m_), std::min(m_, rows.end - y * m_),
+                        std::min(m_, cols.end - x * m_), finish))
         redo[redone++] = {band.image, {y, y + 1}, {x, x + 1}};
     });
     if (redone) convolve_directly(redo.first(redone), panel, image, finish);
 
     if (!buffers_outputs_ && plan_.epilogue_.is_all_inlined()) return;
-    const bool is_one_run = cols.size() == dst.width && image.row_stride == dst.width * image.col_stride;
+    const bool is_one_run =
+        cols.size() == dst.width && image.row_stride == dst.width * image.col_stride;
     rows.in_pieces(is_one_run ? rows.size() : 1, [&](Range some) {
       plan_.epilogue_.run(buffers_, {&image(some.begin, cols.begin), image.col_stride},
                           {(band.image * dst.height + some.begin) * dst.width + cols.begin,
@@ -259,7 +279,8 @@ class WinogradPlan::Task {
                 .finish = inputs.end == inputs_ ? finish : Finish{}};
       tile.finish.beta = inputs.begin == 0 ? 0 : 1;
       for (const Band& one : tiles) {
-        const Grid<const float> source = plan_.src_.pixels(buffers_, one.image, group_ * inputs_ + inputs.begin);
+        const Grid<const float> source =
+            plan_.src_.pixels(buffers_, one.image, group_ * inputs_ + inputs.begin);
         convolve_patch(patch_at(source, one.rows.begin, one.cols.begin), weights.row_stride,
                        image.from(one.rows.begin * m_, one.cols.begin * m_), tile);
       }
@@ -302,7 +323,8 @@ class WinogradPlan::Task {
 
   const WinogradPlan& plan_;
   const Buffers& buffers_;
-  const float* const transformed_weights_;  ///< null if they are transformed in cache
+  const float* const all_transformed_;
+  const float* transformed_weights_ = nullptr;  ///< the group's; null if they are made in cache
   const Finish finish_;
   const bool buffers_outputs_;
   const Kernels& kernels_ = kernels();
@@ -334,7 +356,7 @@ void WinogradPlan::run(const Buffers& buffers) const {
     const double cols = double(ceil_div(panels, split.col_parts)) / panels;
     const double blocks = double(ceil_div(tiles, std::min(choice_.block_tiles, tiles_))) / groups;
     return rows * (choice_.input_cycles + cols * choice_.other_cycles) +
-           blocks * cols * choice_.weights_cycles * KNOB(WBW, 1);
+           blocks * cols * choice_.weights_cycles;
   });
   parallel_for(split.parts(), [&](int part) {
     const Range mine = Range{0, all_tiles}.piece(part / split.col_parts, split.row_parts);

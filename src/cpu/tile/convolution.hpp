@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cpu/panels.hpp"
+#include "cpu/tile/panels.hpp"
 
 namespace tilednn::cpu {
 

@@ -1,9 +1,9 @@
 // Runs a product: the loops around the tile.
 #pragma once
 
-#include "cpu/blocking.hpp"
 #include "cpu/epilogue.hpp"
 #include "cpu/kernels/table.hpp"
+#include "cpu/tile/blocking.hpp"
 
 namespace tilednn::cpu {
 
@@ -22,6 +22,7 @@ class ProductPlan final : public Plan {
   Blocking blocking_;
   Dim batch_count_;
   Dim col_unit_;  ///< threads share out the columns in multiples of this
+  Dim col_units_;
   /// In a very long sum, the chunks in each subtotal; else 0.
   Dim chunks_per_subtotal_;
   bool fits_destination_;  ///< the tile can write there

@@ -1,4 +1,4 @@
-#include "cpu/panels.hpp"
+#include "cpu/tile/panels.hpp"
 
 #include "cpu/kernels/table.hpp"
 
@@ -17,7 +17,7 @@ SmallVector<int> depth_last(const Layout& weights, int depth_axis) {
 
 Dim panel_width(Dim cols) {
   const Kernels& table = kernels();
-  return round_up(even_piece(cols, table.tile.max_cols), table.lanes);
+  return (even_piece(cols, table.tile.max_cols) + table.lanes - 1) & -table.lanes;
 }
 
 const char* why_tile_declines(const Operation& op, int axis) {

@@ -1,7 +1,6 @@
 // Chooses among F(4, 3), F(2, 3) and direct convolution.
-#include "cpu/winograd.hpp"
+#include "cpu/tile/winograd.hpp"
 
-#include "cpu/knob.hpp"
 #include "cpu/planners.hpp"
 
 namespace tilednn::cpu {
@@ -41,23 +40,29 @@ WinogradChoice estimate(const Shape& shape, int m, bool is_stored) {
   const double transformed = points * shape.weights();
 
   WinogradChoice choice{m, WeightsTransform::kStored};
-  choice.depth_chunk = round_up(even_piece(inputs, KNOB(WKC, 256)), kernels().lanes);
-  // Weights that L2 cannot keep are fetched again for each block, so larger blocks pay.
-  choice.block_tiles = transformed / shape.filters.groups <= 160 << 10 ? KNOB(WT0, 18) : transformed <= 4 << 20 ? KNOB(WT1, 36) : KNOB(WT2, 64);
-  if (m == 2) choice.block_tiles *= 2;
+  choice.depth_chunk = round_up(even_piece(inputs, 512), kernels().lanes);
+  // A block stays in L2 beside small weights. Others are fetched for each block, so large ones pay.
+  const Dim small_block = 2048 / (inputs + panel_width(shape.filters.outputs));
+  const double group_size = transformed / shape.filters.groups;
+  const Dim scale = m == 2 ? 2 : 1;
+  choice.block_tiles = scale * (group_size <= 160 << 10 ? std::clamp<Dim>(small_block, 16, 48)
+                                : group_size <= 4 << 20 ? 28
+                                                        : 48);
 
   double once = 0, per_block = points * std::max(fetch_cycles(transformed) - 2, 0.);
   if (!is_stored) {
     const double transform = 9 * (2 + fetch_cycles(9 * shape.weights())) + 2.5 * points;
-    const Dim cached_tiles = KNOB(WTC, 64) * (m == 2 ? 2 : 1);
-    const double write = points * (fetch_cycles(transformed) - 1.5);
-    if (KNOB(WMODE, 0) ? KNOB(WMODE, 0) == 2 : ceil_div(tiles, cached_tiles) * transform <=
+    const Dim cached_tiles = 64 * scale;
+    // Lines that one core writes and another reads are several times as slow.
+    const bool is_small = group_size <= 640 << 10;
+    const double write = is_small ? transform : 12 * points;
+    if (ceil_div(tiles, cached_tiles) * transform * 1.3 <=
         transform + write + ceil_div(tiles, choice.block_tiles) * per_block) {
       choice.weights = WeightsTransform::kInCache;
       choice.block_tiles = cached_tiles;
       per_block = transform;
     } else {
-      choice.weights = WeightsTransform::kUpFront;
+      choice.weights = is_small ? WeightsTransform::kPerThread : WeightsTransform::kUpFront;
       once = transform + write;
     }
   }
@@ -109,11 +114,11 @@ Planned plan_winograd(Operation& op) {
   // Weights that are being trained change at every call, so only inference stores their transform.
   Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
   const bool may_store = weights.is_any() && op.propagation == dnnl_forward_inference;
-  WinogradChoice choice = std::min(estimate(shape, 4, may_store || weights.winograd_tile == 4),
-                                   estimate(shape, 2, may_store || weights.winograd_tile == 2),
-                                   [](const auto& a, const auto& b) { return a.cycles < b.cycles; });
-  if (int m = KNOB(WM, 0)) choice = estimate(shape, m, may_store || weights.winograd_tile == m);
-  else
+  WinogradChoice choice =
+      std::min(estimate(shape, 4, may_store || weights.winograd_tile == 4),
+               estimate(shape, 2, may_store || weights.winograd_tile == 2),
+               [](const auto& a, const auto& b) { return a.cycles < b.cycles; });
+
   if (op.algorithm == dnnl_convolution_auto) {
     if (2 * filters.outputs <= kernels().lanes) return decline("too few output channels to gain");
     if (choice.cycles > 0.9 * direct_cycles(shape, op.window))

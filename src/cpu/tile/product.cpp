@@ -1,20 +1,19 @@
-#include "cpu/product.hpp"
+#include "cpu/tile/product.hpp"
 
 #include <utility>
 
-#include "cpu/blocking.hpp"
-#include "cpu/knob.hpp"
-#include "cpu/product_plan.hpp"
+#include "cpu/tile/blocking.hpp"
+#include "cpu/tile/product_plan.hpp"
 
 namespace tilednn::cpu {
 
 void Product::add_batch(const Batch& outer) {
   if (outer.count == 1) return;
-  const auto continues = [&](Dim Batch::*step) {
+  const auto continues = [&](Dim Batch::* step) {
     return outer.*step == batches.back().*step * batches.back().count;
   };
-  constexpr Dim Batch::*kSteps[]{&Batch::a,   &Batch::b,   &Batch::c,
-                                 &Batch::row, &Batch::col, &Batch::bias};
+  constexpr Dim Batch::* kSteps[]{&Batch::a,   &Batch::b,   &Batch::c,
+                                  &Batch::row, &Batch::col, &Batch::bias};
   if (!batches.empty() && std::ranges::all_of(kSteps, continues)) {
     batches.back().count *= outer.count;
   } else {
@@ -54,10 +53,7 @@ std::unique_ptr<Plan> plan_product(const Operation& op, std::span<const Product>
       best_blocking = blocking;
     }
   }
-  if (KNOB(PICK, -1) >= 0) {
-    best = &candidates[std::min<size_t>(KNOB(PICK, -1), candidates.size() - 1)];
-    best_blocking = choose_blocking(*best);
-  }
+
   return std::make_unique<ProductPlan>(op, *best, best_blocking);
 }
 

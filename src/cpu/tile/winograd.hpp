@@ -1,9 +1,9 @@
 // Convolution with 3 x 3 kernels by Winograd's F(m x m, 3 x 3), for m = 2 or 4.
 #pragma once
 
-#include "cpu/convolution.hpp"
 #include "cpu/epilogue.hpp"
 #include "cpu/kernels/table.hpp"
+#include "cpu/tile/convolution.hpp"
 
 namespace tilednn::cpu {
 
@@ -18,6 +18,8 @@ class WinogradWeights {
   Grid<const float> taps(const Buffers&, Dim group, Dim panel, Range inputs, float* room) const;
   /// Transforms those into `to`, which is by (point, k).
   void transform(const Buffers&, Dim group, Dim panel, Range inputs, Grid<float> to) const;
+  /// Starts to fetch one point's share of the plain weights that `transform` will read next.
+  void prefetch(const Buffers&, Dim group, Dim panel, Dim first_input, Dim inputs, Dim point) const;
   /// Transforms everything, on all threads.
   void transform_all(const Buffers&, float* to) const;
   /// The cycles that takes one core.
@@ -47,9 +49,10 @@ class WinogradWeights {
 
 /// When the weights are transformed.
 enum class WeightsTransform {
-  kStored,   ///< by the reorder that made them
-  kUpFront,  ///< into the scratchpad, as each execution starts
-  kInCache,  ///< a piece at a time, just before the products that use it
+  kStored,     ///< by the reorder that made them
+  kUpFront,    ///< into the scratchpad, as each execution starts
+  kPerThread,  ///< by each thread for itself, which spares the cores from trading cache lines
+  kInCache,    ///< a piece at a time, just before the products that use it
 };
 
 /// Fixed by the shape alone.

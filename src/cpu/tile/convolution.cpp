@@ -1,9 +1,9 @@
 // Direct convolution and deconvolution as products for the tile.
-#include "cpu/convolution.hpp"
+#include "cpu/tile/convolution.hpp"
 
 #include "cpu/device.hpp"
 #include "cpu/planners.hpp"
-#include "cpu/product.hpp"
+#include "cpu/tile/product.hpp"
 #include "ops/adapter.hpp"
 
 namespace tilednn::cpu {
@@ -28,7 +28,8 @@ std::optional<Dim> Filters::tap_stride(const Layout& weights) const {
 }
 
 Factor Filters::factor(const Operation& op, int id) const {
-  return weights_factor(op, id, output_axis, output_axis + 1, tap_stride(op.layout(id)).value_or(0));
+  return weights_factor(op, id, output_axis, output_axis + 1,
+                        tap_stride(op.layout(id)).value_or(0));
 }
 
 namespace {
@@ -70,16 +71,19 @@ Planned plan_tiled_convolution(Operation& op) {
   const bool is_transposed = op.kind == dnnl_deconvolution;
   const bool has_uneven_taps = !weights.is_any() && !filters.tap_stride(weights);
   // A phase of a deconvolution writes every other pixel, which must not mean every other value.
-  const bool scatters = is_transposed && filters.outputs > 1 && op.layout(DNNL_ARG_DST).strides[1] != 1;
+  const bool scatters =
+      is_transposed && filters.outputs > 1 && op.layout(DNNL_ARG_DST).strides[1] != 1;
   if (has_uneven_taps || scatters) {
     return {adapt(device(), op, [&](const Argument& argument) {
       const int id = argument.id;
       const Layout& layout = argument.layout;
       if (id == DNNL_ARG_WEIGHTS && has_uneven_taps) return layout.row_major();
-      return scatters && (id == DNNL_ARG_SRC || id == DNNL_ARG_DST) ? layout.channels_last() : layout;
+      return scatters && (id == DNNL_ARG_SRC || id == DNNL_ARG_DST) ? layout.channels_last()
+                                                                    : layout;
     })};
   }
-  if (weights.is_any()) weights = best_layout(weights, filters.output_axis, filters.output_axis + 1);
+  if (weights.is_any())
+    weights = best_layout(weights, filters.output_axis, filters.output_axis + 1);
   op.algorithm = is_transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
 
   // With pixels on the lanes instead, weights are read in place, and so is a channels-first result.

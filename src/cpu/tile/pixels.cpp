@@ -1,10 +1,10 @@
-#include "cpu/pixels.hpp"
+#include "cpu/tile/pixels.hpp"
 
 #include <cmath>
 #include <ranges>
 
 #include "cpu/kernels/table.hpp"
-#include "cpu/panels.hpp"
+#include "cpu/tile/panels.hpp"
 
 namespace tilednn::cpu {
 namespace {
@@ -20,7 +20,7 @@ Pixels::Pixels(const Operation& op, bool all_images) {
   const auto src_strides = spatial_strides(src, op.window.axes);
   const auto dst_strides = spatial_strides(dst, op.window.axes);
   SlidingAxes sliding = sliding_axes(op);
-  axes_.reserve(4);
+  axes_.reserve(kMaxPixelAxes);
   add_axis({pointwise_axis(all_images ? dst.dims[0] : 1), src.strides[0], dst.strides[0]});
   for (int i = 0; i < 3; ++i) add_axis({std::move(sliding[i]), src_strides[i], dst_strides[i]});
 
@@ -79,7 +79,7 @@ Dim Pixels::list_taps(const Region& region, Range wanted, Dim tap_step, TileTap*
     tap += run.tap * axis.tap_stride;
     for (Dim t = 0; t < run.taps && tap < wanted.end; ++t) {
       if (tap + axis.tap_stride > wanted.begin) {
-        if (i + 1 < std::ssize(axes_)) {
+        if (i + 1 < std::min<Dim>(axes_.size(), kMaxPixelAxes)) {
           self(self, i + 1, tap, src);
         } else {
           taps[count++] = {src, (tap - wanted.begin) * tap_step};
@@ -101,8 +101,8 @@ Dim Pixels::list_lines(const Region& region, Range pixels, PixelSteps* lines,
     at.index += steps * along.index;
   };
   // The box's axes, innermost first, and the coordinates of the first pixel that is wanted.
-  SmallVector<PixelSteps, 4> box;
-  Dim coordinates[4] = {}, rest = pixels.begin;
+  SmallVector<PixelSteps, kMaxPixelAxes> box;
+  Dim coordinates[kMaxPixelAxes] = {}, rest = pixels.begin;
   PixelSteps at{};
   for (int i = region.runs.size() - 1; i >= 0; --i) {
     const Axis& axis = axes_[i];
@@ -136,7 +136,7 @@ void Pixels::pack(const float* src, Dim channel_stride, Dim depth, Range pixels,
                   Grid<float> panel) const {
   const auto copy = kernels().map.copy;
   // Along each axis, output `o` meets source `o * stride + shift`.
-  Dim shifts[4], coordinates[4];
+  Dim shifts[kMaxPixelAxes], coordinates[kMaxPixelAxes];
   const int last = static_cast<int>(axes_.size()) - 1;
   for (int i = 0; i <= last; ++i) {
     const Axis& axis = axes_[i];

@@ -1,14 +1,24 @@
 // How a product is cut for the caches and among threads, and what that is expected to cost.
 #pragma once
 
-#include "cpu/product.hpp"
+#include "cpu/tile/product.hpp"
 
 namespace tilednn::cpu {
+
+/// How B reaches the tile.
+enum class Supply {
+  kInPlace,
+  kStreamed,     ///< in place although it is wide, a few of its rows at a time
+  kPacked,       ///< in panels
+  kPackedLines,  ///< pixels of few channels, a block at a time, for fewer and longer copies
+};
 
 /// Fixed by the shape alone, since it decides the order of each sum.
 struct Blocking {
   bool dots;  ///< which form of the tile
-  bool packs_a, packs_b;
+  bool packs_a;
+  Supply supply;
+  Dim dotted_cols;  ///< the last columns, if they are too few for a vector and go by dot products
   Dim tap_chunk, depth_chunk, chunks;  ///< a sum goes a chunk at a time
   Dim strip_rows;                      ///< rows that stay in L1 while they meet a block of B
   Dim block_cols;                      ///< columns whose chunk stays in L2
@@ -16,6 +26,8 @@ struct Blocking {
   /// Estimates for one core: all the arithmetic, and fetching A once and each batch's B once.
   double compute_cycles, a_cycles, b_cycles;
 
+  bool packs_b() const { return supply >= Supply::kPacked; }
+  Dim terms() const { return tap_chunk * depth_chunk; }
   double cycles() const { return compute_cycles + a_cycles + b_cycles; }
 };
 

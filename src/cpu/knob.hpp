@@ -1,3 +1,0 @@
-#pragma once
-#include <cstdlib>
-#define KNOB(name, value) ([] { static const double v = getenv(#name) ? atof(getenv(#name)) : (value); return v; }())

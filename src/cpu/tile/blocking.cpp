@@ -1,0 +1,147 @@
+#include "cpu/tile/blocking.hpp"
+
+#include "cpu/kernels/table.hpp"
+
+namespace tilednn::cpu {
+namespace {
+
+// Cycles per vector.
+constexpr double kMultiplyAdd = 0.5, kFetch = 2, kTranspose = 4, kGather = 24;
+
+/// Vectors of B that stay in L2, with room for the next block to arrive.
+constexpr Dim kBlockVectors = 6 << 10;
+/// Whole tiles of every shape, and whole vectors for a transposing store.
+constexpr Dim kStripUnit = 48;
+
+/// Moving a vector's worth of values that lie `stride` apart, in a block with `other_stride`.
+double move_cycles(Dim stride, Dim other_stride) {
+  return stride <= 1 ? kFetch : stride == 2 || other_stride == 1 ? kTranspose : kGather;
+}
+
+double store_cycles(const Product& p) {
+  if (p.c_col_stride == 1 || p.cols == 1) return 1;
+  // Scattered lines are slower to write than to read.
+  return 4 * move_cycles(p.col_pixels ? p.col_pixels->inner().dst : p.c_col_stride, p.c_row_stride);
+}
+
+double pack_cycles(const Product& p) {
+  const Factor& b = p.b;
+  if (p.col_pixels) {
+    const PixelSteps& line = p.col_pixels->inner();
+    return (1 + double(kernels().lanes) / line.count) * move_cycles(line.src, b.depth_stride);
+  }
+  // Nothing hides the wait for a large B that is packed across its grain.
+  const bool waits = b.stride != 1 && p.cols * p.depth * p.taps > 128 << 10;
+  const Dim grain = p.taps > 1 ? std::min(b.depth_stride, b.tap_stride) : b.depth_stride;
+  return move_cycles(b.stride, grain) * (waits ? 2 : 1);
+}
+
+/// The rows of all batches, times the taps that meet the source.
+double live_rows(const Product& p) {
+  return double(p.batch_count()) * p.rows * p.taps * (p.row_pixels ? p.row_pixels->density() : 1);
+}
+
+double fetch_a_cycles(const Product& p) {
+  return kFetch * p.batch_count() * p.rows * p.depth * (p.row_pixels ? 1 : p.taps) /
+         kernels().lanes;
+}
+
+/// Chunks follow the order of the weights, but stay deep enough for the tile's inner loop.
+void cut_sums(const Product& p, Dim most_terms, Blocking& blocking) {
+  const Factor& weights = p.col_pixels ? p.a : p.b;
+  const Dim lanes = kernels().lanes, depth = std::max<Dim>(p.depth, 1);
+  const Dim least_depth =
+      std::min(depth, weights.tap_stride < weights.depth_stride ? lanes : most_terms);
+  blocking.tap_chunk = even_piece(p.taps, std::max<Dim>(most_terms / least_depth, 1));
+  Dim chunk = even_piece(depth, most_terms / blocking.tap_chunk);
+  if (chunk < depth) chunk = std::min(round_up(chunk, lanes), depth);
+  blocking.depth_chunk = chunk;
+  blocking.chunks = ceil_div(p.taps, blocking.tap_chunk) * ceil_div(depth, chunk);
+}
+
+/// B is read in place if its rows are close together, or if too few rows of A would share a copy.
+Supply choose_supply(const Product& p) {
+  if (p.col_pixels) return p.depth < 32 ? Supply::kPackedLines : Supply::kPacked;
+  if (p.b.stride != 1 && p.cols > 1) return Supply::kPacked;
+  if (p.b.panel || p.b.depth_stride <= kernels().tile.max_cols ||
+      p.b.depth_stride * p.depth * p.taps <= 8 << 10)
+    return Supply::kInPlace;
+  return p.rows <= 16 ? Supply::kStreamed : Supply::kPacked;
+}
+
+/// As 49 pixels are three vectors and one dot product.
+Dim choose_dotted_cols(const Product& p, const Blocking& blocking) {
+  const Dim lanes = kernels().lanes, spare = p.cols % lanes;
+  const bool a_is_linear =
+      p.a.depth_stride == 1 || (p.a.tap_stride == 1 && p.a.depth_stride == blocking.tap_chunk &&
+                                p.col_pixels && p.taps == blocking.tap_chunk);
+  const bool can =
+      a_is_linear && !p.row_pixels && !p.b.panel && blocking.supply != Supply::kPackedLines;
+  const bool pays = spare <= lanes / 4 && p.cols > spare && p.cols < 16 * lanes &&
+                    blocking.terms() >= 128 && p.rows >= kStripUnit;
+  return can && pays ? spare : 0;
+}
+
+Blocking block_for_outer(const Product& p) {
+  const Kernels& table = kernels();
+  Blocking blocking{.supply = choose_supply(p)};
+
+  // A is copied if each step in depth would fetch a new line for a few values.
+  const bool a_is_scattered = p.a.depth_stride >= kLineFloats * p.taps && p.depth > 64;
+  blocking.packs_a = a_is_scattered && !p.row_pixels && p.taps == 1 && p.cols > table.tile.max_cols;
+
+  const bool is_streamed = blocking.supply == Supply::kStreamed;
+  Dim most_terms = blocking.packs_b() && p.taps == 1 ? 1024 : 2304;
+  if (a_is_scattered) most_terms = 512;
+  if (is_streamed) most_terms = p.rows == 1 ? 2 * table.lanes : 128;
+  cut_sums(p, most_terms, blocking);
+
+  const Dim width = p.b.panel ? p.b.panel : table.tile.max_cols;
+  const Dim cols =
+      std::min<Dim>(kBlockVectors * table.lanes / blocking.terms(), is_streamed ? 4096 : 1024);
+  blocking.block_cols = std::max<Dim>(cols / width, 1) * width;
+  // Short sums go in taller strips, or setting a strip up would take as long as computing it.
+  blocking.strip_rows = kStripUnit * std::clamp<Dim>(256 / blocking.terms(), 1, 5);
+  blocking.dotted_cols = choose_dotted_cols(p, blocking);
+  if (blocking.dotted_cols) blocking.supply = Supply::kPacked;
+
+  const double vectors = ceil_div(p.cols - blocking.dotted_cols, table.lanes);
+  // A step of the tile takes at least an FMA's latency, and waits for loads if B is one vector.
+  double step = std::max(vectors * kMultiplyAdd * (vectors == 1 ? 1.2 : 1), 4. / p.rows);
+  if (a_is_scattered && !blocking.packs_a) step *= 1.3;
+  if (blocking.dotted_cols) step += kFetch / table.lanes;
+  const double all_vectors = p.batch_count() * vectors;
+  blocking.compute_cycles = live_rows(p) * p.depth * step + all_vectors * p.rows * store_cycles(p);
+  blocking.a_cycles = fetch_a_cycles(p) * (blocking.packs_a ? 2 : 1);
+  blocking.b_cycles =
+      all_vectors * p.depth * p.taps * (1 + (blocking.packs_b() ? pack_cycles(p) : 0));
+  return blocking;
+}
+
+Blocking block_for_dots(const Product& p) {
+  Blocking blocking{.dots = true,
+                    .supply = p.b.depth_stride == 1 ? Supply::kInPlace : Supply::kPacked,
+                    .strip_rows = kStripUnit};
+  cut_sums(p, 8192, blocking);
+  blocking.block_cols = std::clamp<Dim>(round_up((64 << 10) / blocking.terms(), 4), 4, 1024);
+
+  // Loads from L2 do not keep up with the FMAs, and sums are reduced four columns at a time.
+  const double steps = ceil_div(p.depth, kernels().lanes), batches = p.batch_count();
+  blocking.compute_cycles = live_rows(p) * steps * std::max(1.4 * kMultiplyAdd * p.cols, 1.) +
+                            batches * p.rows * ceil_div(p.cols, 4) * (5 + store_cycles(p));
+  blocking.a_cycles = fetch_a_cycles(p);
+  blocking.b_cycles = batches * p.cols * p.taps * steps *
+                      (1 + (blocking.packs_b() ? move_cycles(p.b.depth_stride, p.b.stride) : 0));
+  return blocking;
+}
+
+}  // namespace
+
+Blocking choose_blocking(const Product& p) {
+  const Blocking outer = block_for_outer(p);
+  if (p.a.depth_stride != 1 || p.b.panel || p.col_pixels || p.depth == 0) return outer;
+  const Blocking dots = block_for_dots(p);
+  return dots.cycles() < outer.cycles() ? dots : outer;
+}
+
+}  // namespace tilednn::cpu

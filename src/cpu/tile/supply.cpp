@@ -1,0 +1,152 @@
+#include "cpu/tile/supply.hpp"
+
+#include <utility>
+
+#include "cpu/kernels/table.hpp"
+
+namespace tilednn::cpu {
+
+PanelSupply::PanelSupply(const Product& product, const Blocking& blocking, Range cols, Arena& arena)
+    : p_(product),
+      blocking_(blocking),
+      kernel_(kernels().tile),
+      cols_(cols),
+      lane_cols_(cols & Range{0, product.cols - blocking.dotted_cols}) {
+  const Dim count = lane_cols_.size(), most = std::min(blocking.block_cols, count);
+  width_ = blocking.dots ? most : p_.b.panel ? p_.b.panel : panel_width(count);
+  block_cols_ = count == most ? count : most / width_ * width_;
+
+  if (blocking.packs_b())
+    packed_ = arena.take(blocking.terms() * (block_cols_ + width_ + 2 * kLineFloats));
+  const bool would_overread = kernel_.reads_whole_vectors && !packed_ && !blocking.dots &&
+                              !p_.b.panel && count % kernels().lanes != 0;
+  if (would_overread || cols.end > lane_cols_.end)
+    last_panel_ = arena.take(blocking.terms() * width_);
+}
+
+void PanelSupply::fetch(const float* b, Chunk chunk, Range block) {
+  const Factor& factor = p_.b;
+  block_ = block;
+  find_next_block(b, chunk);
+  if (!packed_) {
+    panel_ = {b + factor.offset(block.begin, chunk.taps.begin, chunk.depth.begin),
+              factor.tap_stride, blocking_.dots ? factor.stride : factor.depth_stride};
+    panel_stride_ = factor.panel ? factor.panel_stride : width_;
+    return;
+  }
+  // Batches often share one B.
+  const auto source = std::tuple(b, block.begin, chunk.taps.begin, chunk.depth.begin);
+  if (std::exchange(packed_from_, source) != source) pack(b, chunk);
+}
+
+void PanelSupply::find_next_block(const float* b, Chunk chunk) {
+  const Factor& factor = p_.b;
+  ahead_ = {};
+  if (blocking_.dots || p_.col_pixels) return;
+  if (blocking_.supply == Supply::kStreamed) {
+    b += factor.offset(block_.begin + 8 * kLineFloats, chunk.taps.begin, chunk.depth.begin);
+  } else if (chunk.taps.end < p_.taps) {
+    b += factor.offset(block_.begin, chunk.taps.end, chunk.depth.begin);
+  } else if (chunk.depth.end < p_.depth) {
+    b += factor.offset(block_.begin, 0, chunk.depth.end);
+  } else if (block_.end < cols_.end) {
+    b += factor.offset(block_.end, 0, 0);
+  } else {
+    return;
+  }
+  if (!packed_ || (factor.stride == 1 && p_.taps == 1)) {
+    ahead_ = {b, factor.depth_stride};
+    ahead_panel_stride_ = factor.panel ? factor.panel_stride : width_;
+  } else if (p_.taps == 1 && factor.stride == chunk.depth.size()) {
+    ahead_ = {b, kPrefetchFloats, kPrefetchFloats * factor.stride};
+    ahead_panel_stride_ = width_ * factor.stride;
+  }
+}
+
+void PanelSupply::pack(const float* b, Chunk chunk) {
+  const Factor& factor = p_.b;
+  const auto copy = kernels().map.copy;
+  const Dim depth = chunk.depth.size(), terms = chunk.taps.size() * depth;
+  if (blocking_.dots) {
+    panel_ = {packed_, depth, terms};
+    for (Dim t = 0; t < chunk.taps.size(); ++t) {
+      const float* from = b + factor.offset(block_.begin, chunk.taps.begin + t, chunk.depth.begin);
+      copy({from, factor.stride, factor.depth_stride}, {packed_ + t * depth, terms}, block_.size(),
+           depth);
+    }
+  } else if (blocking_.supply == Supply::kPackedLines) {
+    // An odd number of cache lines spreads the rows over all of the cache's sets.
+    panel_ =
+        pack_one(b, chunk, block_, round_up(block_.size(), kLineFloats) | kLineFloats, packed_);
+    panel_stride_ = width_;
+  } else {
+    if (block_.end > lane_cols_.end) {
+      pack_one(b, chunk, {lane_cols_.end, block_.end}, width_, packed_);
+      copy({packed_, 1, width_}, {last_panel_, terms}, blocking_.dotted_cols, terms);
+    }
+    panel_stride_ = terms * width_;
+    float* to = packed_;
+    (block_ & lane_cols_).in_pieces(width_, [&](Range cols) {
+      panel_ = pack_one(b, chunk, cols, width_, to);
+      to += panel_stride_;
+    });
+    panel_.data = packed_;
+  }
+}
+
+Grid<const float> PanelSupply::pack_one(const float* b, Chunk chunk, Range cols, Dim width,
+                                        float* to) const {
+  const Dim taps = chunk.taps.size(), depth = chunk.depth.size();
+  if (!p_.col_pixels) {
+    return pack_panel(b + p_.b.offset(cols.begin, chunk.taps.begin, chunk.depth.begin), p_.b, taps,
+                      depth, cols.size(), width, to);
+  }
+  // Taps and depth go in the weights' order, so that the tile walks those in a straight line.
+  const Grid<float> panel = p_.a.tap_stride < p_.a.depth_stride
+                                ? Grid<float>{to, width, taps * width}
+                                : Grid<float>{to, depth * width, width};
+  clear_last_vector({to, width}, taps * depth, cols.size());
+  for (Dim t = 0; t < taps; ++t) {
+    p_.col_pixels->pack(b + chunk.depth.begin * p_.b.depth_stride, p_.b.depth_stride, depth, cols,
+                        chunk.taps.begin + t, {&panel(t, 0), panel.col_stride});
+  }
+  return panel;
+}
+
+void PanelSupply::multiply(Tile& tile, bool look_ahead) const {
+  const auto advance = [&] {
+    tile.c += tile.cols;
+    if (tile.finish.bias && !tile.bias_by_row) tile.finish.bias += tile.cols;
+  };
+  tile.b = panel_.data;
+  tile.ahead = look_ahead ? ahead_ : Prefetch{};
+  (block_ & lane_cols_).in_pieces(width_, [&](Range cols) {
+    tile.cols = cols.size();
+    if (last_panel_ && cols.end == cols_.end) return multiply_copy(tile);
+    (blocking_.dots ? kernel_.dots : kernel_.outer)(tile);
+    advance();
+    tile.b += panel_stride_;
+    if (tile.ahead.data) tile.ahead.data += ahead_panel_stride_;
+  });
+  if (block_.end > lane_cols_.end) multiply_copy(tile);
+}
+
+/// The dotted columns, or a panel whose whole vectors would run past the end of B.
+void PanelSupply::multiply_copy(Tile tile) const {
+  Arena arena;
+  TileTap* taps = arena.take<TileTap>(tile.tap_count);
+  const bool is_dotted = blocking_.dotted_cols > 0;
+  for (Dim t = 0; t < tile.tap_count; ++t) {
+    taps[t] = {tile.taps[t].a, t * tile.depth * (is_dotted ? 1 : width_)};
+    if (is_dotted) continue;
+    pack_panel(tile.b + tile.taps[t].b, {kNoSlot, 1, tile.b_step}, 1, tile.depth, tile.cols, width_,
+               last_panel_ + taps[t].b);
+  }
+  tile.taps = taps;
+  tile.b = last_panel_;
+  tile.b_step = is_dotted ? tile.tap_count * tile.depth : width_;
+  if (is_dotted) tile.cols = blocking_.dotted_cols;
+  (is_dotted ? kernel_.dots : kernel_.outer)(tile);
+}
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,60 @@
+// Brings B to the tile a block at a time: in place, or packed into the arena.
+#pragma once
+
+#include <tuple>
+
+#include "cpu/threads.hpp"
+#include "cpu/tile/blocking.hpp"
+
+namespace tilednn::cpu {
+
+/// Some terms of each sum.
+struct Chunk {
+  Range taps, depth;
+};
+
+/// One thread's supply, for its share of the columns.
+class PanelSupply {
+ public:
+  PanelSupply(const Product&, const Blocking&, Range cols, Arena&);
+
+  /// The block of columns that starts at `col`. The last one includes the dotted columns.
+  Range block_at(Dim col) const {
+    return {col, col + block_cols_ < lane_cols_.end ? col + block_cols_ : cols_.end};
+  }
+  Dim widest_block() const { return block_cols_ + blocking_.dotted_cols; }
+
+  /// Makes a chunk of a block ready. `b` is where its batch starts.
+  void fetch(const float* b, Chunk, Range block);
+  /// In the block that is ready, the distances between taps, and the tile's `b_step`.
+  Dim tap_step() const { return panel_.row_stride; }
+  Dim step() const { return panel_.col_stride; }
+
+  /// Runs `tile` on each panel of that block; its `c` and bias are those of the first column. If
+  /// `look_ahead`, the next block is fetched into the cache meanwhile.
+  void multiply(Tile& tile, bool look_ahead) const;
+
+ private:
+  void pack(const float* b, Chunk);
+  Grid<const float> pack_one(const float* b, Chunk, Range cols, Dim width, float* to) const;
+  void find_next_block(const float* b, Chunk);
+  void multiply_copy(Tile) const;
+
+  const Product& p_;
+  const Blocking& blocking_;
+  const TileKernels& kernel_;
+  const Range cols_, lane_cols_;  ///< all of the thread's, and all but the dotted ones
+  Dim width_, block_cols_;
+  float* packed_ = nullptr;
+  /// For the last panel, where the tile cannot read it as it reads the others.
+  float* last_panel_ = nullptr;
+
+  Range block_;
+  Grid<const float> panel_;  ///< the first one, by (tap, k); for dots, by (tap, column)
+  Dim panel_stride_;
+  Prefetch ahead_;
+  Dim ahead_panel_stride_;
+  std::tuple<const float*, Dim, Dim, Dim> packed_from_{};
+};
+
+}  // namespace tilednn::cpu
