@@ -7,6 +7,9 @@
 
 namespace tilednn::cpu {
 
+/// What kernels compute in.
+using Real = float;
+
 constexpr Dim kLineFloats = 16;  ///< in a cache line
 
 /// Element (row, col) is `data[row * row_stride + col * col_stride]`. A stride of 0 broadcasts.

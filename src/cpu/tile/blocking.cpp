@@ -91,7 +91,9 @@ Blocking block_for_outer(const Product& p) {
   blocking.packs_a = a_is_scattered && !p.row_pixels && p.taps == 1 && p.cols > table.tile.max_cols;
 
   const bool is_streamed = blocking.supply == Supply::kStreamed;
-  Dim most_terms = blocking.packs_b() && p.taps == 1 ? 1024 : 2304;
+  // Longer chunks are faster, but a very long sum cannot afford their rounding errors.
+  const bool is_long = p.depth * p.taps > 32 << 10;
+  Dim most_terms = is_long || (blocking.packs_b() && p.taps == 1) ? 1024 : 2304;
   if (a_is_scattered) most_terms = 512;
   if (is_streamed) most_terms = p.rows == 1 ? 2 * table.lanes : 128;
   cut_sums(p, most_terms, blocking);
