@@ -23,7 +23,8 @@ else()
 endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)
-file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp cpu/*.cpp cpu/map/*.cpp cpu/tile/*.cpp cpu/window/*.cpp ops/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${kernel_sources})
 
 add_library(tilednn_objects OBJECT ${sources})
 target_link_libraries(tilednn_objects PRIVATE tilednn_private OpenMP::OpenMP_CXX)

@@ -36,9 +36,19 @@ struct Operation {
   dnnl_prop_kind_t propagation = dnnl_prop_kind_undef;
   dnnl_alg_kind_t algorithm = dnnl_alg_kind_undef;
   float alpha = 0, beta = 0;
+  float epsilon = 0;
+  float p = 0;                 ///< a reduction's power; LRN's k
+  unsigned flags = 0;          ///< of a normalization or an RNN
+  int axis = 0;                ///< of softmax, shuffle and concat
+  Dim size = 0;                ///< LRN's local size; shuffle's group size; a normalization's groups
+  std::vector<float> factors;  ///< sum's scales; resampling's factors
+  dnnl_alg_kind_t activation = dnnl_alg_kind_undef;  ///< of an RNN, whose cell is `algorithm`
+  dnnl_rnn_direction_t direction = dnnl_rnn_direction_undef;
   Window window;
   Attributes attributes;
   std::vector<Argument> arguments;
+
+  bool is_backward() const { return propagation >= dnnl_backward; }
 
   Slot slot(int id) const {
     for (Slot slot = 0; slot < std::ssize(arguments); ++slot)

@@ -7,7 +7,7 @@
 namespace tilednn {
 
 std::unique_ptr<Plan> first_plan(const Device& device, Operation& op) {
-  const std::span<const Planner> planners = device.planners(op.kind);
+  const std::span<const Planner> planners = device.planners(op);
   SmallVector<const char*, 16> refusals;
   for (const Planner& planner : planners) {
     Planned planned = planner.plan(op);

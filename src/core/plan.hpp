@@ -53,7 +53,7 @@ class Device {
  public:
   virtual ~Device() = default;
   /// Best first. None for a kind that is always rewritten into another.
-  virtual std::span<const Planner> planners(dnnl_primitive_kind_t) const = 0;
+  virtual std::span<const Planner> planners(const Operation&) const = 0;
 };
 
 /// The plan of the first planner that accepts. Logs each refusal, and throws `unimplemented` with

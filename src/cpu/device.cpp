@@ -12,15 +12,38 @@ constexpr Planner kTiled{"tile", plan_tiled_convolution};
 
 constexpr Planner kConvolution[]{kNarrowGroups, {"winograd", plan_winograd}, kTiled, kConverted};
 constexpr Planner kDeconvolution[]{kNarrowGroups, kTiled, kConverted};
-constexpr Planner kMatmul[]{{"tile", plan_matmul}, kConverted};
+constexpr Planner kWeightsGradient[]{
+    {"window", plan_narrow_weights_gradient}, {"tile", plan_tiled_weights_gradient}, kConverted};
+constexpr Planner kRnn[]{{"tile", plan_rnn}, kConverted};
+constexpr Planner kReduction[]{{"reduce", plan_reduction}, kConverted};
+constexpr Planner kSoftmax[]{{"reduce", plan_softmax}, kConverted};
+constexpr Planner kNormalization[]{{"reduce", plan_normalization}, kConverted};
+constexpr Planner kLrn[]{{"window", plan_lrn}, kConverted};
+constexpr Planner kResampling[]{{"window", plan_resampling}, kConverted};
+constexpr Planner kMatmul[]{{"sparse", plan_sparse_matmul}, {"tile", plan_matmul}, kConverted};
 constexpr Planner kPooling[]{{"window", plan_pooling}, kConverted};
 constexpr Planner kElementwise[]{{"map", plan_elementwise}, kConverted};
 constexpr Planner kReorder[]{{"winograd", plan_winograd_weights}, {"map", plan_reorder}};
 
 class Cpu final : public Device {
-  std::span<const Planner> planners(dnnl_primitive_kind_t kind) const override {
-    switch (kind) {
+  std::span<const Planner> planners(const Operation& op) const override {
+    switch (op.kind) {
+      case dnnl_rnn:
+        return kRnn;
+      case dnnl_reduction:
+        return kReduction;
+      case dnnl_softmax:
+        return kSoftmax;
+      case dnnl_batch_normalization:
+      case dnnl_layer_normalization:
+      case dnnl_group_normalization:
+        return kNormalization;
+      case dnnl_lrn:
+        return kLrn;
+      case dnnl_resampling:
+        return kResampling;
       case dnnl_convolution:
+        if (op.propagation == dnnl_backward_weights) return kWeightsGradient;
         return kConvolution;
       case dnnl_deconvolution:
         return kDeconvolution;

@@ -11,8 +11,19 @@ Planned plan_tiled_convolution(Operation&);
 Planned plan_matmul(Operation&);
 /// A reorder into weights that have a Winograd appendix.
 Planned plan_winograd_weights(Operation&);
+Planned plan_tiled_weights_gradient(Operation&);
+Planned plan_sparse_matmul(Operation&);
+Planned plan_rnn(Operation&);
+
+// Reduce family.
+Planned plan_reduction(Operation&);
+Planned plan_softmax(Operation&);
+Planned plan_normalization(Operation&);
 
 // Window family.
+Planned plan_narrow_weights_gradient(Operation&);
+Planned plan_lrn(Operation&);
+Planned plan_resampling(Operation&);
 Planned plan_narrow_groups(Operation&);
 Planned plan_pooling(Operation&);
 

@@ -5,10 +5,13 @@
 namespace tilednn::cpu::TILEDNN_ISA {
 
 extern const MapKernels map_kernels;
+extern const CellKernels cell_kernels;
+extern const ReduceKernels reduce_kernels;
 extern const TileKernels tile_kernels;
 extern const WindowKernels window_kernels;
 extern const WinogradKernels winograd_kernels;
 
-extern const Kernels table{kLanes, map_kernels, tile_kernels, window_kernels, winograd_kernels};
+extern const Kernels table{kLanes,       map_kernels,    cell_kernels,    reduce_kernels,
+                           tile_kernels, window_kernels, winograd_kernels};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

@@ -1,7 +1,9 @@
 // An instruction set is one table of kernels and block sizes.
 #pragma once
 
+#include "cpu/kernels/cell.hpp"
 #include "cpu/kernels/map.hpp"
+#include "cpu/kernels/reduce.hpp"
 #include "cpu/kernels/tile.hpp"
 #include "cpu/kernels/window.hpp"
 #include "cpu/kernels/winograd.hpp"
@@ -11,6 +13,8 @@ namespace tilednn::cpu {
 struct Kernels {
   int lanes;  ///< floats in a vector
   const MapKernels& map;
+  const CellKernels& cell;
+  const ReduceKernels& reduce;
   const TileKernels& tile;
   const WindowKernels& window;
   const WinogradKernels& winograd;

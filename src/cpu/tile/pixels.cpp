@@ -76,17 +76,16 @@ Dim Pixels::list_taps(const Region& region, Range wanted, Dim tap_step, TileTap*
     const Axis& axis = axes_[i];
     const Run& run = *region.runs[i];
     const Dim step = axis.tap_step * axis.tap_stride;
+    const Dim src_step = axis.source_tap_step * axis.src_stride;
     tap += run.tap * axis.tap_stride;
-    for (Dim t = 0; t < run.taps && tap < wanted.end; ++t) {
-      if (tap + axis.tap_stride > wanted.begin) {
-        if (i + 1 < std::min<Dim>(axes_.size(), kMaxPixelAxes)) {
-          self(self, i + 1, tap, src);
-        } else {
-          taps[count++] = {src, (tap - wanted.begin) * tap_step};
-        }
+    const Dim gap = wanted.begin - (tap + axis.tap_stride - 1);
+    for (Dim t = gap > 0 ? ceil_div(gap, step) : 0; t < run.taps && tap + t * step < wanted.end;
+         ++t) {
+      if (i + 1 < std::min<Dim>(axes_.size(), kMaxPixelAxes)) {
+        self(self, i + 1, tap + t * step, src + t * src_step);
+      } else {
+        taps[count++] = {src + t * src_step, (tap + t * step - wanted.begin) * tap_step};
       }
-      tap += step;
-      src += axis.source_tap_step * axis.src_stride;
     }
   };
   list(list, 0, 0, 0);

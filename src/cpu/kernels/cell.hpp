@@ -1,0 +1,7 @@
+#pragma once
+
+namespace tilednn::cpu {
+
+struct CellKernels {};
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace tilednn::cpu {
+
+struct ReduceKernels {};
+
+}  // namespace tilednn::cpu

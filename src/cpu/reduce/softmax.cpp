@@ -1,0 +1,7 @@
+#include "cpu/planners.hpp"
+
+namespace tilednn::cpu {
+
+Planned plan_softmax(Operation&) { return decline("it is not written yet"); }
+
+}  // namespace tilednn::cpu

@@ -1,0 +1,52 @@
+#include "ops/program.hpp"
+
+#include "ops/operations.hpp"
+
+namespace tilednn::ops {
+
+View View::as(const Layout& other) const {
+  return {other, slot, offset + (other.offset - layout.offset) * bits_of(other.type) / 8};
+}
+
+View Program::temporary(const Layout& layout) {
+  const View view{layout, kNoSlot, static_cast<ptrdiff_t>(temporary_bytes_)};
+  const size_t bytes = round_up(layout.bytes(), kAlignment);
+  temporary_bytes_ += bytes;
+  scratchpad_bytes += bytes;
+  return view;
+}
+
+Operation Program::add(Operation op, const std::vector<Operand>& reads,
+                       const std::vector<Operand>& writes) {
+  Step step;
+  op.arguments.clear();
+  op.arguments.reserve(reads.size() + writes.size());
+  for (const std::vector<Operand>* operands : {&reads, &writes}) {
+    for (const auto& [id, view] : *operands) {
+      op.arguments.push_back({id, operands == &writes, view.layout});
+      step.places.emplace_back(view.slot, view.offset);
+    }
+  }
+  step.plan = plan(device_, op);
+  if (steps_.empty()) name = step.plan->name;
+  scratchpad_bytes = std::max(scratchpad_bytes, temporary_bytes_ + step.plan->scratchpad_bytes);
+  steps_.push_back(std::move(step));
+  return op;
+}
+
+void Program::add_reorder(const View& from, const View& to) {
+  add({dnnl_reorder}, {{DNNL_ARG_SRC, from}}, {{DNNL_ARG_DST, to}});
+}
+
+void Program::run(const Buffers& outer) const {
+  Buffers inner;
+  inner.scratchpad = outer.scratchpad + temporary_bytes_;
+  for (const Step& step : steps_) {
+    void** argument = inner.arguments;
+    for (const auto& [slot, offset] : step.places)
+      *argument++ = (slot == kNoSlot ? outer.scratchpad : outer.at<std::byte>(slot)) + offset;
+    step.plan->run(inner);
+  }
+}
+
+}  // namespace tilednn::ops
