@@ -11,7 +11,6 @@ constexpr Planner kNarrowGroups{"window", plan_narrow_groups};
 constexpr Planner kTiled{"tile", plan_tiled_convolution};
 
 constexpr Planner kConvolution[]{kNarrowGroups, {"winograd", plan_winograd}, kTiled, kConverted};
-constexpr Planner kDeconvolution[]{kNarrowGroups, kTiled, kConverted};
 constexpr Planner kWeightsGradient[]{
     {"window", plan_narrow_weights_gradient}, {"tile", plan_tiled_weights_gradient}, kConverted};
 constexpr Planner kRnn[]{{"tile", plan_rnn}, kConverted};
@@ -43,10 +42,10 @@ class Cpu final : public Device {
       case dnnl_resampling:
         return kResampling;
       case dnnl_convolution:
+      case dnnl_deconvolution:
         if (op.propagation == dnnl_backward_weights) return kWeightsGradient;
         return kConvolution;
-      case dnnl_deconvolution:
-        return kDeconvolution;
+
       case dnnl_matmul:
         return kMatmul;
       case dnnl_pooling:

@@ -1,39 +1,9 @@
 // Inner product: dst[n, o] = bias[o] + sum over i, x of weights[o, i, x] src[n, i, x].
+#include "ops/flattening.hpp"
 #include "ops/table.hpp"
 
 namespace tilednn::ops {
 namespace {
-
-constexpr int kTranspose[]{1, 0};
-
-/// Sees every axis but the first as one, by walking them in the order that they have in memory.
-class Flattening {
- public:
-  explicit Flattening(const Layout& layout) {
-    order_.push_back(0);
-    for (const int axis : layout.order())
-      if (axis != 0) order_.push_back(axis);
-    place_ = order_;
-    for (int i = 0; i < order_.size(); ++i) place_[order_[i]] = i;
-  }
-
-  std::optional<Layout> matrix(const Layout& tensor) const {
-    if (tensor.kind == dnnl_format_kind_opaque) return std::nullopt;
-    if (tensor.ndims == 2) return tensor;
-    const Dim sizes[]{tensor.dims[0], tensor.elements() / tensor.dims[0]};
-    return tensor.permuted(place_).reshaped(sizes);
-  }
-
-  /// The inverse, for a matrix whose columns have no blocks.
-  Layout tensor(const Layout& matrix, const Layout& like) const {
-    const std::optional<Layout> split = matrix.reshaped(like.permuted(place_).shape());
-    if (!split) fail(dnnl_runtime_error, "a matmul blocked its weights along the reduction");
-    return split->permuted(order_);
-  }
-
- private:
-  SmallVector<int> order_, place_;
-};
 
 /// Null unless the source and the weights flatten alike.
 std::unique_ptr<Plan> plan_as_matmul(const Device& device, Operation& op) {

@@ -50,8 +50,8 @@ double fetch_a_cycles(const Product& p) {
 void cut_sums(const Product& p, Dim most_terms, Blocking& blocking) {
   const Factor& weights = p.col_pixels ? p.a : p.b;
   const Dim lanes = kernels().lanes, depth = std::max<Dim>(p.depth, 1);
-  const Dim least_depth =
-      std::min(depth, weights.tap_stride < weights.depth_stride ? lanes : most_terms);
+  const bool taps_inside = weights.tap_stride < weights.depth_stride && !p.depth_pixels;
+  const Dim least_depth = std::min(depth, taps_inside ? lanes : most_terms);
   blocking.tap_chunk = even_piece(p.taps, std::max<Dim>(most_terms / least_depth, 1));
   Dim chunk = even_piece(depth, most_terms / blocking.tap_chunk);
   if (chunk < depth) chunk = std::min(round_up(chunk, lanes), depth);
@@ -62,7 +62,7 @@ void cut_sums(const Product& p, Dim most_terms, Blocking& blocking) {
 /// B is read in place if its rows are close together, or if too few rows of A would share a copy.
 Supply choose_supply(const Product& p) {
   if (p.col_pixels) return p.depth < 32 ? Supply::kPackedLines : Supply::kPacked;
-  if (p.b.stride != 1 && p.cols > 1) return Supply::kPacked;
+  if (p.depth_pixels || (p.b.stride != 1 && p.cols > 1)) return Supply::kPacked;
   if (p.b.panel || p.b.depth_stride <= kernels().tile.max_cols ||
       p.b.depth_stride * p.depth * p.taps <= 8 << 10)
     return Supply::kInPlace;
@@ -141,7 +141,8 @@ Blocking block_for_dots(const Product& p) {
 
 Blocking choose_blocking(const Product& p) {
   const Blocking outer = block_for_outer(p);
-  if (p.a.depth_stride != 1 || p.b.panel || p.col_pixels || p.depth == 0) return outer;
+  if (p.a.depth_stride != 1 || p.b.panel || p.col_pixels || p.depth_pixels || p.depth == 0)
+    return outer;
   const Blocking dots = block_for_dots(p);
   return dots.cycles() < outer.cycles() ? dots : outer;
 }

@@ -71,8 +71,10 @@ Planned plan_tiled_convolution(Operation& op) {
   const bool is_transposed = op.kind == dnnl_deconvolution;
   const bool has_uneven_taps = !weights.is_any() && !filters.tap_stride(weights);
   // A phase of a deconvolution writes every other pixel, which must not mean every other value.
+  const auto strides = std::span(op.window.strides).first(op.window.axes);
+  const bool has_phases = is_transposed && std::ranges::max(strides) > 1;
   const bool scatters =
-      is_transposed && filters.outputs > 1 && op.layout(DNNL_ARG_DST).strides[1] != 1;
+      has_phases && filters.outputs > 1 && op.layout(DNNL_ARG_DST).strides[1] != 1;
   if (has_uneven_taps || scatters) {
     return {adapt(device(), op, [&](const Argument& argument) {
       const int id = argument.id;
@@ -88,7 +90,7 @@ Planned plan_tiled_convolution(Operation& op) {
 
   // With pixels on the lanes instead, weights are read in place, and so is a channels-first result.
   const Product product = describe(op, filters, true);
-  if (is_transposed || product.b.panel) return {plan_product(op, {&product, 1})};
+  if (has_phases || product.b.panel) return {plan_product(op, {&product, 1})};
   const Layout& dst = op.layout(DNNL_ARG_DST);
   if (dst.dims[0] == 1 || dst.strides[1] == 1)
     return {plan_product(op, std::array{product, product.transposed()})};

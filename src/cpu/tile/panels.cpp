@@ -3,8 +3,6 @@
 #include "cpu/kernels/table.hpp"
 
 namespace tilednn::cpu {
-namespace {
-
 SmallVector<int> depth_last(const Layout& weights, int depth_axis) {
   SmallVector<int> order;
   for (int axis = 0; axis < weights.ndims; ++axis)
@@ -12,8 +10,6 @@ SmallVector<int> depth_last(const Layout& weights, int depth_axis) {
   order.push_back(depth_axis);
   return order;
 }
-
-}  // namespace
 
 Dim panel_width(Dim cols) {
   const Kernels& table = kernels();
@@ -71,6 +67,12 @@ Grid<const float> pack_panel(const float* from, const Factor& factor, Dim taps, 
   // Keep the source's order of taps and depth, so that it is read in long runs.
   if (taps > 1 && factor.depth_stride == taps * factor.tap_stride) {
     copy({from, factor.tap_stride, factor.stride}, {to, width}, taps * depth, cols);
+    return {to, width, taps * width};
+  }
+  if (taps > 1 && factor.tap_stride == 1 && factor.stride != 1) {
+    for (Dim k = 0; k < depth; ++k)
+      copy({from + k * factor.depth_stride, 1, factor.stride}, {to + k * taps * width, width}, taps,
+           cols);
     return {to, width, taps * width};
   }
   const Dim pieces = factor.tap_stride == depth * factor.depth_stride ? 1 : taps;

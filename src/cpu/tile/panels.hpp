@@ -32,6 +32,9 @@ const char* why_tile_declines(const Operation&, int axis);
 /// The factor for weights that the tile can read, with `axis` going to the result.
 Factor weights_factor(const Operation&, int id, int axis, int depth_axis, Dim tap_stride = 0);
 
+/// The axes in their own order, but with the depth innermost.
+SmallVector<int> depth_last(const Layout& weights, int depth_axis);
+
 /// What `any` weights become: panels along `axis`, with the depth innermost within them.
 Layout panel_layout(const Layout& weights, int axis, int depth_axis);
 /// The same, or plain for the dot products that serve few columns.

@@ -15,7 +15,8 @@ SlidingAxis pointwise_axis(Dim size) {
 
 }  // namespace
 
-Pixels::Pixels(const Operation& op, bool all_images) {
+Pixels::Pixels(const Operation& op, bool all_images)
+    : is_transposed_(op.kind == dnnl_deconvolution) {
   const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
   const auto src_strides = spatial_strides(src, op.window.axes);
   const auto dst_strides = spatial_strides(dst, op.window.axes);
@@ -140,6 +141,7 @@ void Pixels::pack(const float* src, Dim channel_stride, Dim depth, Range pixels,
   for (int i = 0; i <= last; ++i) {
     const Axis& axis = axes_[i];
     shifts[i] = tap / axis.tap_stride % axis.kernel * axis.dilation - axis.padding;
+    if (is_transposed_) shifts[i] = -shifts[i];
     coordinates[i] = pixels.begin / axis.index_stride % axis.outputs;
   }
   const Axis& inner = axes_[last];

@@ -55,7 +55,7 @@ class Pixels {
   // As columns, pixels are numbered in row-major order, and packed.
 
   /// Copies what one tap of `pixels` meets in `depth` channels to `panel`, which is (k, pixel).
-  /// Not for deconvolutions.
+  /// A deconvolution must have unit strides.
   void pack(const float* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
             Grid<float> panel) const;
 
@@ -91,7 +91,7 @@ class Pixels {
   PixelSteps inner_;
   Dim count_ = 1;
   double density_ = 1, live_taps_ = 1;
-  bool is_matrix_, is_linear_in_dst_ = true;
+  bool is_transposed_, is_matrix_, is_linear_in_dst_ = true;
 };
 
 }  // namespace tilednn::cpu

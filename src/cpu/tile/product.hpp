@@ -27,6 +27,10 @@ struct Product {
   /// of that side, but for `depth_stride`; `c_col_stride` is 0 if pixels are not evenly spaced.
   std::shared_ptr<const Pixels> row_pixels, col_pixels;
 
+  /// Set if the terms of each sum are the pixels, and B's columns are (tap of theirs, channel).
+  std::shared_ptr<const Pixels> depth_pixels;
+  Dim channels = 0;
+
   /// The destination's axes behind the epilogue's rows and columns, and the one a bias may run
   /// along.
   SmallVector<int> row_axes, col_axes;

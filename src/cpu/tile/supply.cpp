@@ -42,7 +42,7 @@ void PanelSupply::fetch(const float* b, Chunk chunk, Range block) {
 void PanelSupply::find_next_block(const float* b, Chunk chunk) {
   const Factor& factor = p_.b;
   ahead_ = {};
-  if (blocking_.dots || p_.col_pixels) return;
+  if (blocking_.dots || p_.col_pixels || p_.depth_pixels) return;
   if (blocking_.supply == Supply::kStreamed) {
     b += factor.offset(block_.begin + 8 * kLineFloats, chunk.taps.begin, chunk.depth.begin);
   } else if (chunk.taps.end < p_.taps) {
@@ -97,6 +97,7 @@ void PanelSupply::pack(const float* b, Chunk chunk) {
 Grid<const float> PanelSupply::pack_one(const float* b, Chunk chunk, Range cols, Dim width,
                                         float* to) const {
   const Dim taps = chunk.taps.size(), depth = chunk.depth.size();
+  if (p_.depth_pixels) return pack_windows(b, chunk, cols, width, to);
   if (!p_.col_pixels) {
     return pack_panel(b + p_.b.offset(cols.begin, chunk.taps.begin, chunk.depth.begin), p_.b, taps,
                       depth, cols.size(), width, to);
@@ -111,6 +112,21 @@ Grid<const float> PanelSupply::pack_one(const float* b, Chunk chunk, Range cols,
                         chunk.taps.begin + t, {&panel(t, 0), panel.col_stride});
   }
   return panel;
+}
+
+Grid<const float> PanelSupply::pack_windows(const float* b, Chunk chunk, Range cols, Dim width,
+                                            float* to) const {
+  // A chunk is some whole images, or a part of one.
+  const Dim depth = chunk.depth.size(), channels = p_.channels;
+  const Range pixels =
+      Range{0, chunk.taps.size() * depth} + chunk.taps.begin * p_.depth + chunk.depth.begin;
+  clear_last_vector({to, width}, pixels.size(), cols.size());
+  for (Dim tap = cols.begin / channels; tap * channels < cols.end; ++tap) {
+    const Range mine = cols & (Range{0, channels} + tap * channels);
+    p_.depth_pixels->pack(b + (mine.begin - tap * channels) * p_.b.stride, p_.b.stride, mine.size(),
+                          pixels, tap, {to + (mine.begin - cols.begin), 1, width});
+  }
+  return {to, depth * width, width};
 }
 
 void PanelSupply::multiply(Tile& tile, bool look_ahead) const {

@@ -37,6 +37,7 @@ class PanelSupply {
  private:
   void pack(const float* b, Chunk);
   Grid<const float> pack_one(const float* b, Chunk, Range cols, Dim width, float* to) const;
+  Grid<const float> pack_windows(const float* b, Chunk, Range cols, Dim width, float* to) const;
   void find_next_block(const float* b, Chunk);
   void multiply_copy(Tile) const;
 

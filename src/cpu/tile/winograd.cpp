@@ -79,7 +79,8 @@ WinogradChoice estimate(const Shape& shape, int m, bool is_stored) {
 }
 
 const char* why_not_winograd(const Operation& op, const Filters& filters) {
-  if (op.algorithm == dnnl_convolution_direct) return "the direct algorithm was asked for";
+  if (op.algorithm == dnnl_convolution_direct || op.algorithm == dnnl_deconvolution_direct)
+    return "the direct algorithm was asked for";
   const Window& window = op.window;
   for (int axis = 0; axis < window.axes; ++axis) {
     if (window.axes != 2 || window.kernel[axis] != 3 || window.strides[axis] != 1 ||
@@ -113,11 +114,14 @@ Planned plan_winograd(Operation& op) {
 
   // Weights that are being trained change at every call, so only inference stores their transform.
   Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
-  const bool may_store = weights.is_any() && op.propagation == dnnl_forward_inference;
-  WinogradChoice choice =
-      std::min(estimate(shape, 4, may_store || weights.winograd_tile == 4),
-               estimate(shape, 2, may_store || weights.winograd_tile == 2),
-               [](const auto& a, const auto& b) { return a.cycles < b.cycles; });
+  const bool is_transposed = op.kind == dnnl_deconvolution;
+  const bool may_store =
+      weights.is_any() && op.propagation == dnnl_forward_inference && !is_transposed;
+  const auto with_tile = [&](int m) {
+    return estimate(shape, m, may_store || (weights.winograd_tile == m && !is_transposed));
+  };
+  WinogradChoice choice = std::min(
+      with_tile(4), with_tile(2), [](const auto& a, const auto& b) { return a.cycles < b.cycles; });
 
   if (op.algorithm == dnnl_convolution_auto) {
     if (2 * filters.outputs <= kernels().lanes) return decline("too few output channels to gain");
@@ -129,7 +133,7 @@ Planned plan_winograd(Operation& op) {
     weights = panel_layout(weights, filters.output_axis, filters.output_axis + 1);
     if (may_store) weights = weights.with_winograd(choice.m);
   }
-  op.algorithm = dnnl_convolution_winograd;
+  op.algorithm = is_transposed ? dnnl_deconvolution_winograd : dnnl_convolution_winograd;
   return {make_winograd_plan(op, choice)};
 }
 

@@ -42,6 +42,7 @@ class WinogradWeights {
  private:
   const Factor factor_;
   const Dim group_stride_;
+  const bool is_mirrored_;
 
  public:
   const Dim width, panels;

@@ -40,6 +40,11 @@ struct Images {
   Dim height, width, image_stride, channel_stride, row_stride, col_stride;
 };
 
+/// A deconvolution is a convolution with mirrored taps, and the padding that it does not crop.
+Dim padding_before(const Operation& op, int axis) {
+  return op.kind == dnnl_deconvolution ? 2 - op.window.padding_l[axis] : op.window.padding_l[axis];
+}
+
 class WinogradPlan final : public Plan {
  public:
   WinogradPlan(const Operation& op, const WinogradChoice& choice)
@@ -47,8 +52,8 @@ class WinogradPlan final : public Plan {
         weights_(op, DNNL_ARG_WEIGHTS, choice.m),
         src_(op, DNNL_ARG_SRC),
         dst_(op, DNNL_ARG_DST),
-        top_(op.window.padding_l[0]),
-        left_(op.window.padding_l[1]),
+        top_(padding_before(op, 0)),
+        left_(padding_before(op, 1)),
         tile_rows_(ceil_div(dst_.height, choice.m)),
         tile_cols_(ceil_div(dst_.width, choice.m)),
         tiles_(op.layout(DNNL_ARG_DST).dims[0] * tile_rows_ * tile_cols_),

@@ -40,6 +40,7 @@ WinogradWeights::WinogradWeights(const Operation& op, int id, int m)
       points((m + 2) * (m + 2)),
       factor_(filters.factor(op, id)),
       group_stride_(filters.group_stride(op.layout(id))),
+      is_mirrored_(op.kind == dnnl_deconvolution),
       width(factor_.panel ? factor_.panel : panel_width(filters.outputs)),
       panels(ceil_div(filters.outputs, width)) {}
 
@@ -47,8 +48,11 @@ Grid<const float> WinogradWeights::taps(const Buffers& buffers, Dim group, Dim p
                                         float* room) const {
   const float* from = buffers.at(factor_.slot) + group * group_stride_ +
                       factor_.offset(panel * width, 0, inputs.begin);
-  if (factor_.panel) return {from, factor_.tap_stride, factor_.depth_stride};
-  return pack_panel(from, factor_, 9, inputs.size(), outputs(panel).size(), width, room);
+  const Grid<const float> taps =
+      factor_.panel
+          ? Grid<const float>{from, factor_.tap_stride, factor_.depth_stride}
+          : pack_panel(from, factor_, 9, inputs.size(), outputs(panel).size(), width, room);
+  return is_mirrored_ ? Grid<const float>{&taps(8, 0), -taps.row_stride, taps.col_stride} : taps;
 }
 
 void WinogradWeights::transform(const Buffers& buffers, Dim group, Dim panel, Range inputs,
