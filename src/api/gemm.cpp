@@ -1,6 +1,6 @@
 // dnnl_sgemm.
 #include "api/log.hpp"
-#include "cpu/tile/matmul.hpp"
+#include "cpu/sgemm.hpp"
 
 using namespace tilednn;
 using namespace tilednn::api;

@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/table.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// Floats in a piece. A few such buffers and the operands' own lines share L1.
@@ -288,4 +288,4 @@ void Chain::run(const Buffers& buffers, const Place* places, const Grid<const fl
   Pieces(*this, buffers, places, streams).run(values, rows, cols);
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

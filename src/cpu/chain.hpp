@@ -6,7 +6,7 @@
 #include "core/plan.hpp"
 #include "cpu/kernels/map.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// Where a block lies in an argument, in elements.
 struct Place {
@@ -68,4 +68,4 @@ class Chain {
   int cycles_ = 0;
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

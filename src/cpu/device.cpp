@@ -1,86 +1,29 @@
+// The CPU's planners and kernels are compiled once for each precision; an operation picks one.
 #include "cpu/device.hpp"
 
-#include "cpu/planners.hpp"
-#include "ops/adapter.hpp"
-
 namespace tilednn::cpu {
+
+// clang-format off
+inline namespace f32 { std::span<const Planner> planners(const Operation&); }
+inline namespace f64 { std::span<const Planner> planners(const Operation&); }
+// clang-format on
+
 namespace {
-
-constexpr Planner kConverted{"converted", plan_on_plain_layouts};
-constexpr Planner kNarrowGroups{"window", plan_narrow_groups};
-constexpr Planner kTiled{"tile", plan_tiled_convolution};
-
-constexpr Planner kConvolution[]{kNarrowGroups, {"winograd", plan_winograd}, kTiled, kConverted};
-constexpr Planner kWeightsGradient[]{
-    {"window", plan_narrow_weights_gradient}, {"tile", plan_tiled_weights_gradient}, kConverted};
-constexpr Planner kRnn[]{{"tile", plan_rnn}, kConverted};
-constexpr Planner kReduction[]{{"reduce", plan_reduction}, kConverted};
-constexpr Planner kSoftmax[]{{"reduce", plan_softmax}, kConverted};
-constexpr Planner kNormalization[]{{"reduce", plan_normalization}, kConverted};
-constexpr Planner kLrn[]{{"window", plan_lrn}, kConverted};
-constexpr Planner kResampling[]{{"window", plan_resampling}, kConverted};
-constexpr Planner kMatmul[]{{"sparse", plan_sparse_matmul}, {"tile", plan_matmul}, kConverted};
-constexpr Planner kPooling[]{{"window", plan_pooling}, kConverted};
-constexpr Planner kElementwise[]{{"map", plan_elementwise}, kConverted};
-constexpr Planner kReorder[]{{"winograd", plan_winograd_weights}, {"map", plan_reorder}};
 
 class Cpu final : public Device {
   std::span<const Planner> planners(const Operation& op) const override {
-    switch (op.kind) {
-      case dnnl_rnn:
-        return kRnn;
-      case dnnl_reduction:
-        return kReduction;
-      case dnnl_softmax:
-        return kSoftmax;
-      case dnnl_batch_normalization:
-      case dnnl_layer_normalization:
-      case dnnl_group_normalization:
-        return kNormalization;
-      case dnnl_lrn:
-        return kLrn;
-      case dnnl_resampling:
-        return kResampling;
-      case dnnl_convolution:
-      case dnnl_deconvolution:
-        if (op.propagation == dnnl_backward_weights) return kWeightsGradient;
-        return kConvolution;
-
-      case dnnl_matmul:
-        return kMatmul;
-      case dnnl_pooling:
-        return kPooling;
-      case dnnl_eltwise:
-      case dnnl_binary:
-        return kElementwise;
-      case dnnl_reorder:
-        return kReorder;
-      default:
-        return {};
+    for (const Argument& argument : op.arguments) {
+#ifdef TILEDNN_HAS_F64
+      if (argument.layout.type == dnnl_f64) return f64::planners(op);
+#else
+      if (argument.layout.type == dnnl_f64) return {};
+#endif
     }
+    return f32::planners(op);
   }
 };
 
-bool needs_conversion(const Argument& argument) {
-  return !argument.layout.is_plain() && !argument.layout.is_any();
-}
-
 }  // namespace
-
-Planned plan_on_plain_layouts(Operation& op) {
-  if (std::ranges::none_of(op.arguments, needs_conversion)) return decline("layouts are plain");
-  // Data first: the weights may be blocked just as the inner plan likes them.
-  const auto is_blocked_data = [](const Argument& argument) {
-    return argument.id != DNNL_ARG_WEIGHTS && needs_conversion(argument);
-  };
-  const bool data_only = std::ranges::any_of(op.arguments, is_blocked_data);
-  return {adapt(device(), op, [&](const Argument& argument) {
-    const Layout& layout = argument.layout;
-    if (!(data_only ? is_blocked_data(argument) : needs_conversion(argument))) return layout;
-    const bool has_pixels = op.window.axes > 0 && argument.id != DNNL_ARG_WEIGHTS;
-    return has_pixels ? layout.channels_last() : layout.row_major();
-  })};
-}
 
 const Device& device() {
   static const Cpu cpu;

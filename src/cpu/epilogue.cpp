@@ -1,6 +1,6 @@
 #include "cpu/epilogue.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// Whether a bias is one contiguous value for each index of `channel_axis`.
@@ -121,4 +121,4 @@ void Epilogue::run(const Buffers& buffers, const Grid<float>& values, const Walk
   }
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

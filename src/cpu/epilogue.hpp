@@ -3,7 +3,7 @@
 
 #include "cpu/chain.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// Indices `first`, `first + step`, ... of a row-major walk over some axes of the destination.
 struct Walk {
@@ -78,4 +78,4 @@ class Epilogue {
   std::vector<Matrix> operands_;
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

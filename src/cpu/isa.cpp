@@ -1,4 +1,4 @@
-// What the CPU has, what the user allows, and the table of kernels that follows from both.
+// What the CPU has, what the user allows, and the set of kernels that follows from both.
 #include <omp.h>
 
 #include <atomic>
@@ -6,38 +6,29 @@
 #include "core/error.hpp"
 #include "core/settings.hpp"
 #include "cpu/device.hpp"
-#include "cpu/kernels/table.hpp"
 
 namespace tilednn::cpu {
-
-// clang-format off
-namespace AVX3 { extern const Kernels table; }
-namespace AVX2 { extern const Kernels table; }
-namespace SSE2 { extern const Kernels table; }
-namespace BASELINE { extern const Kernels table; }
-// clang-format on
 
 namespace {
 
 struct KernelSet {
   const char* name;
   dnnl_cpu_isa_t needs;
-  const Kernels* table;
 };
 
 /// Best first.
 constexpr KernelSet kKernelSets[]{
 #ifdef TILEDNN_HAS_AVX3
-    {"avx512", dnnl_cpu_isa_avx512_core, &AVX3::table},
+    {"avx512", dnnl_cpu_isa_avx512_core},
 #endif
 #ifdef TILEDNN_HAS_AVX2
-    {"avx2", dnnl_cpu_isa_avx2, &AVX2::table},
+    {"avx2", dnnl_cpu_isa_avx2},
 #endif
 #ifdef TILEDNN_HAS_SSE2
-    {"sse2", dnnl_cpu_isa_default, &SSE2::table},
+    {"sse2", dnnl_cpu_isa_default},
 #endif
 #ifdef TILEDNN_HAS_BASELINE
-    {"baseline", dnnl_cpu_isa_default, &BASELINE::table},
+    {"baseline", dnnl_cpu_isa_default},
 #endif
 };
 
@@ -142,8 +133,6 @@ void limit_isa(dnnl_cpu_isa_t isa) {
   require(!kernels_are_picked, "the instruction set is fixed once a primitive has been planned");
   limit() = isa;
 }
-
-const Kernels& kernels() { return *kernel_set().table; }
 
 const char* kernel_set_name() { return kernel_set().name; }
 

@@ -1,9 +1,9 @@
-// Every planner of the CPU. Their order for each operation is in device.cpp.
+// Every planner of the CPU. Their order for each operation is in planners.cpp.
 #pragma once
 
 #include "core/plan.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 // Tile family.
 Planned plan_winograd(Operation&);
@@ -34,4 +34,4 @@ Planned plan_elementwise(Operation&);
 /// Converts the arguments that are not plain, and plans again.
 Planned plan_on_plain_layouts(Operation&);
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,7 +1,9 @@
 #pragma once
 
-namespace tilednn::cpu {
+#include "cpu/kernels/grid.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 struct CellKernels {};
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -10,13 +10,14 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
-constexpr int kMaxRows = kRegisters == 32 ? 6 : 3, kMaxCols = 4;
+constexpr int kMaxRows = kRegisters == 32 ? 6 : 3, kMaxCols = 16 / sizeof(Real);
 
-using Quad = hn::FixedTag<float, 4>;
+/// 128 bits, which hold one sum for each column.
+using Quad = hn::FixedTag<Real, kMaxCols>;
 
 template <class D>
 HWY_INLINE hn::Vec<Quad> add_blocks(D, hn::Vec<D> x) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
+  if constexpr (hn::MaxLanes(D()) == kMaxCols) {
     return x;
   } else {
     const hn::Half<D> half;
@@ -25,15 +26,18 @@ HWY_INLINE hn::Vec<Quad> add_blocks(D, hn::Vec<D> x) {
 }
 
 /// Lane `i` is the sum of the lanes of `x[i]`, added in the same order whatever `i` is.
-HWY_INLINE hn::Vec<Quad> add_lanes(const Vector (&x)[4]) {
-  const Vector even = hn::InterleaveLower(d, x[0], x[2]) + hn::InterleaveUpper(d, x[0], x[2]);
-  const Vector odd = hn::InterleaveLower(d, x[1], x[3]) + hn::InterleaveUpper(d, x[1], x[3]);
-  return add_blocks(d, hn::InterleaveLower(d, even, odd) + hn::InterleaveUpper(d, even, odd));
+HWY_INLINE hn::Vec<Quad> add_lanes(const Vector (&x)[kMaxCols]) {
+  const auto add_pairs = [](Vector first, Vector second) HWY_ATTR {
+    return hn::InterleaveLower(d, first, second) + hn::InterleaveUpper(d, first, second);
+  };
+  if (kMaxCols == 2) return add_blocks(d, add_pairs(x[0], x[1]));
+  return add_blocks(d,
+                    add_pairs(add_pairs(x[0], x[kMaxCols - 2]), add_pairs(x[1], x[kMaxCols - 1])));
 }
 
 template <int kRows, int kCols>
-HWY_INLINE void add_terms(const float* const (&a)[kRows], const float* b, Dim b_step, Dim at,
-                          Dim count, Vector (&sums)[kRows][4]) {
+HWY_INLINE void add_terms(const Real* const (&a)[kRows], const Real* b, Dim b_step, Dim at,
+                          Dim count, Vector (&sums)[kRows][kMaxCols]) {
   Vector rows[kRows];
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = load(a[r] + at, count);
   TILEDNN_UNROLL for (int j = 0; j < kCols; ++j) {
@@ -44,15 +48,15 @@ HWY_INLINE void add_terms(const float* const (&a)[kRows], const float* b, Dim b_
 
 template <int kRows, int kCols>
 void compute(const Tile& tile, Dim row, Dim col) {
-  const float* a[kRows];
-  Vector sums[kRows][4];
+  const Real* a[kRows];
+  Vector sums[kRows][kMaxCols];
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
     a[r] = tile.a + tile.a_rows[row + r];
-    TILEDNN_UNROLL for (int j = 0; j < 4; ++j) sums[r][j] = hn::Zero(d);
+    TILEDNN_UNROLL for (int j = 0; j < kMaxCols; ++j) sums[r][j] = hn::Zero(d);
   }
   const Dim depth = tile.depth, b_step = tile.b_step;
   for (const TileTap *tap = tile.taps, *end = tap + tile.tap_count; tap != end; ++tap) {
-    const float* b = tile.b + tap->b + col * b_step;
+    const Real* b = tile.b + tap->b + col * b_step;
     Dim k = 0;
     for (; k + kLanes <= depth; k += kLanes)
       add_terms<kRows, kCols>(a, b + k, b_step, tap->a + k, kLanes, sums);
@@ -62,7 +66,7 @@ void compute(const Tile& tile, Dim row, Dim col) {
   const Quad quad;
   const Finish finish = tile.finish;
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
-    float* c = tile.c + tile.c_rows[row + r] + col;
+    Real* c = tile.c + tile.c_rows[row + r] + col;
     auto x = add_lanes(sums[r]);
     if (finish.bias) {
       x += tile.bias_by_row ? hn::Set(quad, finish.bias[row + r])

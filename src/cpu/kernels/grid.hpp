@@ -5,12 +5,15 @@
 
 #include "core/base.hpp"
 
-namespace tilednn::cpu {
+/// The namespace of the kernels for one precision and instruction set.
+#define TILEDNN_ISA inline TILEDNN_PRECISION::TILEDNN_TARGET
 
-/// What kernels compute in.
-using Real = float;
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
-constexpr Dim kLineFloats = 16;  ///< in a cache line
+/// What kernels compute in. Code that depends on it lives in a namespace of its precision.
+using Real = TILEDNN_REAL;
+
+constexpr Dim kLineFloats = 64 / sizeof(Real);  ///< in a cache line
 
 /// Element (row, col) is `data[row * row_stride + col * col_stride]`. A stride of 0 broadcasts.
 template <class T>
@@ -28,13 +31,13 @@ struct Grid {
 /// `out = clamp(sum + bias + beta * out, low, high)`. A NaN stays a NaN, and `out` is not read
 /// when `beta` is 0.
 struct Finish {
-  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  static constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
 
-  const float* bias = nullptr;  ///< one value per channel, from the block's first
-  float beta = 0;
-  float low = -kInfinity, high = kInfinity;
+  const Real* bias = nullptr;  ///< one value per channel, from the block's first
+  Real beta = 0;
+  Real low = -kInfinity, high = kInfinity;
 
   bool clamps() const { return low != -kInfinity || high != kInfinity; }
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

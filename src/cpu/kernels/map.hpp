@@ -3,7 +3,7 @@
 
 #include "cpu/kernels/grid.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// One sweep over a block: `out = f(x, y, z)`, for as many inputs as `f` takes.
 ///
@@ -44,4 +44,4 @@ struct MapKernels {
   void (*flush_streams)();
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -16,18 +16,18 @@ namespace tilednn::cpu::TILEDNN_ISA {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Floats = hn::ScalableTag<float>;
+using Floats = hn::ScalableTag<Real>;
 using Vector = hn::Vec<Floats>;
 inline constexpr Floats d;
 inline constexpr int kLanes = hn::MaxLanes(d);
 inline constexpr int kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 
 /// The first `count > 0` values, or a whole vector if there are more; the rest are zeros.
-HWY_INLINE Vector load(const float* from, Dim count) {
+HWY_INLINE Vector load(const Real* from, Dim count) {
   return count >= kLanes ? hn::LoadU(d, from) : hn::LoadN(d, from, count);
 }
 
-HWY_INLINE void store(Vector values, float* to, Dim count) {
+HWY_INLINE void store(Vector values, Real* to, Dim count) {
   count >= kLanes ? hn::StoreU(values, d, to) : hn::StoreN(values, d, to, count);
 }
 

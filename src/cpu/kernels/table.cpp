@@ -11,7 +11,12 @@ extern const TileKernels tile_kernels;
 extern const WindowKernels window_kernels;
 extern const WinogradKernels winograd_kernels;
 
-extern const Kernels table{kLanes,       map_kernels,    cell_kernels,    reduce_kernels,
-                           tile_kernels, window_kernels, winograd_kernels};
+constexpr const char* kName = HWY_TARGET == HWY_AVX3   ? "avx512"
+                              : HWY_TARGET == HWY_AVX2 ? "avx2"
+                              : HWY_TARGET == HWY_SSE2 ? "sse2"
+                                                       : "baseline";
+
+extern const Kernels table{kName,          kLanes,       map_kernels,    cell_kernels,
+                           reduce_kernels, tile_kernels, window_kernels, winograd_kernels};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

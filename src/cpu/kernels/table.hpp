@@ -8,10 +8,11 @@
 #include "cpu/kernels/window.hpp"
 #include "cpu/kernels/winograd.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 struct Kernels {
-  int lanes;  ///< floats in a vector
+  const char* name;
+  int lanes;  ///< values in a vector
   const MapKernels& map;
   const CellKernels& cell;
   const ReduceKernels& reduce;
@@ -23,4 +24,4 @@ struct Kernels {
 /// The best table that this CPU and the user's limit allow. The first call fixes it.
 const Kernels& kernels();
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -26,9 +26,9 @@ constexpr int max_rows(int vectors) {
 HWY_INLINE void forget(auto& value) { asm("" : "+r"(value)); }
 
 template <int kRows, int kVectors>
-HWY_INLINE void multiply(const Tile& tile, Dim row, const float* ahead, Dim ahead_step,
+HWY_INLINE void multiply(const Tile& tile, Dim row, const Real* ahead, Dim ahead_step,
                          Vector (&sums)[kRows][kVectors]) {
-  const float* a[kRows];
+  const Real* a[kRows];
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
     a[r] = tile.a + tile.a_rows[row + r];
     forget(a[r]);
@@ -38,7 +38,7 @@ HWY_INLINE void multiply(const Tile& tile, Dim row, const float* ahead, Dim ahea
   const Dim a_step = tile.a_step, b_step = tile.b_step;
 
   for (const TileTap *tap = tile.taps, *end = tap + tile.tap_count; tap != end; ++tap) {
-    const float *b = tile.b + tap->b, *later = ahead + tap->b;
+    const Real *b = tile.b + tap->b, *later = ahead + tap->b;
     for (Dim k = tile.depth, at = tap->a; k > 0;
          --k, at += a_step, b += b_step, later += ahead_step) {
       forget(at);
@@ -66,7 +66,7 @@ HWY_INLINE void multiply(const Tile& tile, Dim row, const float* ahead, Dim ahea
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
 
 template <int kRows, int kVectors>
-void compute(const Tile& tile, Dim row, const float* ahead, Dim ahead_step) {
+void compute(const Tile& tile, Dim row, const Real* ahead, Dim ahead_step) {
   Vector sums[kRows][kVectors];
 
   multiply(tile, row, ahead, ahead_step, sums);
@@ -74,7 +74,7 @@ void compute(const Tile& tile, Dim row, const float* ahead, Dim ahead_step) {
   const Finish& finish = tile.finish;
   const Dim tail = tile.cols - (kVectors - 1) * kLanes;
   const auto count = [tail](int v) { return v == kVectors - 1 ? tail : kLanes; };
-  float* c[kRows];
+  Real* c[kRows];
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) c[r] = tile.c + tile.c_rows[row + r];
 
   if (finish.bias && tile.bias_by_row) {

@@ -3,7 +3,7 @@
 
 #include "cpu/kernels/grid.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// Where one tap's matrices start, from `a` and from `b`.
 struct TileTap {
@@ -26,21 +26,21 @@ constexpr Dim kPrefetchFloats = 2 * kLineFloats;
 /// `k` of tap `t` in group `i` fetches `kPrefetchFloats` at `data + t.b + k * step + i *
 /// group_step`.
 struct Prefetch {
-  const float* data = nullptr;
+  const Real* data = nullptr;
   Dim step, group_step = kPrefetchFloats;
 };
 
 /// c[c_rows[r] + j] = finish(sum over taps t and k < depth of A(t, r, k) * B(t, k, j)), where
 /// A(t, r, k) = a[a_rows[r] + t.a + k * a_step]. Either sum may be empty.
 struct Tile {
-  const float* a;
+  const Real* a;
   Rows a_rows;
   Dim a_step;
-  const float* b;
+  const Real* b;
   Dim b_step;
   const TileTap* taps = &kOnlyTap;
   Dim tap_count = 1, depth;
-  float* c;
+  Real* c;
   Rows c_rows;
   Dim rows, cols;
   Finish finish;
@@ -61,4 +61,4 @@ struct TileKernels {
   bool reads_whole_vectors;
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

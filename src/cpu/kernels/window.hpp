@@ -10,7 +10,7 @@
 
 #include "cpu/kernels/grid.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// What becomes of the values in a window.
 enum class Reduction { kWeightedSum, kAverage, kMaximum, kLocatedMaximum };
@@ -114,4 +114,4 @@ struct WindowKernels {
   void (*maximum)(const Fold&);
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

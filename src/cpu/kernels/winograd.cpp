@@ -7,7 +7,7 @@ namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
 /// a * x + y
-HWY_INLINE Vector axpy(float a, Vector x, Vector y) { return hn::MulAdd(hn::Set(d, a), x, y); }
+HWY_INLINE Vector axpy(Real a, Vector x, Vector y) { return hn::MulAdd(hn::Set(d, a), x, y); }
 
 // One-dimensional transforms. The interpolation's divisions are all in the output's, which leaves
 // the other two with exact coefficients. Stored weights depend on `weights`, so it cannot change.
@@ -58,12 +58,12 @@ struct F4 {
     y[5] = x[2];
   }
   static HWY_INLINE void output(const Vector (&x)[6], Vector (&y)[4]) {
-    const Vector even = (x[1] - x[2]) * hn::Set(d, 1.f / 3);
-    const Vector odd = (x[1] + x[2]) * hn::Set(d, 1.f / 3);
-    y[0] = axpy(1.f / 15, axpy(-16, x[3], x[4]), even + x[0]);
-    y[1] = axpy(-2.f / 15, axpy(4, x[3], x[4]), odd);
-    y[2] = axpy(4.f / 15, x[4] - x[3], even);
-    y[3] = axpy(-2.f / 15, axpy(4, x[4], x[3]), odd + x[5]);
+    const Vector even = (x[1] - x[2]) * hn::Set(d, 1. / 3);
+    const Vector odd = (x[1] + x[2]) * hn::Set(d, 1. / 3);
+    y[0] = axpy(1. / 15, axpy(-16, x[3], x[4]), even + x[0]);
+    y[1] = axpy(-2. / 15, axpy(4, x[3], x[4]), odd);
+    y[2] = axpy(4. / 15, x[4] - x[3], even);
+    y[3] = axpy(-2. / 15, axpy(4, x[4], x[3]), odd + x[5]);
   }
 };
 
@@ -87,7 +87,7 @@ HWY_INLINE void transform_square(const auto& read, const auto& write) {
 
 /// The exact test, for patches that fail the quick one.
 HWY_NOINLINE bool windows_hold_their_own(const Patch& patch, Dim channels) {
-  float magnitudes[F4::kPoints][F4::kPoints] = {}, largest = 0;
+  Real magnitudes[F4::kPoints][F4::kPoints] = {}, largest = 0;
   for (Dim y = patch.rows.begin; y < patch.rows.end; ++y) {
     for (Dim x = patch.cols.begin; x < patch.cols.end; ++x) {
       Vector most = hn::Zero(d);
@@ -99,7 +99,7 @@ HWY_NOINLINE bool windows_hold_their_own(const Patch& patch, Dim channels) {
   }
   for (Dim y = 0; y < patch.output_rows; ++y) {
     for (Dim x = 0; x < patch.output_cols; ++x) {
-      float window = 0;
+      Real window = 0;
       for (int tap = 0; tap < 9; ++tap)
         window = std::max(window, magnitudes[y + tap / 3][x + tap % 3]);
       if (window * kWinogradSpread < largest) return false;
@@ -114,10 +114,10 @@ struct Magnitudes {
 };
 
 template <class F, bool kWhole>
-HWY_INLINE void transform_patch(const Patch& patch, Dim channel, Dim count, float* to,
+HWY_INLINE void transform_patch(const Patch& patch, Dim channel, Dim count, Real* to,
                                 Dim point_stride, Magnitudes& most) {
   constexpr int kMiddle = F::kOutputs / 2;
-  const Grid<const float> pixels = patch.pixels;
+  const Grid<const Real> pixels = patch.pixels;
   const Range rows = patch.rows, cols = patch.cols;
   Vector column = hn::Zero(d);
   transform_square<F::kPoints, F::kPoints, F::input>(
@@ -140,7 +140,7 @@ HWY_INLINE void transform_patch(const Patch& patch, Dim channel, Dim count, floa
 }
 
 template <class F>
-bool input(const Patch& patch, Dim channels, float* to, Dim point_stride) {
+bool input(const Patch& patch, Dim channels, Real* to, Dim point_stride) {
   const Vector zero = hn::Zero(d);
   Magnitudes most{zero, {{zero, zero}, {zero, zero}}};
   Dim c = 0;
@@ -163,7 +163,7 @@ bool input(const Patch& patch, Dim channels, float* to, Dim point_stride) {
 }
 
 template <class F>
-HWY_INLINE void transform_taps(Grid<const float> from, float* to, Dim point_stride, Dim count) {
+HWY_INLINE void transform_taps(Grid<const Real> from, Real* to, Dim point_stride, Dim count) {
   transform_square<3, F::kPoints, F::weights>([&](int y, int x)
                                                   INLINED { return load(&from(y, x), count); },
                                               [&](int, int, Vector value) INLINED {
@@ -173,10 +173,10 @@ HWY_INLINE void transform_taps(Grid<const float> from, float* to, Dim point_stri
 }
 
 template <class F>
-void weights(Grid<const float> from, Grid<float> to, Dim depth, Dim cols) {
+void weights(Grid<const Real> from, Grid<Real> to, Dim depth, Dim cols) {
   for (Dim k = 0; k < depth; ++k) {
     for (Dim c = 0; c < cols; c += kLanes) {
-      const Grid<const float> taps{&from(0, k) + c, 3 * from.row_stride, from.row_stride};
+      const Grid<const Real> taps{&from(0, k) + c, 3 * from.row_stride, from.row_stride};
       c + kLanes <= cols ? transform_taps<F>(taps, &to(0, k) + c, to.row_stride, kLanes)
                          : transform_taps<F>(taps, &to(0, k) + c, to.row_stride, cols - c);
     }
@@ -185,7 +185,7 @@ void weights(Grid<const float> from, Grid<float> to, Dim depth, Dim cols) {
 
 /// Returns zeros in the lanes whose outputs are all finite, and NaNs in the others.
 template <class F>
-HWY_INLINE Vector transform_sums(const float* from, Dim point_stride, Grid<float> pixels, Dim rows,
+HWY_INLINE Vector transform_sums(const Real* from, Dim point_stride, Grid<Real> pixels, Dim rows,
                                  Dim cols, Dim count, Vector bias, Vector low, Vector high) {
   Vector faults[2] = {hn::Zero(d), hn::Zero(d)};
   transform_square<F::kPoints, F::kOutputs, F::output>(
@@ -199,8 +199,8 @@ HWY_INLINE Vector transform_sums(const float* from, Dim point_stride, Grid<float
 }
 
 template <class F>
-bool output(const float* from, Dim point_stride, Dim channels, Grid<float> pixels, Dim rows,
-            Dim cols, const Finish& finish) {
+bool output(const Real* from, Dim point_stride, Dim channels, Grid<Real> pixels, Dim rows, Dim cols,
+            const Finish& finish) {
   const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
   const bool whole = rows == F::kOutputs && cols == F::kOutputs;
   Vector faults = hn::Zero(d);

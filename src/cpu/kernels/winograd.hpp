@@ -6,14 +6,14 @@
 
 #include "cpu/kernels/grid.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// A patch is spoilt if its largest magnitude is more than this times that of one of its windows.
-constexpr float kWinogradSpread = 16;
+constexpr Real kWinogradSpread = 16;
 
 /// Pixel (y, x) is `pixels.data + y * row_stride + x * col_stride`, with contiguous channels.
 struct Patch {
-  Grid<const float> pixels;
+  Grid<const Real> pixels;
   Range rows, cols;              ///< the pixels that exist; the others are zeros
   Dim output_rows, output_cols;  ///< the windows that count
 };
@@ -21,14 +21,14 @@ struct Patch {
 struct WinogradForm {
   /// Writes point `p` of channel `c` to `to[p * point_stride + c]`, in whole vectors. Returns
   /// false if the patch is spoilt: its rounding errors would swamp some window's own terms.
-  bool (*input)(const Patch&, Dim channels, float* to, Dim point_stride);
+  bool (*input)(const Patch&, Dim channels, Real* to, Dim point_stride);
 
   /// `from` is (tap, k), and `to` is (point, k); each element is `cols` contiguous channels.
-  void (*weights)(Grid<const float> from, Grid<float> to, Dim depth, Dim cols);
+  void (*weights)(Grid<const Real> from, Grid<Real> to, Dim depth, Dim cols);
 
   /// Reads whole vectors at `from[p * point_stride + c]`, and writes `rows x cols` pixels. Returns
   /// false if any of them was not finite before `finish`, whose `beta` must be 0.
-  bool (*output)(const float* from, Dim point_stride, Dim channels, Grid<float> pixels, Dim rows,
+  bool (*output)(const Real* from, Dim point_stride, Dim channels, Grid<Real> pixels, Dim rows,
                  Dim cols, const Finish&);
 };
 
@@ -38,4 +38,4 @@ struct WinogradKernels {
   const WinogradForm& operator[](Dim m) const { return m == 2 ? f2 : f4; }
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

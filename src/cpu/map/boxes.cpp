@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 bool broadcasts(const Argument& argument, int axis) {
@@ -87,4 +87,4 @@ void for_each_box(std::span<const Argument> arguments, int ndims, const Dims& be
   Cutter{arguments, ndims, begin, end, visit}.cover_from(0);
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -5,7 +5,7 @@
 
 #include "core/operation.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// The indices `origin + sum of i * side.step along side.axis`, for each `i` below `side.size`.
 struct Box {
@@ -28,4 +28,4 @@ struct Box {
 void for_each_box(std::span<const Argument>, int ndims, const Dims& begin, const Dims& end,
                   const std::function<void(const Box&)>&);
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

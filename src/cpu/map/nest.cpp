@@ -1,6 +1,6 @@
 #include "cpu/map/nest.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// Elements in a tile: enough to hide the cost of a call, and few enough to share among threads.
@@ -159,4 +159,4 @@ void Nest::start(Dim tile, Dim* position, Place* places) const {
   }
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

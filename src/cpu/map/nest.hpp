@@ -6,7 +6,7 @@
 #include "cpu/chain.hpp"
 #include "cpu/map/boxes.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 class Nest {
  public:
@@ -69,4 +69,4 @@ class Nest {
   std::vector<Dim> table_;
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

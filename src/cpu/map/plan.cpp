@@ -4,7 +4,7 @@
 #include "cpu/planners.hpp"
 #include "cpu/threads.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// An operation on more memory than this would evict its own results before anyone read them.
@@ -101,4 +101,4 @@ Planned plan_reorder(Operation& op) { return {std::make_unique<Map>(op)}; }
 
 Planned plan_elementwise(Operation& op) { return plan_reorder(op); }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

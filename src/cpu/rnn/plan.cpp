@@ -1,7 +1,7 @@
 #include "cpu/planners.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 Planned plan_rnn(Operation&) { return decline("it is not written yet"); }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

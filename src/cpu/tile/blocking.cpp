@@ -2,7 +2,7 @@
 
 #include "cpu/kernels/table.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 // Cycles per vector.
@@ -147,4 +147,4 @@ Blocking choose_blocking(const Product& p) {
   return dots.cycles() < outer.cycles() ? dots : outer;
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

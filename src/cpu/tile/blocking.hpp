@@ -3,7 +3,7 @@
 
 #include "cpu/tile/product.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// How B reaches the tile.
 enum class Supply {
@@ -51,4 +51,4 @@ Split best_split(Dim threads, Dim rows, Dim cols, const auto& cycles) {
   return best;
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -6,7 +6,7 @@
 #include "cpu/tile/product.hpp"
 #include "ops/adapter.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 Filters::Filters(const Layout& weights, int spatial_axes)
     : output_axis(weights.ndims - spatial_axes - 2),
@@ -98,4 +98,4 @@ Planned plan_tiled_convolution(Operation& op) {
       op, std::array{product, product.transposed(), describe(op, filters, false).transposed()})};
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -5,7 +5,7 @@
 
 #include "cpu/tile/panels.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// The sizes of a convolution's weights, with or without a group axis.
 struct Filters {
@@ -23,4 +23,4 @@ struct Filters {
   Dim taps = 1;
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -2,7 +2,7 @@
 
 #include "cpu/kernels/table.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 SmallVector<int> depth_last(const Layout& weights, int depth_axis) {
   SmallVector<int> order;
   for (int axis = 0; axis < weights.ndims; ++axis)
@@ -48,20 +48,20 @@ Layout best_layout(const Layout& weights, int axis, int depth_axis) {
   return Layout::ordered(weights.shape(), weights.type, depth_last(weights, depth_axis));
 }
 
-void clear(Grid<float> block, Dim rows, Dim cols) {
-  static constexpr float kZero = 0;
+void clear(Grid<Real> block, Dim rows, Dim cols) {
+  static constexpr Real kZero = 0;
   if (cols > 0) kernels().map.copy({&kZero, 0, 0}, block, rows, cols);
 }
 
-void clear_last_vector(Grid<float> panel, Dim rows, Dim cols) {
+void clear_last_vector(Grid<Real> panel, Dim rows, Dim cols) {
   // Leftovers in the spare lanes are never stored, but denormals among them are slow to multiply.
   const Kernels& table = kernels();
   if (table.tile.reads_whole_vectors && cols % table.lanes != 0)
     clear({&panel(0, cols - cols % table.lanes), panel.row_stride}, rows, table.lanes);
 }
 
-Grid<const float> pack_panel(const float* from, const Factor& factor, Dim taps, Dim depth, Dim cols,
-                             Dim width, float* to) {
+Grid<const Real> pack_panel(const Real* from, const Factor& factor, Dim taps, Dim depth, Dim cols,
+                            Dim width, Real* to) {
   const auto copy = kernels().map.copy;
   clear_last_vector({to, width}, taps * depth, cols);
   // Keep the source's order of taps and depth, so that it is read in long runs.
@@ -83,4 +83,4 @@ Grid<const float> pack_panel(const float* from, const Factor& factor, Dim taps, 
   return {to, depth * width, width};
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

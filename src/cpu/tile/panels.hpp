@@ -4,7 +4,7 @@
 #include "core/operation.hpp"
 #include "cpu/kernels/grid.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// One side of a matrix product, as it lies in an argument's buffer.
 struct Factor {
@@ -42,13 +42,13 @@ Layout best_layout(const Layout& weights, int axis, int depth_axis);
 
 /// Copies `cols` columns of a plain factor, from `from`, into a panel `width` wide at `to`, and
 /// zeroes the rest of their last vector. Returns the panel's rows by (tap, k).
-Grid<const float> pack_panel(const float* from, const Factor&, Dim taps, Dim depth, Dim cols,
-                             Dim width, float* to);
+Grid<const Real> pack_panel(const Real* from, const Factor&, Dim taps, Dim depth, Dim cols,
+                            Dim width, Real* to);
 
 /// Sets a block to zeros.
-void clear(Grid<float>, Dim rows, Dim cols);
+void clear(Grid<Real>, Dim rows, Dim cols);
 
 /// Zeroes the vector that column `cols` falls inside, in each row, if the tile would read it whole.
-void clear_last_vector(Grid<float> panel, Dim rows, Dim cols);
+void clear_last_vector(Grid<Real> panel, Dim rows, Dim cols);
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -6,7 +6,7 @@
 #include "cpu/kernels/table.hpp"
 #include "cpu/tile/panels.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 SlidingAxis pointwise_axis(Dim size) {
@@ -132,8 +132,8 @@ Dim Pixels::list_lines(const Region& region, Range pixels, PixelSteps* lines,
   }
 }
 
-void Pixels::pack(const float* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
-                  Grid<float> panel) const {
+void Pixels::pack(const Real* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
+                  Grid<Real> panel) const {
   const auto copy = kernels().map.copy;
   // Along each axis, output `o` meets source `o * stride + shift`.
   Dim shifts[kMaxPixelAxes], coordinates[kMaxPixelAxes];
@@ -174,4 +174,4 @@ void Pixels::pack(const float* src, Dim channel_stride, Dim depth, Range pixels,
   clear(panel.from(0, written), depth, pixels.size() - written);
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -6,7 +6,7 @@
 #include "cpu/kernels/tile.hpp"
 #include "cpu/taps.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// Some pixels along one axis, and how far one step moves in the source, in the destination, and in
 /// the row-major numbering of all output pixels. Also a position, in the same three measures.
@@ -56,8 +56,8 @@ class Pixels {
 
   /// Copies what one tap of `pixels` meets in `depth` channels to `panel`, which is (k, pixel).
   /// A deconvolution must have unit strides.
-  void pack(const float* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
-            Grid<float> panel) const;
+  void pack(const Real* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
+            Grid<Real> panel) const;
 
  private:
   struct Axis : SlidingAxis {
@@ -94,4 +94,4 @@ class Pixels {
   bool is_transposed_, is_matrix_, is_linear_in_dst_ = true;
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

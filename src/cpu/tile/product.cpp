@@ -5,7 +5,7 @@
 #include "cpu/tile/blocking.hpp"
 #include "cpu/tile/product_plan.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 void Product::add_batch(const Batch& outer) {
   if (outer.count == 1) return;
@@ -57,4 +57,4 @@ std::unique_ptr<Plan> plan_product(const Operation& op, std::span<const Product>
   return std::make_unique<ProductPlan>(op, *best, best_blocking);
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -7,7 +7,7 @@
 #include "cpu/tile/panels.hpp"
 #include "cpu/tile/pixels.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// An axis of independent products, and how far one step along it moves: in A, B and C, in the
 /// epilogue's row and column numbers, and in the bias.
@@ -47,4 +47,4 @@ struct Product {
 /// The fastest plan for any of these descriptions of `op`.
 std::unique_ptr<Plan> plan_product(const Operation& op, std::span<const Product> candidates);
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

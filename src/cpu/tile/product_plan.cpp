@@ -5,7 +5,7 @@
 
 #include "cpu/tile/supply.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// Past this many chunks, adding each to one running total would drift.
@@ -33,7 +33,8 @@ class ProductPlan::Task {
       a_rows_ = arena_.take<Dim>(blocking_.strip_rows);
       c_rows_ = arena_.take<Dim>(blocking_.strip_rows);
     }
-    if (blocking_.packs_a) packed_a_ = arena_.take(blocking_.depth_chunk * blocking_.strip_rows);
+    if (blocking_.packs_a)
+      packed_a_ = arena_.take<Real>(blocking_.depth_chunk * blocking_.strip_rows);
     if (!plan.fits_destination_ || plan.epilogue_.reads_destination(buffers)) reserve_sums();
   }
 
@@ -64,8 +65,8 @@ class ProductPlan::Task {
     Dim rows = blocking_.strip_rows;
     if (blocking_.chunks > 1) rows = block_rows_ = round_up(kMostWaitingSums / sums_stride_, rows);
     sums_size_ = std::min(rows, p_.rows) * sums_stride_;
-    sums_ = arena_.take(sums_size_);
-    if (plan_.chunks_per_subtotal_) totals_ = arena_.take(sums_size_);
+    sums_ = arena_.take<Real>(sums_size_);
+    if (plan_.chunks_per_subtotal_) totals_ = arena_.take<Real>(sums_size_);
   }
 
   void run_block(Range rows, Range cols) {
@@ -75,7 +76,7 @@ class ProductPlan::Task {
       Range{0, p_.taps}.in_pieces(blocking_.tap_chunk, [&](Range taps) {
         start_chunk(chunk++);
         depth_ = depth & Range{0, p_.depth};
-        supply_.fetch(buffers_.at(p_.b.slot) + at_.b, {taps, depth_}, cols);
+        supply_.fetch(buffers_.at<Real>(p_.b.slot) + at_.b, {taps, depth_}, cols);
         p_.row_pixels ? sweep_regions(taps, cols) : sweep_matrix(taps, cols);
       });
     });
@@ -123,7 +124,7 @@ class ProductPlan::Task {
     }
 
     block_.in_pieces(blocking_.strip_rows, [&](Range rows) {
-      tile_.a = buffers_.at(a.slot) + at_.a + a.offset(rows.begin, taps.begin, depth_.begin);
+      tile_.a = buffers_.at<Real>(a.slot) + at_.a + a.offset(rows.begin, taps.begin, depth_.begin);
       tile_.a_rows = {nullptr, a.stride};
       if (packed_a_) {
         plan_.kernels_.map.copy({tile_.a, a.depth_stride, a.stride},
@@ -132,9 +133,9 @@ class ProductPlan::Task {
         tile_.a_rows.stride = 1;
         tile_.a_step = blocking_.strip_rows;
       }
-      const Grid<float> c =
+      const Grid<Real> c =
           sums_ ? waiting_sums(rows)
-                : Grid<float>{destination(cols) + rows.begin * p_.c_row_stride, p_.c_row_stride};
+                : Grid<Real>{destination(cols) + rows.begin * p_.c_row_stride, p_.c_row_stride};
       tile_.c_rows = {nullptr, c.row_stride};
       multiply(c.data, rows, cols, rows.begin == block_.begin);
       if (needs_epilogue()) finish(c, {rows.begin, rows.size()}, cols);
@@ -143,7 +144,7 @@ class ProductPlan::Task {
 
   void sweep_regions(Range taps, Range cols) {
     const Pixels& pixels = *p_.row_pixels;
-    tile_.a = buffers_.at(p_.a.slot) + at_.a + depth_.begin * p_.a.depth_stride;
+    tile_.a = buffers_.at<Real>(p_.a.slot) + at_.a + depth_.begin * p_.a.depth_stride;
     tile_.a_rows = {a_rows_};
     tile_.c_rows = {sums_ ? nullptr : c_rows_, sums_stride_};
     pixels.for_each_region([&](const Region& region) {
@@ -196,7 +197,7 @@ class ProductPlan::Task {
         c_rows_[row] = line.dst + i * step.dst;
       }
     }
-    float* c = sums_ ? waiting_sums(rows).data : destination(cols);
+    Real* c = sums_ ? waiting_sums(rows).data : destination(cols);
     multiply(c, rows, cols, look_ahead);
     if (!needs_epilogue()) return;
     row = 0;
@@ -207,7 +208,7 @@ class ProductPlan::Task {
     }
   }
 
-  void multiply(float* c, Range rows, Range cols, bool look_ahead) {
+  void multiply(Real* c, Range rows, Range cols, bool look_ahead) {
     tile_.c = c;
     tile_.rows = rows.size();
     if (is_first_ && finish_.bias)
@@ -215,18 +216,18 @@ class ProductPlan::Task {
     supply_.multiply(tile_, look_ahead);
   }
 
-  float* destination(Range cols) const {
-    return buffers_.at(plan_.destination_) + at_.c + cols.begin;
+  Real* destination(Range cols) const {
+    return buffers_.at<Real>(plan_.destination_) + at_.c + cols.begin;
   }
 
-  Grid<float> waiting_sums(Range rows) const {
+  Grid<Real> waiting_sums(Range rows) const {
     const Dim row = blocking_.chunks > 1 ? rows.begin - block_.begin : 0;
     return {sums_ + row * sums_stride_, sums_stride_};
   }
 
   bool needs_epilogue() const { return is_last_ && (sums_ || !plan_.epilogue_.is_all_inlined()); }
 
-  void finish(Grid<float> values, Walk rows, Range cols) const {
+  void finish(Grid<Real> values, Walk rows, Range cols) const {
     rows.first += at_.row;
     plan_.epilogue_.run(buffers_, values, rows, {at_.col + cols.begin, cols.size()});
   }
@@ -244,7 +245,7 @@ class ProductPlan::Task {
   TileTap only_tap_, *taps_ = &only_tap_;
   PixelSteps* lines_ = nullptr;
   Dim *a_rows_ = nullptr, *c_rows_ = nullptr;
-  float *packed_a_ = nullptr, *sums_ = nullptr, *totals_ = nullptr;
+  Real *packed_a_ = nullptr, *sums_ = nullptr, *totals_ = nullptr;
   Dim sums_stride_ = 0, sums_size_ = 0;
 
   // Where the loops are.
@@ -310,4 +311,4 @@ void ProductPlan::run(const Buffers& buffers) const {
   });
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -5,7 +5,7 @@
 #include "cpu/kernels/table.hpp"
 #include "cpu/tile/blocking.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 class ProductPlan final : public Plan {
  public:
@@ -30,4 +30,4 @@ class ProductPlan final : public Plan {
   Slot destination_;
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/table.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 PanelSupply::PanelSupply(const Product& product, const Blocking& blocking, Range cols, Arena& arena)
     : p_(product),
@@ -17,14 +17,14 @@ PanelSupply::PanelSupply(const Product& product, const Blocking& blocking, Range
   block_cols_ = count == most ? count : most / width_ * width_;
 
   if (blocking.packs_b())
-    packed_ = arena.take(blocking.terms() * (block_cols_ + width_ + 2 * kLineFloats));
+    packed_ = arena.take<Real>(blocking.terms() * (block_cols_ + width_ + 2 * kLineFloats));
   const bool would_overread = kernel_.reads_whole_vectors && !packed_ && !blocking.dots &&
                               !p_.b.panel && count % kernels().lanes != 0;
   if (would_overread || cols.end > lane_cols_.end)
-    last_panel_ = arena.take(blocking.terms() * width_);
+    last_panel_ = arena.take<Real>(blocking.terms() * width_);
 }
 
-void PanelSupply::fetch(const float* b, Chunk chunk, Range block) {
+void PanelSupply::fetch(const Real* b, Chunk chunk, Range block) {
   const Factor& factor = p_.b;
   block_ = block;
   find_next_block(b, chunk);
@@ -39,7 +39,7 @@ void PanelSupply::fetch(const float* b, Chunk chunk, Range block) {
   if (std::exchange(packed_from_, source) != source) pack(b, chunk);
 }
 
-void PanelSupply::find_next_block(const float* b, Chunk chunk) {
+void PanelSupply::find_next_block(const Real* b, Chunk chunk) {
   const Factor& factor = p_.b;
   ahead_ = {};
   if (blocking_.dots || p_.col_pixels || p_.depth_pixels) return;
@@ -63,14 +63,14 @@ void PanelSupply::find_next_block(const float* b, Chunk chunk) {
   }
 }
 
-void PanelSupply::pack(const float* b, Chunk chunk) {
+void PanelSupply::pack(const Real* b, Chunk chunk) {
   const Factor& factor = p_.b;
   const auto copy = kernels().map.copy;
   const Dim depth = chunk.depth.size(), terms = chunk.taps.size() * depth;
   if (blocking_.dots) {
     panel_ = {packed_, depth, terms};
     for (Dim t = 0; t < chunk.taps.size(); ++t) {
-      const float* from = b + factor.offset(block_.begin, chunk.taps.begin + t, chunk.depth.begin);
+      const Real* from = b + factor.offset(block_.begin, chunk.taps.begin + t, chunk.depth.begin);
       copy({from, factor.stride, factor.depth_stride}, {packed_ + t * depth, terms}, block_.size(),
            depth);
     }
@@ -85,7 +85,7 @@ void PanelSupply::pack(const float* b, Chunk chunk) {
       copy({packed_, 1, width_}, {last_panel_, terms}, blocking_.dotted_cols, terms);
     }
     panel_stride_ = terms * width_;
-    float* to = packed_;
+    Real* to = packed_;
     (block_ & lane_cols_).in_pieces(width_, [&](Range cols) {
       panel_ = pack_one(b, chunk, cols, width_, to);
       to += panel_stride_;
@@ -94,8 +94,8 @@ void PanelSupply::pack(const float* b, Chunk chunk) {
   }
 }
 
-Grid<const float> PanelSupply::pack_one(const float* b, Chunk chunk, Range cols, Dim width,
-                                        float* to) const {
+Grid<const Real> PanelSupply::pack_one(const Real* b, Chunk chunk, Range cols, Dim width,
+                                       Real* to) const {
   const Dim taps = chunk.taps.size(), depth = chunk.depth.size();
   if (p_.depth_pixels) return pack_windows(b, chunk, cols, width, to);
   if (!p_.col_pixels) {
@@ -103,9 +103,9 @@ Grid<const float> PanelSupply::pack_one(const float* b, Chunk chunk, Range cols,
                       depth, cols.size(), width, to);
   }
   // Taps and depth go in the weights' order, so that the tile walks those in a straight line.
-  const Grid<float> panel = p_.a.tap_stride < p_.a.depth_stride
-                                ? Grid<float>{to, width, taps * width}
-                                : Grid<float>{to, depth * width, width};
+  const Grid<Real> panel = p_.a.tap_stride < p_.a.depth_stride
+                               ? Grid<Real>{to, width, taps * width}
+                               : Grid<Real>{to, depth * width, width};
   clear_last_vector({to, width}, taps * depth, cols.size());
   for (Dim t = 0; t < taps; ++t) {
     p_.col_pixels->pack(b + chunk.depth.begin * p_.b.depth_stride, p_.b.depth_stride, depth, cols,
@@ -114,8 +114,8 @@ Grid<const float> PanelSupply::pack_one(const float* b, Chunk chunk, Range cols,
   return panel;
 }
 
-Grid<const float> PanelSupply::pack_windows(const float* b, Chunk chunk, Range cols, Dim width,
-                                            float* to) const {
+Grid<const Real> PanelSupply::pack_windows(const Real* b, Chunk chunk, Range cols, Dim width,
+                                           Real* to) const {
   // A chunk is some whole images, or a part of one.
   const Dim depth = chunk.depth.size(), channels = p_.channels;
   const Range pixels =
@@ -165,4 +165,4 @@ void PanelSupply::multiply_copy(Tile tile) const {
   (is_dotted ? kernel_.dots : kernel_.outer)(tile);
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -6,7 +6,7 @@
 #include "cpu/threads.hpp"
 #include "cpu/tile/blocking.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// Some terms of each sum.
 struct Chunk {
@@ -25,7 +25,7 @@ class PanelSupply {
   Dim widest_block() const { return block_cols_ + blocking_.dotted_cols; }
 
   /// Makes a chunk of a block ready. `b` is where its batch starts.
-  void fetch(const float* b, Chunk, Range block);
+  void fetch(const Real* b, Chunk, Range block);
   /// In the block that is ready, the distances between taps, and the tile's `b_step`.
   Dim tap_step() const { return panel_.row_stride; }
   Dim step() const { return panel_.col_stride; }
@@ -35,10 +35,10 @@ class PanelSupply {
   void multiply(Tile& tile, bool look_ahead) const;
 
  private:
-  void pack(const float* b, Chunk);
-  Grid<const float> pack_one(const float* b, Chunk, Range cols, Dim width, float* to) const;
-  Grid<const float> pack_windows(const float* b, Chunk, Range cols, Dim width, float* to) const;
-  void find_next_block(const float* b, Chunk);
+  void pack(const Real* b, Chunk);
+  Grid<const Real> pack_one(const Real* b, Chunk, Range cols, Dim width, Real* to) const;
+  Grid<const Real> pack_windows(const Real* b, Chunk, Range cols, Dim width, Real* to) const;
+  void find_next_block(const Real* b, Chunk);
   void multiply_copy(Tile) const;
 
   const Product& p_;
@@ -46,16 +46,16 @@ class PanelSupply {
   const TileKernels& kernel_;
   const Range cols_, lane_cols_;  ///< all of the thread's, and all but the dotted ones
   Dim width_, block_cols_;
-  float* packed_ = nullptr;
+  Real* packed_ = nullptr;
   /// For the last panel, where the tile cannot read it as it reads the others.
-  float* last_panel_ = nullptr;
+  Real* last_panel_ = nullptr;
 
   Range block_;
-  Grid<const float> panel_;  ///< the first one, by (tap, k); for dots, by (tap, column)
+  Grid<const Real> panel_;  ///< the first one, by (tap, k); for dots, by (tap, column)
   Dim panel_stride_;
   Prefetch ahead_;
   Dim ahead_panel_stride_;
-  std::tuple<const float*, Dim, Dim, Dim> packed_from_{};
+  std::tuple<const Real*, Dim, Dim, Dim> packed_from_{};
 };
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

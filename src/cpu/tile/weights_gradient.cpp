@@ -6,7 +6,7 @@
 #include "cpu/tile/product.hpp"
 #include "ops/adapter.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// The convolution whose weights these are, with the same slots.
@@ -88,4 +88,4 @@ Planned plan_tiled_weights_gradient(Operation& op) {
   })};
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -3,14 +3,14 @@
 
 #include "cpu/planners.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 constexpr double kMultiplyAdd = 0.5;  // cycles per vector
 
 /// Cycles to stream one vector of an array of `floats`, from the level of memory that holds it.
 double fetch_cycles(double floats) {
-  const double megabytes = floats * sizeof(float) / (1 << 20);
+  const double megabytes = floats * sizeof(Real) / (1 << 20);
   return megabytes < 1 ? 1.5 : std::clamp(megabytes / 4, 3., 8.);
 }
 
@@ -137,4 +137,4 @@ Planned plan_winograd(Operation& op) {
   return {make_winograd_plan(op, choice)};
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

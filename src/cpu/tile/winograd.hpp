@@ -5,7 +5,7 @@
 #include "cpu/kernels/table.hpp"
 #include "cpu/tile/convolution.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// A convolution's weights, and the transform of them. Transformed weights are laid out by group,
 /// panel, point, input channel, and output channel within the panel.
@@ -15,13 +15,13 @@ class WinogradWeights {
   WinogradWeights(const Operation&, int id, int m);
 
   /// The taps of some input channels in one panel, by (tap, k): in place, or packed into `room`.
-  Grid<const float> taps(const Buffers&, Dim group, Dim panel, Range inputs, float* room) const;
+  Grid<const Real> taps(const Buffers&, Dim group, Dim panel, Range inputs, Real* room) const;
   /// Transforms those into `to`, which is by (point, k).
-  void transform(const Buffers&, Dim group, Dim panel, Range inputs, Grid<float> to) const;
+  void transform(const Buffers&, Dim group, Dim panel, Range inputs, Grid<Real> to) const;
   /// Starts to fetch one point's share of the plain weights that `transform` will read next.
   void prefetch(const Buffers&, Dim group, Dim panel, Dim first_input, Dim inputs, Dim point) const;
   /// Transforms everything, on all threads.
-  void transform_all(const Buffers&, float* to) const;
+  void transform_all(const Buffers&, Real* to) const;
   /// The cycles that takes one core.
   double transform_cycles() const;
 
@@ -69,4 +69,4 @@ struct WinogradChoice {
 
 std::unique_ptr<Plan> make_winograd_plan(const Operation&, const WinogradChoice&);
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -3,7 +3,7 @@
 #include "cpu/tile/blocking.hpp"
 #include "cpu/tile/winograd.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// Tiles of one image that form a rectangle.
@@ -31,8 +31,8 @@ struct Images {
         row_stride(layout.strides[2]),
         col_stride(layout.strides[3]) {}
 
-  Grid<float> pixels(const Buffers& buffers, Dim image, Dim channel) const {
-    return {buffers.at(slot) + image * image_stride + channel * channel_stride, row_stride,
+  Grid<Real> pixels(const Buffers& buffers, Dim image, Dim channel) const {
+    return {buffers.at<Real>(slot) + image * image_stride + channel * channel_stride, row_stride,
             col_stride};
   }
 
@@ -63,7 +63,7 @@ class WinogradPlan final : public Plan {
     if (choice.weights == WeightsTransform::kStored)
       appendix_ = op.layout(DNNL_ARG_WEIGHTS).appendix_offset();
     if (choice.weights == WeightsTransform::kUpFront)
-      scratchpad_bytes = weights_.transformed_size() * sizeof(float);
+      scratchpad_bytes = weights_.transformed_size() * sizeof(Real);
   }
 
   void run(const Buffers&) const override;
@@ -87,7 +87,7 @@ class WinogradPlan::Task {
   /// The most panels whose sums wait between chunks of the input channels.
   static constexpr Dim kMostWaitingPanels = 4;
 
-  Task(const WinogradPlan& plan, const Buffers& buffers, const float* transformed_weights)
+  Task(const WinogradPlan& plan, const Buffers& buffers, const Real* transformed_weights)
       : plan_(plan),
         buffers_(buffers),
         all_transformed_(transformed_weights),
@@ -99,7 +99,7 @@ class WinogradPlan::Task {
     group_ = group;
     Arena arena;
     if (plan_.choice_.weights == WeightsTransform::kPerThread) {
-      float* own = arena.take(weights_.transformed_size() / weights_.filters.groups);
+      Real* own = arena.take<Real>(weights_.transformed_size() / weights_.filters.groups);
       for (Dim panel = panels.begin; panel < panels.end; ++panel)
         weights_.transform(buffers_, group, panel, {0, inputs_}, weights_.panel_of(own, 0, panel));
       transformed_weights_ = own;
@@ -123,17 +123,17 @@ class WinogradPlan::Task {
     is_spoilt_ = arena.take<bool>(tiles_);
     std::fill_n(is_spoilt_, tiles_, false);
     // One spare line for each tile keeps the tiles in different sets of the cache.
-    const Grid<float> points{arena.take(tiles_ * (points_ * chunk_ + 16)), points_ * chunk_ + 16,
-                             chunk_};
+    const Grid<Real> points{arena.take<Real>(tiles_ * (points_ * chunk_ + 16)),
+                            points_ * chunk_ + 16, chunk_};
     const Dim sums_stride = points_ * width_ + 16;
     const Dim sums_per_panel = inputs_ > chunk_ ? tiles_ * sums_stride : 0;
-    float* all_sums = arena.take(tiles_ * sums_stride + (panels.size() - 1) * sums_per_panel);
+    Real* all_sums = arena.take<Real>(tiles_ * sums_stride + (panels.size() - 1) * sums_per_panel);
 
     Range{0, inputs_}.in_pieces(chunk_, [&](Range inputs) {
       for (const Band& band : bands_) transform_inputs(band, inputs, points);
       for (Dim panel = panels.begin; panel < panels.end; ++panel) {
-        const Grid<float> sums{all_sums + (panel - panels.begin) * sums_per_panel, sums_stride,
-                               width_};
+        const Grid<Real> sums{all_sums + (panel - panels.begin) * sums_per_panel, sums_stride,
+                              width_};
         multiply(points, panel, inputs, sums);
         if (inputs.end == inputs_)
           for (const Band& band : bands_) transform_outputs(band, panel, sums);
@@ -156,9 +156,9 @@ class WinogradPlan::Task {
 
   /// The band's source pixels with their channels contiguous: in place, or transposed into `arena`.
   /// Its (0, 0) is the image's.
-  Grid<const float> source_of(const Band& band, Range inputs, Arena& arena) const {
+  Grid<const Real> source_of(const Band& band, Range inputs, Arena& arena) const {
     const Images& src = plan_.src_;
-    const Grid<const float> image =
+    const Grid<const Real> image =
         src.pixels(buffers_, band.image, group_ * inputs_ + inputs.begin);
     const auto reach = [&](Range tiles, Dim padding, Dim size) {
       return (Range{tiles.begin * m_, tiles.end * m_ + 2} - padding) & Range{0, size};
@@ -167,8 +167,8 @@ class WinogradPlan::Task {
     const Range cols = reach(band.cols, plan_.left_, src.width);
     if (src.channel_stride == 1 || rows.empty() || cols.empty()) return image;
 
-    const Grid<float> staged{arena.take(rows.size() * cols.size() * chunk_), cols.size() * chunk_,
-                             chunk_};
+    const Grid<Real> staged{arena.take<Real>(rows.size() * cols.size() * chunk_),
+                            cols.size() * chunk_, chunk_};
     const Dim at_once = src.row_stride == cols.size() * src.col_stride ? rows.size() : 1;
     for (Dim y = 0; y < rows.size(); y += at_once) {
       kernels_.map.copy({&image(rows.begin + y, cols.begin), src.col_stride, src.channel_stride},
@@ -177,7 +177,7 @@ class WinogradPlan::Task {
     return staged.from(-rows.begin, -cols.begin);
   }
 
-  Patch patch_at(Grid<const float> image, Dim tile_y, Dim tile_x) const {
+  Patch patch_at(Grid<const Real> image, Dim tile_y, Dim tile_x) const {
     const Dim y = tile_y * m_ - plan_.top_, x = tile_x * m_ - plan_.left_;
     const Range whole{0, m_ + 2};
     return {image.from(y, x), whole & (Range{0, plan_.src_.height} - y),
@@ -185,9 +185,9 @@ class WinogradPlan::Task {
             std::min(m_, plan_.dst_.width - tile_x * m_)};
   }
 
-  void transform_inputs(const Band& band, Range inputs, Grid<float> points) {
+  void transform_inputs(const Band& band, Range inputs, Grid<Real> points) {
     Arena arena;
-    const Grid<const float> image = source_of(band, inputs, arena);
+    const Grid<const Real> image = source_of(band, inputs, arena);
     band.for_each_tile([&](Dim tile, Dim y, Dim x) {
       if (!form_.input(patch_at(image, y, x), inputs.size(), &points(tile, 0), points.col_stride))
         is_spoilt_[tile] = true;
@@ -195,8 +195,8 @@ class WinogradPlan::Task {
   }
 
   /// `points` and `sums` are by (tile, point).
-  void multiply(Grid<const float> points, Dim panel, Range inputs, Grid<float> sums) const {
-    const auto by_points = [&](Range some, Grid<const float> weights, const auto& look_ahead) {
+  void multiply(Grid<const Real> points, Dim panel, Range inputs, Grid<Real> sums) const {
+    const auto by_points = [&](Range some, Grid<const Real> weights, const auto& look_ahead) {
       Tile tile{.a_rows = {nullptr, points.row_stride},
                 .a_step = 1,
                 .b_step = weights.col_stride,
@@ -205,7 +205,7 @@ class WinogradPlan::Task {
                 .c_rows = {nullptr, sums.row_stride},
                 .rows = tiles_,
                 .cols = weights_.outputs(panel).size(),
-                .finish = {.beta = some.begin == 0 ? 0.f : 1.f}};
+                .finish = {.beta = some.begin == 0 ? Real{0} : Real{1}}};
       for (Dim point = 0; point < points_; ++point) {
         tile.a = &points(0, point) + (some.begin - inputs.begin);
         tile.b = &weights(point, 0);
@@ -222,7 +222,7 @@ class WinogradPlan::Task {
     }
     Arena arena;
     const Dim most = m_ == 2 ? 64 : 32, stride = most * width_ + 16;
-    const Grid<float> piece{arena.take(points_ * stride), stride, width_};
+    const Grid<Real> piece{arena.take<Real>(points_ * stride), stride, width_};
     inputs.in_pieces(most, [&](Range some) {
       weights_.transform(buffers_, group_, panel, some, piece);
       by_points(some, piece, [&](Dim point, Tile&) {
@@ -232,15 +232,15 @@ class WinogradPlan::Task {
     });
   }
 
-  void transform_outputs(const Band& band, Dim panel, Grid<const float> sums) const {
+  void transform_outputs(const Band& band, Dim panel, Grid<const Real> sums) const {
     const Images& dst = plan_.dst_;
     const Range channels = weights_.outputs(panel) + group_ * weights_.filters.outputs;
     const Range rows{band.rows.begin * m_, std::min(band.rows.end * m_, dst.height)};
     const Range cols{band.cols.begin * m_, std::min(band.cols.end * m_, dst.width)};
     Arena arena;
-    Grid<float> image = dst.pixels(buffers_, band.image, channels.begin);
+    Grid<Real> image = dst.pixels(buffers_, band.image, channels.begin);
     if (buffers_outputs_) {
-      image = {arena.take(rows.size() * cols.size() * width_), cols.size() * width_, width_};
+      image = {arena.take<Real>(rows.size() * cols.size() * width_), cols.size() * width_, width_};
       image = image.from(-rows.begin, -cols.begin);
     }
     Finish finish = finish_;
@@ -269,13 +269,13 @@ class WinogradPlan::Task {
   }
 
   /// For single tiles that Winograd would spoil. Outputs that keep the same taps go together.
-  void convolve_directly(std::span<const Band> tiles, Dim panel, Grid<float> image,
+  void convolve_directly(std::span<const Band> tiles, Dim panel, Grid<Real> image,
                          const Finish& finish) const {
     constexpr Dim kDepth = 64;
     Arena arena;
-    float* room = arena.take(9 * kDepth * width_);
+    Real* room = arena.take<Real>(9 * kDepth * width_);
     Range{0, inputs_}.in_pieces(kDepth, [&](Range inputs) {
-      const Grid<const float> weights = weights_.taps(buffers_, group_, panel, inputs, room);
+      const Grid<const Real> weights = weights_.taps(buffers_, group_, panel, inputs, room);
       Tile tile{.a_step = plan_.src_.channel_stride,
                 .b = weights.data,
                 .b_step = weights.col_stride,
@@ -284,7 +284,7 @@ class WinogradPlan::Task {
                 .finish = inputs.end == inputs_ ? finish : Finish{}};
       tile.finish.beta = inputs.begin == 0 ? 0 : 1;
       for (const Band& one : tiles) {
-        const Grid<const float> source =
+        const Grid<const Real> source =
             plan_.src_.pixels(buffers_, one.image, group_ * inputs_ + inputs.begin);
         convolve_patch(patch_at(source, one.rows.begin, one.cols.begin), weights.row_stride,
                        image.from(one.rows.begin * m_, one.cols.begin * m_), tile);
@@ -292,7 +292,7 @@ class WinogradPlan::Task {
     });
   }
 
-  void convolve_patch(const Patch& patch, Dim tap_step, Grid<float> outputs, Tile tile) const {
+  void convolve_patch(const Patch& patch, Dim tap_step, Grid<Real> outputs, Tile tile) const {
     TileTap taps[9];
     Dim a_rows[16], c_rows[16];
     tile.a = patch.pixels.data;
@@ -328,8 +328,8 @@ class WinogradPlan::Task {
 
   const WinogradPlan& plan_;
   const Buffers& buffers_;
-  const float* const all_transformed_;
-  const float* transformed_weights_ = nullptr;  ///< the group's; null if they are made in cache
+  const Real* const all_transformed_;
+  const Real* transformed_weights_ = nullptr;  ///< the group's; null if they are made in cache
   const Finish finish_;
   const bool buffers_outputs_;
   const Kernels& kernels_ = kernels();
@@ -345,11 +345,11 @@ class WinogradPlan::Task {
 };
 
 void WinogradPlan::run(const Buffers& buffers) const {
-  const float* transformed = nullptr;
+  const Real* transformed = nullptr;
   if (choice_.weights == WeightsTransform::kStored) {
-    transformed = buffers.at(weights_slot_) + appendix_;
+    transformed = buffers.at<Real>(weights_slot_) + appendix_;
   } else if (choice_.weights == WeightsTransform::kUpFront) {
-    auto* scratch = reinterpret_cast<float*>(buffers.scratchpad);
+    auto* scratch = reinterpret_cast<Real*>(buffers.scratchpad);
     weights_.transform_all(buffers, scratch);
     transformed = scratch;
   }
@@ -379,4 +379,4 @@ std::unique_ptr<Plan> make_winograd_plan(const Operation& op, const WinogradChoi
   return std::make_unique<WinogradPlan>(op, choice);
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -2,7 +2,7 @@
 #include "cpu/threads.hpp"
 #include "cpu/tile/winograd.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// The input channels whose packed taps stay in L1.
@@ -22,7 +22,7 @@ class StoringPlan final : public Plan {
 
   void run(const Buffers& buffers) const override {
     reorder_->run(buffers);
-    weights_.transform_all(buffers, buffers.at(destination_) + appendix_);
+    weights_.transform_all(buffers, buffers.at<Real>(destination_) + appendix_);
   }
 
  private:
@@ -44,22 +44,22 @@ WinogradWeights::WinogradWeights(const Operation& op, int id, int m)
       width(factor_.panel ? factor_.panel : panel_width(filters.outputs)),
       panels(ceil_div(filters.outputs, width)) {}
 
-Grid<const float> WinogradWeights::taps(const Buffers& buffers, Dim group, Dim panel, Range inputs,
-                                        float* room) const {
-  const float* from = buffers.at(factor_.slot) + group * group_stride_ +
-                      factor_.offset(panel * width, 0, inputs.begin);
-  const Grid<const float> taps =
+Grid<const Real> WinogradWeights::taps(const Buffers& buffers, Dim group, Dim panel, Range inputs,
+                                       Real* room) const {
+  const Real* from = buffers.at<Real>(factor_.slot) + group * group_stride_ +
+                     factor_.offset(panel * width, 0, inputs.begin);
+  const Grid<const Real> taps =
       factor_.panel
-          ? Grid<const float>{from, factor_.tap_stride, factor_.depth_stride}
+          ? Grid<const Real>{from, factor_.tap_stride, factor_.depth_stride}
           : pack_panel(from, factor_, 9, inputs.size(), outputs(panel).size(), width, room);
-  return is_mirrored_ ? Grid<const float>{&taps(8, 0), -taps.row_stride, taps.col_stride} : taps;
+  return is_mirrored_ ? Grid<const Real>{&taps(8, 0), -taps.row_stride, taps.col_stride} : taps;
 }
 
 void WinogradWeights::transform(const Buffers& buffers, Dim group, Dim panel, Range inputs,
-                                Grid<float> to) const {
+                                Grid<Real> to) const {
   const Kernels& table = kernels();
   Arena arena;
-  float* room = arena.take(9 * kPackedInputs * width);
+  Real* room = arena.take<Real>(9 * kPackedInputs * width);
   // Where the tile will read spare lanes, they are zeros in the taps too.
   const Dim cols = factor_.panel                    ? width
                    : table.tile.reads_whole_vectors ? round_up(outputs(panel).size(), table.lanes)
@@ -78,15 +78,15 @@ void WinogradWeights::prefetch(const Buffers& buffers, Dim group, Dim panel, Dim
   const Range mine = outputs(panel).piece(point, points);
   for (Dim output = mine.begin; output < mine.end; ++output) {
     for (Dim tap = 0; tap < (taps_inside ? 1 : 9); ++tap) {
-      const float* from = buffers.at(factor_.slot) + group * group_stride_ +
-                          factor_.offset(output, tap, first_input);
+      const Real* from = buffers.at<Real>(factor_.slot) + group * group_stride_ +
+                         factor_.offset(output, tap, first_input);
       for (Dim i = 0; i < inputs * factor_.depth_stride; i += kLineFloats)
         __builtin_prefetch(from + i, 0, 2);
     }
   }
 }
 
-void WinogradWeights::transform_all(const Buffers& buffers, float* to) const {
+void WinogradWeights::transform_all(const Buffers& buffers, Real* to) const {
   const Dim pieces = ceil_div(filters.inputs, kPackedInputs);
   parallel_ranges(filters.groups * panels * pieces, transform_cycles(), [&](Range mine) {
     for (Dim i = mine.begin; i < mine.end; ++i) {
@@ -112,4 +112,4 @@ Planned plan_winograd_weights(Operation& op) {
   return {std::make_unique<StoringPlan>(op, std::move(reorder.plan))};
 }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/table.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 namespace {
 
 Dim knob(const char* name, Dim value) {  // KNOB
@@ -198,4 +198,4 @@ Spatial staged_sizes(const Problem& problem, const Arrangement& plan) {
   return sizes;
 }
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

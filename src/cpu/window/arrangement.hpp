@@ -5,7 +5,7 @@
 
 #include "cpu/window/slide.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 enum class Lanes {
   kChannels,  ///< whole groups of one pixel
@@ -46,4 +46,4 @@ Range staged_sources(const Problem&, int axis, Range outputs);
 /// The most that it gives for any block.
 Spatial staged_sizes(const Problem&, const Arrangement&);
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

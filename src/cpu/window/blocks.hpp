@@ -3,7 +3,7 @@
 
 #include "cpu/window/arrangement.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 using Box = std::array<Range, 3>;
 
@@ -88,4 +88,4 @@ class Blocks {
   Dim per_vector_, count_ = 1;
 };
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -8,7 +8,7 @@
 #include "cpu/threads.hpp"
 #include "cpu/window/blocks.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 namespace {
 
 /// No lane adds more values than this in single precision, so that a long sum does not drift.
@@ -226,4 +226,4 @@ std::unique_ptr<Plan> fold_plan(const Operation& op, Problem problem, float divi
   return std::make_unique<FoldPlan>(op, std::move(problem), divisor);
 }
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -4,11 +4,11 @@
 #include "core/plan.hpp"
 #include "cpu/window/problem.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 double fold_cycles(const Problem&);
 
 /// `divisor` is as in a `Sweep`.
 std::unique_ptr<Plan> fold_plan(const Operation&, Problem, float divisor);
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -2,7 +2,7 @@
 
 #include "cpu/kernels/table.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 LineLayout::LineLayout(const Problem& problem, const Arrangement& plan, const Strides& source,
                        const WeightStrides& weights) {
@@ -50,4 +50,4 @@ LineLayout::LineLayout(const Problem& problem, const Arrangement& plan, const St
                              step.source, line.outputs / plan.width);
 }
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

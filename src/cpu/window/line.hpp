@@ -5,7 +5,7 @@
 
 #include "cpu/window/arrangement.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 /// Where a kernel finds its weights: by vector or group, by channel of a group, and by tap.
 struct WeightStrides {
@@ -26,4 +26,4 @@ struct LineLayout {
   Range interior;
 };
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -7,7 +7,7 @@
 #include "cpu/window/sweep_plan.hpp"
 #include "ops/adapter.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace window {
 namespace {
 
@@ -102,4 +102,4 @@ Planned plan(Operation& op) {
 
 Planned plan_narrow_groups(Operation& op) { return window::plan(op); }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

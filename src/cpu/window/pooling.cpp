@@ -3,7 +3,7 @@
 #include "cpu/window/fold_plan.hpp"
 #include "cpu/window/sweep_plan.hpp"
 
-namespace tilednn::cpu {
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace window {
 namespace {
 
@@ -43,4 +43,4 @@ Planned plan(Operation& op) {
 
 Planned plan_pooling(Operation& op) { return window::plan(op); }
 
-}  // namespace tilednn::cpu
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,6 +1,6 @@
 #include "cpu/window/problem.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 Problem::Problem(const Operation& op, Reduction reduction, Dim group_count)
     : reduction(reduction),
@@ -43,4 +43,4 @@ SmallVector<int> pixel_axes(const Operation& op) {
   return axes;
 }
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

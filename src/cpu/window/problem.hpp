@@ -4,7 +4,7 @@
 #include "cpu/kernels/window.hpp"
 #include "cpu/taps.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 /// Depth, height and width.
 using Spatial = std::array<Dim, 3>;
@@ -57,4 +57,4 @@ bool has_plain_data(const Operation&);
 /// The destination's batch and spatial axes, which number its pixels.
 SmallVector<int> pixel_axes(const Operation&);
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 SlideSteps::SlideSteps(const SlidingAxis& axis, bool transposed, int max_taps) {
   const Dim common = std::gcd(axis.stride, axis.dilation);
@@ -47,4 +47,4 @@ Slide slide_along(const SlidingAxis& axis, bool transposed, SlideSteps steps, Di
   return slide;
 }
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

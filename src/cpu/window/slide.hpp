@@ -8,7 +8,7 @@
 
 #include "cpu/window/problem.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 /// The steps within a phase and within a segment.
 struct SlideSteps {
@@ -48,4 +48,4 @@ inline Range indices_among(Range wanted, Dim first, Dim step, Dim count) {
   return {below(wanted.begin), below(wanted.end)};
 }
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -8,7 +8,7 @@
 #include "cpu/threads.hpp"
 #include "cpu/window/blocks.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 namespace {
 
 /// A tensor or a staged part of one, as offsets from a buffer.
@@ -331,4 +331,4 @@ std::unique_ptr<Plan> sweep_plan(const Operation& op, Problem problem, const Arr
   return std::make_unique<SweepPlan>(op, std::move(problem), plan, weights, divisor);
 }
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

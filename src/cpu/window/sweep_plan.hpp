@@ -4,7 +4,7 @@
 #include "core/plan.hpp"
 #include "cpu/window/line.hpp"
 
-namespace tilednn::cpu::window {
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 /// How the kernel gets its weights.
 struct Weights {
@@ -19,4 +19,4 @@ struct Weights {
 std::unique_ptr<Plan> sweep_plan(const Operation&, Problem, const Arrangement&, Weights,
                                  float divisor);
 
-}  // namespace tilednn::cpu::window
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window
