@@ -45,9 +45,10 @@ void Primitive::prepare() {
     end = std::copy_n(part, std::min<size_t>(std::strlen(part), &name_.back() - end), end);
   *end = '\0';
 
-  if (op_.has(DNNL_ARG_BIAS)) bias_ = ops::bias_as_given(op_);
+  bias_ = ops::channel_bias(op_);
   if (!plan_) return;
-  const bool idle = op_.layout(DNNL_ARG_DST).elements() == 0;
+  const bool idle = ops::is_idle(op_);
+  needs_.reserve(op_.arguments.size());
   for (const auto& [id, written, layout, was_any] : op_.arguments)
     needs_.push_back({id, idle ? 0 : layout.reach(),
                       static_cast<size_t>(layout.offset * (bits_of(layout.type) / 8))});
@@ -67,7 +68,7 @@ void Primitive::release() const {
 }
 
 const Layout& Primitive::shown(int id) const {
-  if (id == DNNL_ARG_BIAS) return bias_ ? *bias_ : kNoLayout;
+  if ((id == DNNL_ARG_BIAS || id == DNNL_ARG_DIFF_BIAS) && bias_ && op_.has(id)) return *bias_;
   if (id == DNNL_ARG_SCRATCHPAD) return user_scratchpad_ ? *user_scratchpad_ : kNoLayout;
   // The caller gives scales and slopes as a mask, and never describes them.
   const bool is_slopes = id > DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE &&
@@ -82,7 +83,7 @@ std::string Primitive::log_fields(const Operation& declared) const {
 
 inline void Primitive::run(Stream& stream, Given given) const {
   Buffers buffers;
-  for (Slot slot = 0; slot < needs_.size(); ++slot) {
+  for (Slot slot = 0; slot < std::ssize(needs_); ++slot) {
     const auto [id, reach, offset] = needs_[slot];
     buffers.arguments[slot] = reach ? buffer_of(given, id, reach) + offset : nullptr;
   }

@@ -47,7 +47,7 @@ class Primitive {
   void run_deferred_or_logged(Stream&, std::span<const dnnl_exec_arg_t>, const Operation&) const;
 
   std::unique_ptr<Plan> plan_;  ///< null if the operation has run-time values
-  SmallVector<Need, kMaxArguments> needs_;
+  std::vector<Need> needs_;
   const Engine& engine_;
   Operation op_;
   std::optional<Layout> bias_, user_scratchpad_;

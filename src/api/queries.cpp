@@ -7,32 +7,54 @@ using namespace tilednn::api;
 
 namespace {
 
-/// The argument that a query of a descriptor means, DNNL_ARG_UNDEF if there is no such one, or
-/// nothing if `what` asks for something else.
-std::optional<int> argument_of(dnnl_query_t what, int index) {
-  const auto pick = [&](std::initializer_list<int> ids) {
-    return index >= 0 && index < std::ssize(ids) ? ids.begin()[index] : DNNL_ARG_UNDEF;
+using Ids = SmallVector<int>;
+
+/// The arguments that a query of sources, weights or destinations counts through.
+Ids listed(const Operation& op, dnnl_query_t what) {
+  const bool normalizes = op.kind == dnnl_batch_normalization ||
+                          op.kind == dnnl_layer_normalization ||
+                          op.kind == dnnl_group_normalization;
+  const bool reads_statistics = op.is_backward() || op.flags & dnnl_use_global_stats;
+  const auto either = [&](int id, int other) { return Ids{op.has(id) ? id : other}; };
+  const auto weights = [&](int first) {
+    Ids ids;
+    for (int id = first; id <= first + DNNL_ARG_BIAS - DNNL_ARG_WEIGHTS; ++id)
+      if (id == first || op.has(id)) ids.push_back(id);
+    return ids;
   };
   switch (what) {
     case dnnl_query_src_md:
-      return pick({DNNL_ARG_SRC_0, DNNL_ARG_SRC_1, DNNL_ARG_SRC_2});
-    case dnnl_query_weights_md:
-      return pick({DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS});
+      if (!normalizes) return {DNNL_ARG_SRC_0, DNNL_ARG_SRC_1, DNNL_ARG_SRC_2, DNNL_ARG_SRC_3};
+      return reads_statistics ? Ids{DNNL_ARG_SRC, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE}
+                              : Ids{DNNL_ARG_SRC};
     case dnnl_query_dst_md:
-      return pick({DNNL_ARG_DST});
-    case dnnl_query_workspace_md:
-      return pick({DNNL_ARG_WORKSPACE});
-    case dnnl_query_scratchpad_md:
-      return pick({DNNL_ARG_SCRATCHPAD});
-    case dnnl_query_diff_src_md:
+      if (!normalizes) return {DNNL_ARG_DST_0, DNNL_ARG_DST_1, DNNL_ARG_DST_2};
+      return reads_statistics ? Ids{DNNL_ARG_DST}
+                              : Ids{DNNL_ARG_DST, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE};
+    case dnnl_query_weights_md:
+      return normalizes ? either(DNNL_ARG_SCALE, DNNL_ARG_SHIFT) : weights(DNNL_ARG_WEIGHTS);
     case dnnl_query_diff_weights_md:
+      return normalizes ? either(DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT)
+                        : weights(DNNL_ARG_DIFF_WEIGHTS);
+    case dnnl_query_diff_src_md:
+      return {DNNL_ARG_DIFF_SRC_0, DNNL_ARG_DIFF_SRC_1, DNNL_ARG_DIFF_SRC_2, DNNL_ARG_DIFF_SRC_3};
     case dnnl_query_diff_dst_md:
-      return DNNL_ARG_UNDEF;
-    case dnnl_query_exec_arg_md:
-      return index;
+      return {DNNL_ARG_DIFF_DST_0, DNNL_ARG_DIFF_DST_1, DNNL_ARG_DIFF_DST_2};
     default:
-      return std::nullopt;
+      return {what == dnnl_query_workspace_md ? DNNL_ARG_WORKSPACE : DNNL_ARG_SCRATCHPAD};
   }
+}
+
+/// The argument that a query of a descriptor means, DNNL_ARG_UNDEF if there is no such one, or
+/// nothing if `what` asks for something else.
+std::optional<int> argument_of(const Operation& op, dnnl_query_t what, int index) {
+  if (what == dnnl_query_exec_arg_md) return index;
+  if (what < dnnl_query_src_md || what > dnnl_query_scratchpad_md) return std::nullopt;
+  if (index < 0) return DNNL_ARG_UNDEF;
+  if (what == dnnl_query_src_md && op.has(DNNL_ARG_MULTIPLE_SRC))
+    return index < std::ssize(op.arguments) ? DNNL_ARG_MULTIPLE_SRC + index : DNNL_ARG_UNDEF;
+  const Ids ids = listed(op, what);
+  return index < ids.size() ? ids[index] : DNNL_ARG_UNDEF;
 }
 
 int count_arguments(const Operation& op, bool written) {
@@ -47,9 +69,12 @@ bool answer(const Primitive& primitive, dnnl_query_t what, int index, void* resu
     if (has) *static_cast<T*>(result) = value;
     return has;
   };
-  if (const std::optional<int> id = argument_of(what, index)) return give(&primitive.shown(*id));
-
   const Operation& op = primitive.operation();
+  if (const auto id = argument_of(op, what, index)) return give(&primitive.shown(*id));
+
+  const auto is = [&](auto... kinds) { return ((op.kind == kinds) || ...); };
+  const bool normalizes =
+      is(dnnl_batch_normalization, dnnl_layer_normalization, dnnl_group_normalization);
   const bool slides = op.window.axes > 0;
   switch (what) {
     case dnnl_query_engine:
@@ -76,11 +101,33 @@ bool answer(const Primitive& primitive, dnnl_query_t what, int index, void* resu
     case dnnl_query_prop_kind:
       return give(op.propagation, op.propagation != dnnl_prop_kind_undef);
     case dnnl_query_alg_kind:
-      return give(op.algorithm, op.algorithm != dnnl_alg_kind_undef);
+      return give(op.algorithm, op.algorithm != dnnl_alg_kind_undef && !is(dnnl_rnn));
     case dnnl_query_alpha_f32:
-      return give(op.alpha, op.kind == dnnl_eltwise);
+      return give(op.alpha, is(dnnl_eltwise, dnnl_lrn, dnnl_rnn));
     case dnnl_query_beta_f32:
-      return give(op.beta, op.kind == dnnl_eltwise);
+      return give(op.beta, is(dnnl_eltwise, dnnl_lrn, dnnl_rnn));
+    case dnnl_query_epsilon_f32:
+      return give(op.epsilon, normalizes || is(dnnl_reduction));
+    case dnnl_query_flags:
+      return give(op.flags, normalizes);
+    case dnnl_query_axis_s32:
+      return give(op.axis, is(dnnl_softmax, dnnl_shuffle));
+    case dnnl_query_local_size_s64:
+      return give(op.size, is(dnnl_lrn));
+    case dnnl_query_group_size_s64:
+      return give(op.size, is(dnnl_shuffle, dnnl_group_normalization));
+    case dnnl_query_k_f32:
+      return give(op.p, is(dnnl_lrn));
+    case dnnl_query_p_f32:
+      return give(op.p, is(dnnl_reduction));
+    case dnnl_query_factors:
+      return give(op.factors.data(), is(dnnl_resampling));
+    case dnnl_query_cell_kind:
+      return give(op.algorithm, is(dnnl_rnn));
+    case dnnl_query_direction:
+      return give(op.direction, is(dnnl_rnn));
+    case dnnl_query_activation_kind:
+      return give(op.activation, is(dnnl_rnn));
     case dnnl_query_strides:
       return give(op.window.strides.data(), slides);
     case dnnl_query_dilations:
@@ -111,7 +158,8 @@ dnnl_status_t dnnl_primitive_desc_query(const_dnnl_primitive_desc_t pd, dnnl_que
 const_dnnl_memory_desc_t dnnl_primitive_desc_query_md(const_dnnl_primitive_desc_t pd,
                                                       dnnl_query_t what, int index) {
   const_dnnl_memory_desc_t md = nullptr;
-  if (const std::optional<int> id = argument_of(what, index); id && pd)
+  if (!pd) return md;
+  if (const auto id = argument_of(find(pd)->operation(), what, index))
     lend(md, find(pd)->shown(*id));
   return md;
 }

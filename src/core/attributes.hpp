@@ -31,6 +31,9 @@ constexpr int kMaxPostOps = 32;
 
 constexpr int post_op_id(int index, int id) { return DNNL_ARG_ATTR_MULTIPLE_POST_OP(index) | id; }
 constexpr int scales_id(int id) { return DNNL_ARG_ATTR_SCALES | id; }
+/// The indices of a sparse argument have rows of their own, under ids that no caller uses.
+constexpr int kBufferShift = 24;
+constexpr int buffer_id(int id, int buffer) { return buffer << kBufferShift | id; }
 
 /// How an argument's scales, zero points or precomputed reductions are given.
 struct Quantization {

@@ -37,6 +37,16 @@ struct Layout {
   /// reorder derives from it: its Winograd transform F(`winograd_tile`, 3). 0 means no appendix.
   int winograd_tile = 0;
 
+  /// A sparse matrix has three buffers: `stored` values, and two lists of indices. For CSR those
+  /// are each value's column and each row's first value; for COO, each value's row and column.
+  struct Sparsity {
+    dnnl_sparse_encoding_t encoding = dnnl_sparse_encoding_undef;
+    std::array<dnnl_data_type_t, 2> index_types{};
+    Dim stored = 0;
+
+    bool operator==(const Sparsity&) const = default;
+  } sparsity;
+
   /// Dense, in the order that a tag such as "acdb" or "Acdb48a" spells.
   static Layout spelled(std::span<const Dim> dims, dnnl_data_type_t type, std::string_view tag);
   /// Dense and plain, with axes from outermost to innermost as in `order`.
@@ -48,6 +58,9 @@ struct Layout {
 
   /// Left for a planner to lay out.
   static Layout any(std::span<const Dim> dims, dnnl_data_type_t type);
+
+  static Layout sparse(std::span<const Dim> dims, dnnl_data_type_t type, const Sparsity&);
+  static Layout host_scalar(dnnl_data_type_t type);
 
   /// The same tensor, dense with axis 1 innermost.
   Layout channels_last() const;
@@ -68,7 +81,12 @@ struct Layout {
   std::span<const Dim> shape() const { return {dims.data(), static_cast<size_t>(ndims)}; }
   bool is_any() const { return kind == dnnl_format_kind_any; }
   bool is_plain() const { return kind == dnnl_blocked && blocks == 0; }
+  bool is_sparse() const { return kind == dnnl_format_kind_sparse; }
+  bool is_host_scalar() const { return kind == dnnl_format_kind_host_scalar; }
   bool has_runtime_values() const;
+  int buffers() const { return is_sparse() ? 3 : 1; }
+  /// One of a sparse matrix's buffers, as a vector.
+  Layout buffer(int index) const;
   /// Axes from the largest stride to the smallest.
   SmallVector<int> order() const;
 

@@ -129,13 +129,25 @@ std::ostream& operator<<(std::ostream& out, Sizes sizes) {
 std::ostream& operator<<(std::ostream& out, ArgumentName name) {
 #define A(id) \
   Name { DNNL_ARG_##id, "DNNL_ARG_" #id }
-  static constexpr Name kNames[]{A(SRC),  A(SRC_1), A(SRC_2),     A(WEIGHTS),
-                                 A(BIAS), A(DST),   A(WORKSPACE), A(SCRATCHPAD)};
+  // clang-format off
+  static constexpr Name kNames[]{
+      A(SRC), A(SRC_1), A(SRC_2), A(SRC_3), A(DST), A(DST_1), A(DST_2),
+      A(WEIGHTS), A(WEIGHTS_1), A(WEIGHTS_2), A(WEIGHTS_3), A(BIAS),
+      A(MEAN), A(VARIANCE), A(SCALE), A(SHIFT), A(WORKSPACE), A(SCRATCHPAD),
+      A(DIFF_SRC), A(DIFF_SRC_1), A(DIFF_SRC_2), A(DIFF_SRC_3),
+      A(DIFF_DST), A(DIFF_DST_1), A(DIFF_DST_2),
+      A(DIFF_WEIGHTS), A(DIFF_WEIGHTS_1), A(DIFF_WEIGHTS_2), A(DIFF_WEIGHTS_3), A(DIFF_BIAS),
+      A(DIFF_SCALE), A(DIFF_SHIFT), A(ATTR_DROPOUT_MASK), A(ATTR_DROPOUT_PROBABILITY),
+      A(ATTR_DROPOUT_SEED), A(ATTR_DROPOUT_OFFSET)};
+  // clang-format on
   constexpr int kPostOp = DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE;
   if (name.id >= kPostOp)
     out << "DNNL_ARG_ATTR_MULTIPLE_POST_OP(" << name.id / kPostOp - 1 << ") | ";
   if (name.id & DNNL_ARG_ATTR_SCALES) out << "DNNL_ARG_ATTR_SCALES | ";
+  if (name.id & DNNL_ARG_ATTR_POST_OP_DW) out << "DNNL_ARG_ATTR_POST_OP_DW | ";
   const int tensor = name.id % DNNL_ARG_ATTR_SCALES;
+  if (tensor >= DNNL_ARG_MULTIPLE_SRC)
+    return out << "DNNL_ARG_MULTIPLE_SRC + " << tensor - DNNL_ARG_MULTIPLE_SRC;
   const char* text = find(kNames, tensor, nullptr);
   return text ? out << text : out << "argument " << tensor;
 }

@@ -16,6 +16,8 @@ struct Buffers {
   void* arguments[kMaxArguments];
   /// The plan's `scratchpad_bytes`, aligned to `kAlignment`.
   std::byte* scratchpad;
+  /// The slots from `kMaxArguments` on, which only a concat or a sum can have.
+  void* const* overflow;
 
   template <class T = float>
   T* at(Slot slot) const {

@@ -28,19 +28,19 @@ dnnl_alg_kind_t checked_algorithm(dnnl_primitive_kind_t kind, dnnl_alg_kind_t al
 
 }  // namespace
 
-Operation convolution(dnnl_primitive_kind_t kind, dnnl_prop_kind_t propagation,
-                      dnnl_alg_kind_t algorithm, Weighted given, Sliding sliding,
-                      const Attributes& attributes) {
-  Operation op = start_forward(kind, propagation, attributes);
+Operation convolution(dnnl_primitive_kind_t kind, Pass pass, dnnl_alg_kind_t algorithm,
+                      Weighted given, Sliding sliding, const Attributes& attributes) {
+  Operation op = start(kind, pass, attributes);
   op.algorithm = checked_algorithm(kind, algorithm);
-  Layout& src = add(op, DNNL_ARG_SRC, given.src);
-  const Layout& weights = add(op, DNNL_ARG_WEIGHTS, given.weights);
-  Layout& dst = add(op, DNNL_ARG_DST, given.dst);
+  const ArgumentName src_name{in_pass(op, DNNL_ARG_SRC)}, dst_name{in_pass(op, DNNL_ARG_DST)},
+      weights_name{in_pass(op, DNNL_ARG_WEIGHTS)};
+  const Layout& src = add(op, src_name.id, given.src);
+  const Layout& weights = add(op, weights_name.id, given.weights);
+  const Layout& dst = add(op, dst_name.id, given.dst);
 
   const int grouped = weights.ndims - src.ndims;
-  require(src.ndims >= 3 && src.ndims <= 5, "DNNL_ARG_SRC must have 3 to 5 axes, and is ",
-          Sizes{src.shape()});
-  require(dst.ndims == src.ndims && dst.dims[0] == src.dims[0], "DNNL_ARG_DST is ",
+  require_axes(op, src_name.id, 3, 5);
+  require(dst.ndims == src.ndims && dst.dims[0] == src.dims[0], dst_name, " is ",
           Sizes{dst.shape()}, ", so its axes or batch differ from the source's ",
           Sizes{src.shape()});
   const Dim groups = grouped ? weights.dims[0] : 1;
@@ -49,13 +49,11 @@ Operation convolution(dnnl_primitive_kind_t kind, dnnl_prop_kind_t propagation,
   };
   require((grouped == 0 || grouped == 1) && groups > 0 && holds(0, dst.dims[1]) &&
               holds(1, src.dims[1]),
-          "DNNL_ARG_WEIGHTS is ", Sizes{weights.shape()},
-          ", which does not lead from DNNL_ARG_SRC (", Sizes{src.shape()}, ") to DNNL_ARG_DST (",
-          Sizes{dst.shape()}, ")");
+          weights_name, " is ", Sizes{weights.shape()}, ", which does not lead from ", src_name,
+          " (", Sizes{src.shape()}, ") to ", dst_name, " (", Sizes{dst.shape()}, ")");
   set_window(op, &weights.dims[grouped + 2], sliding);
 
-  resolve_any(src, {&dst});
-  resolve_any(dst, {&src});
+  resolve_data(op, pass.hint);
   add_channel_bias(op, given.bias);
   add_attribute_tensors(op, channel_scales_axes);
   return op;

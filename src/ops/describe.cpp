@@ -3,7 +3,7 @@
 #include <sstream>
 #include <utility>
 
-#include "core/names.hpp"
+#include "ops/table.hpp"
 
 namespace tilednn::ops {
 namespace {
@@ -68,11 +68,14 @@ void put_layout(std::ostream& out, const Layout& layout, bool was_any) {
 
 void put_tensors(std::ostream& out, const Operation& op) {
   Separator space{" "};
-  const auto put = [&](const char* label, int id) {
+  const auto put = [&](const char* label, int tensor) {
+    const int id = op.has(tensor) ? tensor : gradient_id(tensor);
     if (!op.has(id)) return;
     const Argument& argument = op.arguments[op.slot(id)];
     out << space << label << ':';
-    put_layout(out, id == DNNL_ARG_BIAS ? bias_as_given(op) : argument.layout, argument.was_any);
+    put_layout(out,
+               id == DNNL_ARG_BIAS ? channel_bias(op).value_or(argument.layout) : argument.layout,
+               argument.was_any);
   };
   if (op.kind == dnnl_eltwise) return put("data", DNNL_ARG_SRC);
   for (const int id : {DNNL_ARG_SRC_0, DNNL_ARG_SRC_1, DNNL_ARG_SRC_2}) put("src", id);
@@ -147,7 +150,8 @@ void put_auxiliary(std::ostream& out, const Operation& op) {
 char spatial_letter(const Layout& layout, int axis) { return "whd"[layout.ndims - 1 - axis]; }
 
 void put_window(std::ostream& out, const Operation& op) {
-  const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
+  const Layout &src = op.layout(in_pass(op, DNNL_ARG_SRC)),
+               &dst = op.layout(in_pass(op, DNNL_ARG_DST));
   const Window& window = op.window;
   for (int i = 0; i < window.axes; ++i) {
     const char x = spatial_letter(src, 2 + i);
@@ -158,11 +162,12 @@ void put_window(std::ostream& out, const Operation& op) {
 }
 
 void put_problem(std::ostream& out, const Operation& op) {
-  const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
+  const Layout &src = op.arguments[0].layout, &dst = op.layout(in_pass(op, DNNL_ARG_DST));
   switch (op.kind) {
     case dnnl_convolution:
     case dnnl_deconvolution:
-      if (const Layout& weights = op.layout(DNNL_ARG_WEIGHTS); weights.ndims > src.ndims)
+      if (const Layout& weights = op.layout(in_pass(op, DNNL_ARG_WEIGHTS));
+          weights.ndims > src.ndims)
         out << 'g' << weights.dims[0];
       out << "mb" << src.dims[0] << "_ic" << src.dims[1] << "oc" << dst.dims[1];
       return put_window(out, op);
@@ -176,7 +181,7 @@ void put_problem(std::ostream& out, const Operation& op) {
       out << "oc" << dst.dims[1];
       return;
     default:
-      out << Sizes{src.shape()};
+      out << Sizes{(op.has(DNNL_ARG_SRC) ? op.layout(DNNL_ARG_SRC) : src).shape()};
       for (const int id : {DNNL_ARG_WEIGHTS, DNNL_ARG_SRC_1, DNNL_ARG_SRC_2})
         if (op.has(id)) out << ':' << Sizes{op.layout(id).shape()};
   }
@@ -194,9 +199,10 @@ std::string describe(const Operation& op, const Operation& declared) {
   return out.str();
 }
 
-Layout bias_as_given(const Operation& op) {
-  const Layout& row = op.layout(DNNL_ARG_BIAS);
-  if (op.kind == dnnl_matmul) return row;
+std::optional<Layout> channel_bias(const Operation& op) {
+  const int id = in_pass(op, DNNL_ARG_BIAS);
+  if (op.kind == dnnl_matmul || op.kind == dnnl_rnn || !op.has(id)) return std::nullopt;
+  const Layout& row = op.layout(id);
   Layout bias = Layout::strided({&row.dims[1], 1}, row.type, {&row.strides[1], 1});
   bias.offset = row.offset;
   return bias;

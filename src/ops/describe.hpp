@@ -11,7 +11,7 @@ namespace tilednn::ops {
 /// and `op` the same with any run-time values that are known by now.
 std::string describe(const Operation& op, const Operation& declared);
 
-/// The bias as its caller describes it, where the table gives it the destination's axes.
-Layout bias_as_given(const Operation&);
+/// A bias per channel, or its gradient, as the caller describes it: with one axis.
+std::optional<Layout> channel_bias(const Operation&);
 
 }  // namespace tilednn::ops

@@ -17,18 +17,17 @@ void check_eltwise(dnnl_alg_kind_t algorithm, float alpha, float beta) {
     require(alpha >= 0, name_of(algorithm), " needs alpha >= 0, and it is ", alpha);
 }
 
-Operation eltwise(dnnl_prop_kind_t propagation, dnnl_alg_kind_t algorithm, const Layout& given_src,
-                  const Layout& given_dst, float alpha, float beta, const Attributes& attributes) {
-  Operation op = start_forward(dnnl_eltwise, propagation, attributes);
+Operation eltwise(Pass pass, dnnl_alg_kind_t algorithm, Data given, float alpha, float beta,
+                  const Attributes& attributes) {
+  Operation op = start(dnnl_eltwise, pass, attributes);
   check_eltwise(algorithm, alpha, beta);
+  require(!pass.is_backward || algorithm != dnnl_eltwise_round, "eltwise_round has no gradient");
   op.algorithm = algorithm;
   op.alpha = alpha;
   op.beta = beta;
-  Layout& src = add(op, DNNL_ARG_SRC, given_src);
-  Layout& dst = add(op, DNNL_ARG_DST, given_dst);
-  require_same_shape(src, dst);
-  resolve_any(src, {&dst});
-  resolve_any(dst, {&src});
+  add_same_shape(op, given,
+                 algorithm >= dnnl_eltwise_relu_use_dst_for_bwd ? DNNL_ARG_DST : DNNL_ARG_SRC);
+  resolve_data(op, pass.hint);
   add_attribute_tensors(op);
   return op;
 }

@@ -43,22 +43,25 @@ std::unique_ptr<Plan> plan_as_convolution(const Device& device, Operation& op) {
 
 }  // namespace
 
-Operation inner_product(dnnl_prop_kind_t propagation, Weighted given,
-                        const Attributes& attributes) {
-  Operation op = start_forward(dnnl_inner_product, propagation, attributes);
-  Layout& src = add(op, DNNL_ARG_SRC, given.src);
-  const Layout& weights = add(op, DNNL_ARG_WEIGHTS, given.weights);
-  Layout& dst = add(op, DNNL_ARG_DST, given.dst);
+Operation inner_product(Pass pass, Weighted given, const Attributes& attributes) {
+  Operation op = start(dnnl_inner_product, pass, attributes);
+  const ArgumentName src_name{in_pass(op, DNNL_ARG_SRC)}, dst_name{in_pass(op, DNNL_ARG_DST)},
+      weights_name{in_pass(op, DNNL_ARG_WEIGHTS)};
+  Layout& src = add(op, src_name.id, given.src);
+  const Layout& weights = add(op, weights_name.id, given.weights);
+  Layout& dst = add(op, dst_name.id, given.dst);
 
-  require(src.ndims >= 2 && src.ndims <= 5, "DNNL_ARG_SRC must have 2 to 5 axes, and is ",
+  require_axes(op, src_name.id, 2, 5);
+  require(std::ranges::equal(weights.shape().subspan(1), src.shape().subspan(1)), weights_name,
+          " is ", Sizes{weights.shape()}, ", and after its first axis must match the source's ",
           Sizes{src.shape()});
-  require(std::ranges::equal(weights.shape().subspan(1), src.shape().subspan(1)),
-          "DNNL_ARG_WEIGHTS is ", Sizes{weights.shape()},
-          ", and after its first axis must match the source's ", Sizes{src.shape()});
-  require(dst.ndims == 2 && dst.dims[0] == src.dims[0] && dst.dims[1] == weights.dims[0],
-          "DNNL_ARG_DST must be ", src.dims[0], "x", weights.dims[0], ", and is ",
-          Sizes{dst.shape()});
+  require(dst.ndims == 2 && dst.dims[0] == src.dims[0] && dst.dims[1] == weights.dims[0], dst_name,
+          " must be ", src.dims[0], "x", weights.dims[0], ", and is ", Sizes{dst.shape()});
 
+  if (pass.hint && pass.hint->layout(DNNL_ARG_SRC).ndims == src.ndims) {
+    resolve_any(src, {&pass.hint->layout(DNNL_ARG_SRC)});
+    resolve_any(dst, {&pass.hint->layout(DNNL_ARG_DST)});
+  }
   // The source takes the order of the weights' reduced axes, so that the two flatten alike.
   if (src.is_any() && !weights.is_any()) {
     SmallVector<int> order = weights.order();

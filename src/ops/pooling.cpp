@@ -25,28 +25,22 @@ void require_no_empty_window(const Window& window, const Layout& src) {
 
 }  // namespace
 
-Operation pooling(dnnl_prop_kind_t propagation, dnnl_alg_kind_t algorithm, const Layout& given_src,
-                  const Layout& given_dst, const Dim* kernel, Sliding sliding,
-                  const Attributes& attributes) {
-  Operation op = start_forward(dnnl_pooling, propagation, attributes);
+Operation pooling(Pass pass, dnnl_alg_kind_t algorithm, Data given, const Dim* kernel,
+                  Sliding sliding, const Attributes& attributes) {
+  Operation op = start(dnnl_pooling, pass, attributes);
   require(algorithm == dnnl_pooling_max || algorithm == dnnl_pooling_avg_include_padding ||
               algorithm == dnnl_pooling_avg_exclude_padding,
           name_of(algorithm), " is not an algorithm of pooling");
   op.algorithm = algorithm;
-  Layout& src = add(op, DNNL_ARG_SRC, given_src);
-  Layout& dst = add(op, DNNL_ARG_DST, given_dst);
-  require(src.ndims >= 3 && src.ndims <= 5, "DNNL_ARG_SRC must have 3 to 5 axes, and is ",
-          Sizes{src.shape()});
-  require(dst.ndims == src.ndims && dst.dims[0] == src.dims[0] && dst.dims[1] == src.dims[1],
-          "DNNL_ARG_DST is ", Sizes{dst.shape()},
-          ", so its axes, batch or channels differ from the source's ", Sizes{src.shape()});
+  const Layout& src = add(op, in_pass(op, DNNL_ARG_SRC), given.src);
+  const Layout& dst = add(op, in_pass(op, DNNL_ARG_DST), given.dst);
+  require_same_images(op);
   set_window(op, kernel, sliding);
   if (algorithm == dnnl_pooling_avg_exclude_padding) require_no_empty_window(op.window, src);
 
-  resolve_any(src, {&dst});
-  resolve_any(dst, {&src});
-  if (algorithm == dnnl_pooling_max && propagation == dnnl_forward_training)
-    add(op, DNNL_ARG_WORKSPACE, workspace(op.window, dst));
+  resolve_data(op, pass.hint);
+  if (algorithm == dnnl_pooling_max && op.propagation != dnnl_forward_inference)
+    add_workspace(op, pass.hint, workspace(op.window, dst));
   add_attribute_tensors(op);
   return op;
 }

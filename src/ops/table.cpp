@@ -3,8 +3,23 @@
 namespace tilednn::ops {
 namespace {
 
-/// Source, weights, bias and destination, or as many of other kinds.
-constexpr int kOwnArguments = 4;
+/// The most tensors that an operation of this kind has without attributes.
+int own_arguments(dnnl_primitive_kind_t kind) {
+  constexpr int kOfRnn = 25, kOfNormalization = 10, kOfOthers = 5;
+  if (kind == dnnl_rnn) return kOfRnn;
+  const bool normalizes = kind == dnnl_batch_normalization || kind == dnnl_layer_normalization ||
+                          kind == dnnl_group_normalization;
+  return normalizes ? kOfNormalization : kOfOthers;
+}
+
+bool is_written(const Operation& op, int id) {
+  const auto is_destination = [](int tensor) {
+    return tensor >= DNNL_ARG_DST_0 && tensor <= DNNL_ARG_DST_2;
+  };
+  if (op.is_backward()) return id >= DNNL_ARG_DIFF_SRC && !is_destination(id - gradient_id(0));
+  if (id == DNNL_ARG_MEAN || id == DNNL_ARG_VARIANCE) return !(op.flags & dnnl_use_global_stats);
+  return is_destination(id) || id == DNNL_ARG_WORKSPACE || id == DNNL_ARG_ATTR_DROPOUT_MASK;
+}
 
 /// Keeps the arithmetic of windows far from overflow.
 constexpr Dim kLargestWindowValue = INT32_MAX;
@@ -17,7 +32,8 @@ Layout masked(const Layout& like, int mask) {
 }
 
 void add_scales(Operation& op, const Quantization& scales, ScalesAxes scales_axes) {
-  const bool known = scales_axes && scales.id < DNNL_ARG_BIAS && op.has(scales.id);
+  const bool is_data = scales.id < DNNL_ARG_BIAS || op.kind == dnnl_concat;
+  const bool known = scales_axes && is_data && op.has(scales.id);
   const std::optional<int> axes = known ? scales_axes(op, scales) : std::nullopt;
   if (!axes)
     fail(dnnl_unimplemented, name_of(op.kind), " does not support scales with mask ", scales.mask,
@@ -31,21 +47,30 @@ void add_scales(Operation& op, const Quantization& scales, ScalesAxes scales_axe
 
 Operation start(dnnl_primitive_kind_t kind, const Attributes& attributes) {
   Operation op{.kind = kind, .attributes = attributes};
-  size_t rows = kOwnArguments + attributes.scales.size();
+  size_t rows = own_arguments(kind) + attributes.scales.size();
   for (const PostOp& post_op : attributes.post_ops)
     rows += post_op.sources.size() + (post_op.kind == dnnl_prelu);
   op.arguments.reserve(rows);
   return op;
 }
 
-Operation start_forward(dnnl_primitive_kind_t kind, dnnl_prop_kind_t propagation,
-                        const Attributes& attributes) {
-  require(propagation == dnnl_forward_training || propagation == dnnl_forward_inference,
+Operation start(dnnl_primitive_kind_t kind, Pass pass, const Attributes& attributes) {
+  const dnnl_prop_kind_t propagation = pass.propagation;
+  require(pass.is_backward || propagation == dnnl_forward_training ||
+              propagation == dnnl_forward_inference,
           "the propagation kind must be forward_training or forward_inference, not ",
           name_of(propagation));
+  require(!pass.hint || (pass.hint->kind == kind && !pass.hint->is_backward()),
+          "`hint` is not a forward ", name_of(kind));
   Operation op = start(kind, attributes);
   op.propagation = propagation;
   return op;
+}
+
+int in_pass(const Operation& op, int id) {
+  const bool of_weights = op.propagation == dnnl_backward_weights;
+  const bool has_gradient = id == DNNL_ARG_DST || (id == DNNL_ARG_SRC) != of_weights;
+  return op.is_backward() && has_gradient ? gradient_id(id) : id;
 }
 
 Layout& add(Operation& op, int id, const Layout& layout) {
@@ -53,7 +78,7 @@ Layout& add(Operation& op, int id, const Layout& layout) {
   if (op.kind != dnnl_matmul && layout.has_runtime_values())
     fail(dnnl_unimplemented, ArgumentName{id},
          " has run-time sizes or strides, as only matmul may");
-  const bool written = id == DNNL_ARG_DST || id == DNNL_ARG_WORKSPACE;
+  const bool written = is_written(op, id);
   if (written && !layout.is_any())
     for (int axis = 0; axis < layout.ndims; ++axis)
       require(layout.strides[axis] != 0 || layout.dims[axis] <= 1 ||
@@ -63,23 +88,41 @@ Layout& add(Operation& op, int id, const Layout& layout) {
   return op.arguments.back().layout;
 }
 
+void add_same_shape(Operation& op, Data given, int saved_id) {
+  const int src = in_pass(op, DNNL_ARG_SRC), dst = in_pass(op, DNNL_ARG_DST);
+  add(op, src, given.src);
+  add(op, dst, given.dst);
+  require_same_shape(op, src, dst);
+  if (!given.saved) return;
+  add(op, saved_id, *given.saved);
+  require_same_shape(op, saved_id, dst);
+}
+
+const Layout& add_sources(Operation& op, Sources sources) {
+  require(!sources.empty(), name_of(op.kind), " needs at least one source");
+  op.arguments.reserve(op.arguments.capacity() + sources.size());
+  int id = DNNL_ARG_MULTIPLE_SRC;
+  for (const Layout* source : sources) {
+    require(!source->is_any(), ArgumentName{id}, " cannot have the tag `any`");
+    add(op, id++, *source);
+  }
+  return **std::ranges::max_element(sources, {}, &Layout::elements);
+}
+
 Layout& add_broadcast(Operation& op, int id, const Layout& layout) {
   Layout& added = add(op, id, layout);
-  const Layout& dst = op.layout(DNNL_ARG_DST);
-  const auto broadcasts = [](Dim size, Dim to) { return size == 1 || agree(size, to); };
-  require(std::ranges::equal(layout.shape(), dst.shape(), broadcasts), ArgumentName{id}, " is ",
-          Sizes{layout.shape()}, ", which does not broadcast to DNNL_ARG_DST's ",
-          Sizes{dst.shape()});
+  require_broadcasts(op, id, DNNL_ARG_DST);
   return added;
 }
 
 void add_channel_bias(Operation& op, const Layout& bias) {
   if (bias.ndims == 0) return;
-  const Layout& dst = op.layout(DNNL_ARG_DST);
-  Layout& row = add(op, DNNL_ARG_BIAS, bias);
-  require(bias.ndims == 1 && bias.dims[0] == dst.dims[1], "DNNL_ARG_BIAS is ", Sizes{bias.shape()},
-          ", and DNNL_ARG_DST has ", dst.dims[1], " channels");
-  if (bias.blocks > 0) fail(dnnl_unimplemented, "DNNL_ARG_BIAS cannot be blocked");
+  const int id = in_pass(op, DNNL_ARG_BIAS), dst_id = in_pass(op, DNNL_ARG_DST);
+  const Layout& dst = op.layout(dst_id);
+  Layout& row = add(op, id, bias);
+  require(bias.ndims == 1 && bias.dims[0] == dst.dims[1], ArgumentName{id}, " is ",
+          Sizes{bias.shape()}, ", and ", ArgumentName{dst_id}, " has ", dst.dims[1], " channels");
+  if (bias.blocks > 0) fail(dnnl_unimplemented, ArgumentName{id}, " cannot be blocked");
   row = masked(dst, 1 << 1);
   row.type = bias.type;
   row.offset = bias.offset;
@@ -92,6 +135,37 @@ void resolve_any(Layout& layout, std::initializer_list<const Layout*> neighbours
   layout = plain == neighbours.end()
                ? layout.channels_last()
                : Layout::ordered(layout.shape(), layout.type, (*plain)->order());
+}
+
+void resolve_data(Operation& op, const Operation* hint) {
+  static const Layout none;
+  const auto of = [](const Operation* owner, int id) {
+    return owner && owner->has(id) ? &owner->layout(id) : &none;
+  };
+  for (const int tensor : {DNNL_ARG_SRC, DNNL_ARG_DST}) {
+    for (const int id : {tensor, gradient_id(tensor)}) {
+      if (!op.has(id) || !op.layout(id).is_any()) continue;
+      Layout& layout = op.layout(id);
+      const Layout* hinted = of(hint, tensor);
+      resolve_any(layout,
+                  {hinted->ndims == layout.ndims ? hinted : &none, of(&op, DNNL_ARG_SRC),
+                   of(&op, DNNL_ARG_DST), of(&op, DNNL_ARG_DIFF_DST), of(&op, DNNL_ARG_DIFF_SRC)});
+    }
+  }
+}
+
+void add_workspace(Operation& op, const Operation* hint, const Layout& otherwise) {
+  require(!hint || hint->has(DNNL_ARG_WORKSPACE),
+          "this pass reads DNNL_ARG_WORKSPACE, which `hint` does not write");
+  const Layout& workspace = hint ? hint->layout(DNNL_ARG_WORKSPACE) : otherwise;
+  require(
+      workspace.type == otherwise.type && std::ranges::equal(workspace.shape(), otherwise.shape()),
+      "`hint` writes the DNNL_ARG_WORKSPACE of another problem");
+  add(op, DNNL_ARG_WORKSPACE, workspace);
+}
+
+std::optional<int> whole_tensor_scales_axes(const Operation&, const Quantization& scales) {
+  return scales.mask == 0 && scales.id != DNNL_ARG_SRC_1 ? std::optional(0) : std::nullopt;
 }
 
 std::optional<int> channel_scales_axes(const Operation& op, const Quantization& scales) {
@@ -107,6 +181,7 @@ std::optional<int> channel_scales_axes(const Operation& op, const Quantization& 
 }
 
 void add_attribute_tensors(Operation& op, ScalesAxes scales_axes) {
+  if (op.is_backward()) return refuse_attribute_tensors(op);
   for (const Quantization& scales : op.attributes.scales) add_scales(op, scales, scales_axes);
   const Layout& dst = op.layout(DNNL_ARG_DST);
   for (int i = 0; i < std::ssize(op.attributes.post_ops); ++i) {
@@ -119,9 +194,15 @@ void add_attribute_tensors(Operation& op, ScalesAxes scales_axes) {
   }
 }
 
+void refuse_attribute_tensors(const Operation& op) {
+  if (!op.attributes.scales.empty() || !op.attributes.post_ops.empty())
+    fail(dnnl_unimplemented, "this ", name_of(op.kind), " takes neither scales nor post-ops");
+}
+
 void set_window(Operation& op, const Dim* kernel, Sliding given) {
   require(kernel && given.strides && given.padding_l, "the kernel, strides or padding_l is null");
-  const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
+  const int src_id = in_pass(op, DNNL_ARG_SRC), dst_id = in_pass(op, DNNL_ARG_DST);
+  const Layout &src = op.layout(src_id), &dst = op.layout(dst_id);
   Window& window = op.window;
   window.axes = src.ndims - 2;
   for (int i = 0; i < window.axes; ++i) {
@@ -144,16 +225,53 @@ void set_window(Operation& op, const Dim* kernel, Sliding given) {
 
     const Dim slid_over = (transposed ? dst : src).dims[2 + i];
     const Dim positions = (slid_over + left + right - (taps - 1) * (gaps + 1) - 1) / stride + 1;
-    require(positions == (transposed ? src : dst).dims[2 + i], "DNNL_ARG_SRC is ",
-            Sizes{src.shape()}, " and DNNL_ARG_DST is ", Sizes{dst.shape()},
+    require(positions == (transposed ? src : dst).dims[2 + i], ArgumentName{src_id}, " is ",
+            Sizes{src.shape()}, " and ", ArgumentName{dst_id}, " is ", Sizes{dst.shape()},
             ", but the window makes axis ", 2 + i, " of the ",
             transposed ? "source " : "destination ", positions, " long");
   }
 }
 
-void require_same_shape(const Layout& src, const Layout& dst) {
-  require(std::ranges::equal(src.shape(), dst.shape()), "DNNL_ARG_SRC is ", Sizes{src.shape()},
-          " and DNNL_ARG_DST is ", Sizes{dst.shape()}, ", but they must have one shape");
+void require_same_shape(const Operation& op, int first_id, int second_id) {
+  const Sizes first{op.layout(first_id).shape()}, second{op.layout(second_id).shape()};
+  require(std::ranges::equal(first.values, second.values), ArgumentName{first_id}, " is ", first,
+          " and ", ArgumentName{second_id}, " is ", second, ", but they must have one shape");
+}
+
+void require_broadcasts(const Operation& op, int id, int to_id) {
+  const Sizes from{op.layout(id).shape()}, to{op.layout(to_id).shape()};
+  const auto broadcasts = [](Dim size, Dim other) { return size == 1 || agree(size, other); };
+  require(std::ranges::equal(from.values, to.values, broadcasts), ArgumentName{id}, " is ", from,
+          ", which does not broadcast to ", ArgumentName{to_id}, "'s ", to);
+}
+
+void require_axes(const Operation& op, int id, int least, int most) {
+  const Layout& layout = op.layout(id);
+  require(layout.ndims >= least && layout.ndims <= most, ArgumentName{id}, " must have ", least,
+          " to ", most, " axes, and is ", Sizes{layout.shape()});
+}
+
+void require_same_images(const Operation& op) {
+  const int src_id = in_pass(op, DNNL_ARG_SRC), dst_id = in_pass(op, DNNL_ARG_DST);
+  const Layout &src = op.layout(src_id), &dst = op.layout(dst_id);
+  require_axes(op, src_id, 3, 5);
+  require(dst.ndims == src.ndims && dst.dims[0] == src.dims[0] && dst.dims[1] == src.dims[1],
+          ArgumentName{dst_id}, " is ", Sizes{dst.shape()},
+          ", so its axes, batch or channels differ from the source's ", Sizes{src.shape()});
+}
+
+void set_axis(Operation& op, int id, int axis) {
+  const Layout& layout = op.layout(id);
+  require(axis >= 0 && axis < layout.ndims, ArgumentName{id}, " is ", Sizes{layout.shape()},
+          ", and has no axis ", axis);
+  op.axis = axis;
+}
+
+void set_algorithm(Operation& op, dnnl_alg_kind_t algorithm, dnnl_alg_kind_t first,
+                   dnnl_alg_kind_t last) {
+  require(algorithm >= first && algorithm <= last, name_of(algorithm), " is not an algorithm of ",
+          name_of(op.kind));
+  op.algorithm = algorithm;
 }
 
 }  // namespace tilednn::ops
