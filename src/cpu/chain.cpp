@@ -31,42 +31,23 @@ constexpr Dim kShortRow = 64;
 
 /// Runs a pass on dense rows that share one `y`, joining `kSquare` rows at a time into whole
 /// vectors.
-[[gnu::noinline]] void launch_joined(PassKernel kernel, const Pass& given) {
-  const Dim cols = given.cols, joined = kSquare * cols;
+[[gnu::noinline]] void launch_joined(PassKernel kernel, Pass pass) {
+  const Dim rows = pass.rows, cols = pass.cols, joined = kSquare * cols;
   alignas(kAlignment) float repeated[kSquare * kShortRow];
-  kernels().map.copy(given.y, {repeated, cols}, kSquare, cols);
-  const auto launch_rows = [&](Dim start, Dim rows, Dim length) {
-    kernel({{given.x.data + start, joined},
-            {repeated, 0},
-            {},
-            {given.out.data + start, joined},
-            rows,
-            length,
-            given.parameters,
-            false});
-  };
-  launch_rows(0, given.rows / kSquare, joined);
-  launch_rows(given.rows / kSquare * joined, 1, given.rows % kSquare * cols);
-}
+  kernels().map.copy(pass.y, {repeated, cols}, kSquare, cols);
+  pass.y.data = repeated;
+  pass.x.row_stride = pass.out.row_stride = pass.cols = joined;
+  pass.rows = rows / kSquare;
+  kernel(pass);
 
-/// Runs a pass whose grids are set, on rows that are as long as the gaps between them allow.
-inline void launch(PassKernel kernel, const Pass::Parameters& parameters, Pass& pass, Dim rows,
-                   Dim cols, bool streams) {
-  const bool is_dense = pass.x.row_stride == cols && pass.out.row_stride == cols && !pass.z.data;
-  if (is_dense && pass.y.row_stride == cols * pass.y.col_stride) cols *= std::exchange(rows, 1);
-  pass.rows = rows;
-  pass.cols = cols;
-  pass.parameters = &parameters;
-  pass.streams = streams && cols >= kSquare &&
-                 reinterpret_cast<uintptr_t>(pass.out.data) % kAlignment == 0 &&
-                 (rows == 1 || pass.out.row_stride * sizeof(float) % kAlignment == 0);
-  if (is_dense && pass.y.row_stride == 0 && rows >= 4 * kSquare && cols < kShortRow &&
-      cols % kSquare)
-    return launch_joined(kernel, pass);
+  pass.x.data += pass.rows * joined;
+  pass.out.data += pass.rows * joined;
+  pass.rows = 1;
+  pass.cols = rows % kSquare * cols;
   kernel(pass);
 }
 
-constexpr Pass::Parameters kNoParameters;
+float scalar(const Buffers& buffers, Slot slot) { return slot == kNoSlot ? 1 : *buffers.at(slot); }
 
 }  // namespace
 
@@ -92,13 +73,16 @@ bool as_clamp(const PostOp& post_op, float& low, float& high) {
 
 Chain::Chain(const Operation& op, Done done)
     : kernels_(kernels().map), destination_(op.slot(DNNL_ARG_DST)) {
-  add_binary(dnnl_binary_mul, op.slot(scales_id(DNNL_ARG_SRC)));
-  add_binary(dnnl_binary_mul, op.slot(scales_id(DNNL_ARG_WEIGHTS)));
-  if (op.kind == dnnl_eltwise) add_eltwise({dnnl_eltwise, op.algorithm, op.alpha, op.beta});
+  const Slot source_scale = op.slot(scales_id(DNNL_ARG_SRC));
   if (op.kind == dnnl_binary) {
     add_binary(op.algorithm, op.slot(DNNL_ARG_SRC_1), op.slot(DNNL_ARG_SRC_2));
-    steps_.back().operand_scale = op.slot(scales_id(DNNL_ARG_SRC_1));
+    steps_.back().x_scale = source_scale;
+    steps_.back().y_scale = op.slot(scales_id(DNNL_ARG_SRC_1));
+  } else {
+    add_binary(dnnl_binary_mul, source_scale);
+    add_binary(dnnl_binary_mul, op.slot(scales_id(DNNL_ARG_WEIGHTS)));
   }
+  if (op.kind == dnnl_eltwise) add_eltwise({dnnl_eltwise, op.algorithm, op.alpha, op.beta});
   if (!done.bias) add_binary(dnnl_binary_add, op.slot(DNNL_ARG_BIAS));
   for (int i = done.post_ops; i < std::ssize(op.attributes.post_ops); ++i) add_post_op(op, i);
   add_binary(dnnl_binary_div, op.slot(scales_id(DNNL_ARG_DST)));
@@ -109,26 +93,25 @@ Chain::Chain(const Operation& op, Done done)
 
 void Chain::add_binary(dnnl_alg_kind_t algorithm, Slot operand, Slot condition) {
   if (operand == kNoSlot) return;
-  steps_.push_back(
-      {.kernel = kernels_.binary(algorithm), .operand = operand, .condition = condition});
+  steps_.push_back({.kernel = kernels_.binary(algorithm),
+                    .operand = operand,
+                    .condition = condition,
+                    .can_clamp = condition == kNoSlot});
   cycles_ += algorithm == dnnl_binary_div ? 6 : 2;
 }
 
 void Chain::add_eltwise(const PostOp& function) {
-  Pass::Parameters parameters{function.alpha, function.beta};
-  if (as_clamp(function, parameters.low, parameters.high)) {
-    if (Step* last = empty() ? nullptr : &steps_.back();
-        last && last->operand != kNoSlot && last->condition == kNoSlot &&
-        !Finish{.low = last->parameters.low, .high = last->parameters.high}.clamps()) {
-      as_clamp(function, last->parameters.low, last->parameters.high);
-      return;
-    }
-    steps_.push_back({kernels_.eltwise(dnnl_eltwise_clip, parameters), parameters});
-    return;
+  if (!empty() && steps_.back().can_clamp) {
+    Step& last = steps_.back();
+    last.can_clamp = false;
+    if (as_clamp(function, last.parameters.low, last.parameters.high)) return;
   }
-  const PassKernel kernel = kernels_.eltwise(function.algorithm, parameters);
+  Pass::Parameters parameters{function.alpha, function.beta};
+  const bool clamps = as_clamp(function, parameters.low, parameters.high);
+  const PassKernel kernel =
+      kernels_.eltwise(clamps ? dnnl_eltwise_clip : function.algorithm, parameters);
   steps_.push_back({kernel, parameters});
-  cycles_ += 8;
+  if (!clamps) cycles_ += 8;
 }
 
 void Chain::add_post_op(const Operation& op, int index) {
@@ -140,19 +123,36 @@ void Chain::add_post_op(const Operation& op, int index) {
     case dnnl_binary:
       return add_binary(post_op.algorithm, slot(DNNL_ARG_SRC_1), slot(DNNL_ARG_SRC_2));
     case dnnl_prelu:
-      steps_.push_back({.kernel = kernels_.prelu, .operand = slot(DNNL_ARG_WEIGHTS)});
-      break;
+      add_binary(dnnl_binary_mul, slot(DNNL_ARG_WEIGHTS));
+      steps_.back().kernel = kernels_.prelu;
+      return;
     default:
       if (post_op.alpha == 0) return;
-      steps_.push_back({kernels_.sum, {post_op.alpha}, destination_});
+      add_binary(dnnl_binary_add, destination_);
+      steps_.back().y_weight = post_op.alpha;
   }
-  cycles_ += 2;
 }
 
 bool Chain::reads(Slot slot) const {
-  return std::ranges::any_of(steps_, [&](const Step& step) {
-    return step.operand == slot || step.operand_scale == slot || step.condition == slot;
-  });
+  return std::ranges::any_of(
+      steps_, [&](const Step& step) { return step.operand == slot || step.condition == slot; });
+}
+
+inline void Chain::Step::launch(const Buffers& buffers, Pass& pass, Dim rows, Dim cols,
+                                bool streams) const {
+  const bool is_dense = pass.x.row_stride == cols && pass.out.row_stride == cols && !pass.z.data;
+  if (is_dense && pass.y.row_stride == cols * pass.y.col_stride) cols *= std::exchange(rows, 1);
+  pass.rows = rows;
+  pass.cols = cols;
+  pass.parameters = &parameters;
+  pass.x_scale = scalar(buffers, x_scale);
+  pass.y_scale = scalar(buffers, y_scale) * y_weight;
+  pass.streams = streams && cols >= kShortRow &&
+                 reinterpret_cast<uintptr_t>(pass.out.data) % kAlignment == 0 &&
+                 (rows == 1 || pass.out.row_stride % kSquare == 0);
+  const bool joins = is_dense && pass.y.row_stride == 0 && rows >= 4 * kSquare &&
+                     cols < kShortRow && cols % kSquare != 0;
+  joins ? launch_joined(kernel, pass) : kernel(pass);
 }
 
 /// Cuts a block into pieces whose intermediate results and gathered operands it can hold.
@@ -200,10 +200,9 @@ class Chain::Pieces {
     for (const Step& step : chain_.steps_) {
       const bool stores = stores_directly && &step == &chain_.steps_.back();
       if (stores) find(pass.out, written);
-      step.operand == kNoSlot ? clear(pass.y) : find_readable(pass.y, step.operand, operand_);
-      if (step.operand_scale != kNoSlot) scale(pass.y, step.operand_scale);
+      step.operand == kNoSlot ? clear(pass.y) : find_operand(pass.y, step.operand);
       step.condition == kNoSlot ? clear(pass.z) : find_condition(pass.z, step);
-      launch(step.kernel, step.parameters, pass, rows_, cols_, stores && streams_);
+      step.launch(buffers_, pass, rows_, cols_, stores && streams_);
       hold(pass.x, results_);
     }
     if (stores_directly) return;
@@ -228,31 +227,20 @@ class Chain::Pieces {
     hold(grid, buffer);
   }
 
-  void find_readable(Grid<const float>& y, Slot slot, float* buffer) const {
+  void find_operand(Grid<const float>& y, Slot slot) {
     find(y, slot);
-    if (!is_readable(y)) gather(y, buffer);
-  }
-
-  void scale(Grid<const float>& y, Slot scales) {
-    if (y.col_stride != 1) gather(y, operand_);
-    Pass pass;
-    locate(pass.x, y.data, {0, y.row_stride, 1});
-    find_readable(pass.y, scales, spare_);
-    clear(pass.z);
-    hold(pass.out, operand_);
-    launch(kernels_.binary(dnnl_binary_mul), kNoParameters, pass, rows_, cols_, false);
-    hold(y, operand_);
+    if (!is_readable(y)) gather(y, operand_);
   }
 
   void find_condition(Grid<const float>& z, const Step& step) {
     if (step.condition_is_bytes) {
       Grid<const uint8_t> bytes;
       find(bytes, step.condition);
-      kernels_.widen(bytes, {spare_, cols_}, rows_, cols_);
-      return hold(z, spare_);
+      kernels_.widen(bytes, {condition_, cols_}, rows_, cols_);
+      return hold(z, condition_);
     }
     find(z, step.condition);
-    if (z.col_stride != 1) gather(z, spare_);
+    if (z.col_stride != 1) gather(z, condition_);
   }
 
   const Chain& chain_;
@@ -261,7 +249,7 @@ class Chain::Pieces {
   const Place* places_;
   bool streams_;
   Dim row_ = 0, col_ = 0, rows_ = 0, cols_ = 0;
-  alignas(kAlignment) float results_[kPiece], operand_[kPiece], spare_[kPiece];
+  alignas(kAlignment) float results_[kPiece], operand_[kPiece], condition_[kPiece];
 };
 
 void Chain::run(const Buffers& buffers, const Place* places, const Grid<const float>& values,
@@ -269,7 +257,7 @@ void Chain::run(const Buffers& buffers, const Place* places, const Grid<const fl
   Pass pass;
   locate(pass.out, buffers.at(destination_), places[destination_]);
   const bool is_contiguous = values.col_stride == 1 && pass.out.col_stride == 1;
-  if (empty() && !(streams && is_contiguous && cols >= kSquare)) {
+  if (empty() && !(streams && is_contiguous && cols >= kShortRow)) {
     if (values.data != pass.out.data) kernels_.copy(values, pass.out, rows, cols);
     return;
   }
@@ -278,12 +266,12 @@ void Chain::run(const Buffers& buffers, const Place* places, const Grid<const fl
     locate(pass.x, values.data, {0, values.row_stride, 1});
     clear(pass.y);
     clear(pass.z);
-    if (empty()) return launch(kernels_.unchanged, kNoParameters, pass, rows, cols, streams);
+    if (empty()) return Step{kernels_.unchanged}.launch(buffers, pass, rows, cols, streams);
     const Step& step = steps_[0];
     if (step.operand != kNoSlot)
       locate(pass.y, buffers.at<const float>(step.operand), places[step.operand]);
-    if (is_readable(pass.y) && step.operand_scale == kNoSlot && step.condition == kNoSlot)
-      return launch(step.kernel, step.parameters, pass, rows, cols, streams);
+    if (is_readable(pass.y) && step.condition == kNoSlot)
+      return step.launch(buffers, pass, rows, cols, streams);
   }
   Pieces(*this, buffers, places, streams).run(values, rows, cols);
 }

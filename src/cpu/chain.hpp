@@ -36,7 +36,7 @@ class Chain {
 
   bool empty() const { return steps_.empty(); }
   Slot destination() const { return destination_; }
-  /// Whether any step reads this argument.
+  /// Whether any step reads a block of this argument.
   bool reads(Slot) const;
   /// Roughly what the steps cost for each vector.
   int cycles() const { return cycles_; }
@@ -52,9 +52,14 @@ class Chain {
     PassKernel kernel;
     Pass::Parameters parameters;
     Slot operand = kNoSlot;
-    Slot operand_scale = kNoSlot;
-    Slot condition = kNoSlot;  ///< select's
+    Slot x_scale = kNoSlot, y_scale = kNoSlot;  ///< a binary's own, of one value each
+    float y_weight = 1;                         ///< sum's
+    Slot condition = kNoSlot;                   ///< select's
     bool condition_is_bytes = false;
+    bool can_clamp = false;  ///< the kernel could take on a clamp that follows it
+
+    /// Runs a pass whose grids are set, on rows that are as long as their gaps allow.
+    void launch(const Buffers&, Pass&, Dim rows, Dim cols, bool streams) const;
   };
   class Pieces;
 

@@ -7,10 +7,10 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
-using Function = Vector(Vector x, Vector y, const Constants&);
+using Function = Vector(Vector x, Vector y);
 
 template <dnnl_alg_kind_t kAlgorithm>
-HWY_INLINE Vector combine(Vector x, Vector y, const Constants&) {
+HWY_INLINE Vector combine(Vector x, Vector y) {
   const Vector one = hn::Set(d, 1);
   switch (kAlgorithm) {
     case dnnl_binary_add:
@@ -40,45 +40,59 @@ HWY_INLINE Vector combine(Vector x, Vector y, const Constants&) {
   }
 }
 
-HWY_INLINE Vector sum(Vector x, Vector y, const Constants& c) { return hn::MulAdd(c.alpha, y, x); }
+HWY_INLINE Vector prelu(Vector x, Vector y) { return hn::IfThenElse(x > hn::Zero(d), x, x * y); }
 
-HWY_INLINE Vector prelu(Vector x, Vector y, const Constants&) {
-  return hn::IfThenElse(x > hn::Zero(d), x, x * y);
-}
+/// An input times its scale, which is free: these passes wait for memory, not for the multiplier.
+template <class Reader>
+struct Scaled {
+  HWY_INLINE Scaled(const Grid<const float>& from, float by) : read{from}, scale(hn::Set(d, by)) {}
+
+  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
+    return read(row, col, count) * scale;
+  }
+
+  Reader read;
+  Vector scale;
+};
 
 template <Function f, class Y>
 struct Combined {
-  Contiguous x;
-  Y y;
-  Constants c;
+  HWY_INLINE explicit Combined(const Pass& p)
+      : x(p.x, p.x_scale), y(p.y, p.y_scale), c(*p.parameters) {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    return clamp(f(x(row, col, count), y(row, col, count), c), c.low, c.high);
+    return clamp(f(x(row, col, count), y(row, col, count)), c.low, c.high);
   }
+
+  Scaled<Contiguous> x;
+  Scaled<Y> y;
+  Constants c;
 };
 
 template <Function f>
 void binary_pass(const Pass& p) {
-  const Constants c(*p.parameters);
-  if (p.y.col_stride == 0) return sweep<2>(p, Combined<f, Repeated>{{p.x}, {p.y}, c});
-  sweep<2>(p, Combined<f, Contiguous>{{p.x}, {p.y}, c});
+  if (p.y.col_stride == 0) return sweep<2>(p, Combined<f, Repeated>(p));
+  sweep<2>(p, Combined<f, Contiguous>(p));
 }
 
 template <class Y>
 struct Selected {
-  Contiguous x;
-  Y y;
-  Contiguous condition;
+  HWY_INLINE explicit Selected(const Pass& p)
+      : x(p.x, p.x_scale), y(p.y, p.y_scale), condition{p.z} {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
     return hn::IfThenElse(condition(row, col, count) == hn::Zero(d), y(row, col, count),
                           x(row, col, count));
   }
+
+  Scaled<Contiguous> x;
+  Scaled<Y> y;
+  Contiguous condition;
 };
 
 void select_pass(const Pass& p) {
-  if (p.y.col_stride == 0) return sweep<1>(p, Selected<Repeated>{{p.x}, {p.y}, {p.z}});
-  sweep<1>(p, Selected<Contiguous>{{p.x}, {p.y}, {p.z}});
+  if (p.y.col_stride == 0) return sweep<1>(p, Selected<Repeated>(p));
+  sweep<1>(p, Selected<Contiguous>(p));
 }
 
 void unchanged_pass(const Pass& p) { sweep<4>(p, Contiguous{p.x}); }
@@ -104,7 +118,7 @@ extern const MapKernels map_kernels{copy,
                                     eltwise_kernel,
                                     binary_kernel,
                                     unchanged_pass,
-                                    binary_pass<sum>,
+
                                     binary_pass<prelu>,
                                     hwy::FlushStream};
 

@@ -19,6 +19,7 @@ struct Pass {
   Grid<float> out;
   Dim rows, cols;
   const Parameters* parameters;
+  float x_scale, y_scale;  ///< a function of several inputs first multiplies these two by them
   /// Results may go straight to memory, which saves reading their cache lines first. Other threads
   /// may see them late, until this one calls `flush_streams`. Rows of `out` must start on a line.
   bool streams;
@@ -39,7 +40,6 @@ struct MapKernels {
   PassKernel (*eltwise)(dnnl_alg_kind_t, Pass::Parameters&);
   PassKernel (*binary)(dnnl_alg_kind_t);
   PassKernel unchanged;
-  PassKernel sum;    ///< `x + alpha * y`
   PassKernel prelu;  ///< `x > 0 ? x : x * y`
   void (*flush_streams)();
 };

@@ -11,6 +11,10 @@ void copy(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim co
 void widen(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols);
 PassKernel eltwise_kernel(dnnl_alg_kind_t, Pass::Parameters&);
 
+HWY_INLINE void put(Vector values, float* to, bool streams) {
+  HWY_UNLIKELY(streams) ? hn::Stream(values, d, to) : hn::StoreU(values, d, to);
+}
+
 /// Fills `out`, whose columns are contiguous, with `values(row, col, count)`: the next `count`
 /// values of that row. `kUnroll` vectors are read before any is stored. To stream, rows must be
 /// aligned to vectors.
@@ -27,14 +31,10 @@ HWY_INLINE void sweep(Grid<float> out, Dim rows, Dim cols, const Values& values,
       TILEDNN_UNROLL
       for (int i = 0; i < kUnroll; ++i) results[i] = values(row, col + i * kLanes, kLanes);
       TILEDNN_UNROLL
-      for (int i = 0; i < kUnroll; ++i) {
-        float* target = to + col + i * kLanes;
-        HWY_UNLIKELY(streams) ? hn::Stream(results[i], d, target)
-                              : hn::StoreU(results[i], d, target);
-      }
+      for (int i = 0; i < kUnroll; ++i) put(results[i], to + col + i * kLanes, streams);
     }
     if constexpr (kUnroll > 1)
-      for (; col < whole; col += kLanes) hn::StoreU(values(row, col, kLanes), d, to + col);
+      for (; col < whole; col += kLanes) put(values(row, col, kLanes), to + col, streams);
     if (rest) hn::StoreN(values(row, whole, rest), d, to + whole, rest);
   }
 }

@@ -1,21 +1,25 @@
 #include "cpu/map/nest.hpp"
 
+#include "cpu/kernels/table.hpp"
+
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// Elements in a tile: enough to hide the cost of a call, and few enough to share among threads.
-constexpr Dim kLeastTile = 4096, kMostTile = 16384, kEnoughTiles = 64;
+constexpr Dim kLeastTile = 4096, kMostTile = 16384, kEnoughTiles = 32;
+/// Elements in the smallest tile that is worth keeping loops in their natural order for.
+constexpr Dim kFairTile = 384;
 /// Sides are cut to whole cache lines.
 constexpr Dim kSideMultiple = 16;
 
 /// A loop over a box, or over tiles: `size` steps of `scale` times one of the box's sides.
-struct Loop {
+struct Level {
   Dim size;
   const Box::Side* side;
   Dim scale = 1;
   Dim order = 0;  ///< the smaller, the further inside
 };
-using Loops = SmallVector<Loop, Box::kMaxSides + 2>;
+using Levels = SmallVector<Level, Box::kMaxSides + 2>;
 
 class Shape {
  public:
@@ -27,23 +31,23 @@ class Shape {
     merge();
   }
 
-  Dim stride(const Loop& loop, Slot slot) const {
+  Dim stride(const Level& loop, Slot slot) const {
     return loop.side ? loop.scale * box_.stride(arguments_[slot], *loop.side) : 0;
   }
 
-  void sort() { std::ranges::sort(loops, {}, &Loop::order); }
+  void sort() { std::ranges::sort(loops, {}, &Level::order); }
 
   /// Removes a loop and returns it; one of a single step if there is none.
-  Loop take(int index) {
+  Level take(int index) {
     if (index >= loops.size()) return {1, nullptr};
-    const Loop taken = loops[index];
+    const Level taken = loops[index];
     std::copy(loops.begin() + index + 1, loops.end(), loops.begin() + index);
     loops.pop_back();
     return taken;
   }
 
   /// The loop along which an argument is contiguous that `cols` would stride through, or -1.
-  int transposed_loop(const Loop& cols) const {
+  int transposed_loop(const Level& cols) const {
     for (Slot slot = 0; slot < std::ssize(arguments_); ++slot) {
       if (stride(cols, slot) <= 1) continue;
       for (int i = 0; i < loops.size(); ++i)
@@ -53,19 +57,19 @@ class Shape {
   }
 
   /// The innermost loop that makes a fair tile with `cols`, or else the longest.
-  int row_loop(const Loop& cols) const {
+  int row_loop(const Level& cols) const {
     int longest = 0;
     for (int i = 0; i < loops.size(); ++i) {
-      if (loops[i].size * cols.size >= kLeastTile / 8) return i;
+      if (loops[i].size * cols.size >= kFairTile) return i;
       if (loops[i].size > loops[longest].size) longest = i;
     }
     return longest;
   }
 
-  Loops loops;
+  Levels loops;
 
  private:
-  bool continues(const Loop& inner, const Loop& outer) const {
+  bool continues(const Level& inner, const Level& outer) const {
     for (Slot slot = 0; slot < std::ssize(arguments_); ++slot)
       if (stride(outer, slot) != inner.size * stride(inner, slot)) return false;
     return true;
@@ -96,29 +100,36 @@ Dim tile_side(Dim size, Dim limit) {
 /// long rows, written in short runs, would crowd into few sets of the cache.
 Dim transposed_width(Dim rows, Dim cols, Dim tile) {
   constexpr Dim kStreams = 32, kRun = 256;
-  return std::max(cols <= 2 * kStreams ? kStreams : kRun, tile / rows);
+  return std::max(cols <= 4 * kStreams ? kStreams : kRun, tile / rows);
 }
 
 }  // namespace
 
 Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
     : tensors_(arguments.size()) {
-  for (const Box::Side& side : box.sides) elements_ *= side.size;
+  Dim elements = 1;
+  for (const Box::Side& side : box.sides) elements *= side.size;
   Shape shape(box, arguments, written);
-  const Loop cols = shape.take(0);
+  const Level cols = shape.take(0);
   const int transposed = shape.transposed_loop(cols);
-  transposes_ = transposed >= 0;
-  const Loop rows = shape.take(transposes_ ? transposed : shape.row_loop(cols));
+  const bool transposes = transposed >= 0;
+  const Level rows = shape.take(transposes ? transposed : shape.row_loop(cols));
 
-  const Dim tile = std::clamp(elements_ / kEnoughTiles, kLeastTile, kMostTile);
+  const Dim lanes = kernels().lanes;
+  vectors_ = transposes ? elements / lanes : elements / cols.size * ceil_div(cols.size, lanes);
+  cycles_per_vector_ = transposes ? 4 : 2;
+
+  // Short rows may lie far apart, so that a tile of them spans much more memory than it holds.
+  const Dim most = transposes || cols.size > kSideMultiple ? kMostTile : kLeastTile;
+  const Dim tile = std::clamp(elements / kEnoughTiles, kLeastTile, most);
   cols_.whole =
-      tile_side(cols.size, transposes_ ? transposed_width(rows.size, cols.size, tile) : tile);
+      tile_side(cols.size, transposes ? transposed_width(rows.size, cols.size, tile) : tile);
   rows_.whole = tile_side(rows.size, ceil_div(tile, cols_.whole));
   if (cols_.whole < cols.size)
     shape.loops.push_back({ceil_div(cols.size, cols_.whole), cols.side, cols_.whole});
   if (rows_.whole < rows.size)
     shape.loops.push_back({ceil_div(rows.size, rows_.whole), rows.side, rows_.whole});
-  for (Loop& loop : shape.loops) loop.order = shape.stride(loop, written);
+  for (Level& loop : shape.loops) loop.order = shape.stride(loop, written);
   shape.sort();
 
   loops_ = shape.loops.size();
@@ -131,10 +142,10 @@ Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
   add_row(rows.size, [&](Slot slot) { return shape.stride(rows, slot); });
   add_row(cols.size, [&](Slot slot) { return cols.side ? shape.stride(cols, slot) : 1; });
   for (int i = 0; i < loops_; ++i) {
-    const Loop& loop = shape.loops[i];
+    const Level& loop = shape.loops[i];
     add_row(loop.size, [&](Slot slot) { return shape.stride(loop, slot); });
     tiles_ *= loop.size;
-    const auto moves = [&](Edge& edge, const Loop& along) {
+    const auto moves = [&](Edge& edge, const Level& along) {
       if (loop.side == along.side)
         edge = {edge.whole, along.size - (loop.size - 1) * edge.whole, i, loop.size - 1};
     };

@@ -14,8 +14,8 @@ class Nest {
   /// argument if it differs, so that a transpose uses whole cache lines on both sides.
   Nest(const Box&, std::span<const Argument>, Slot written);
 
-  Dim elements() const { return elements_; }
-  bool transposes() const { return transposes_; }
+  /// Roughly what one core takes, if it spends `arithmetic` cycles on each vector.
+  double cycles(int arithmetic) const { return 1.0 * vectors_ * (cycles_per_vector_ + arithmetic); }
 
   /// Calls `visit(places, rows, cols)` on each tile of one of `parts` even shares.
   template <class Visit>
@@ -62,9 +62,8 @@ class Nest {
     }
   }
 
-  int tensors_, loops_ = 0;
-  bool transposes_ = false;
-  Dim elements_ = 1, tiles_ = 1;
+  int tensors_, loops_, cycles_per_vector_;
+  Dim vectors_, tiles_ = 1;
   Edge rows_, cols_;
   std::vector<Dim> table_;
 };

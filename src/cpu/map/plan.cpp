@@ -40,10 +40,8 @@ class Map final : public Plan {
       rounds_ = ceil_div(destination.padded_elements(), kRoundElements);
     for (const Argument& argument : op.arguments)
       bytes_ += argument.layout.elements() * sizeof(float);
-    const double lanes = kernels().lanes;
-    for (const Nest& nest : data_)
-      cycles_ += nest.elements() / lanes * (2 + chain_.cycles() + 2 * nest.transposes());
-    for (const Nest& nest : padding_) cycles_ += nest.elements() / lanes * 2;
+    for (const Nest& nest : data_) cycles_ += nest.cycles(chain_.cycles());
+    for (const Nest& nest : padding_) cycles_ += nest.cycles(0);
   }
 
   void run(const Buffers& buffers) const override {
