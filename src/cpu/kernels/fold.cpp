@@ -1,4 +1,6 @@
 // Pooling over windows that are wide and few, such as a whole image.
+#include <type_traits>
+
 #include "cpu/kernels/lines.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,28 +16,44 @@ HWY_INLINE Vector load_some(const float* from, Dim count) {
   return load_where(hn::FirstN(d, count), from, Op::kNeutral);
 }
 
-/// Channels on the lanes: `kVectors` of them from `channel`, the last with `lanes`.
-template <class Op, int kVectors>
-HWY_INLINE void fold_vectors(const Fold& fold, Dim channel, Dim lanes) {
+/// Channels on the lanes: `kVectors` of them from `channel`, each with `lanes`.
+template <class Op, int kVectors, class State>
+HWY_INLINE void add_window(const Fold& fold, Dim channel, Dim lanes, State (&states)[kVectors]) {
   const Grid<const float> window = fold.window;
-  Vector results[kVectors];
-  TILEDNN_UNROLL
-  for (Vector& result : results) result = hn::Set(d, Op::kNeutral);
+  Vector index = hn::Zero(d);
   for (Dim row = 0; row < fold.rows; ++row) {
-    const float* from = window.data + row * window.row_stride + channel;
+    const float* from = &window(row, 0) + channel;
     for (Dim col = 0; col < fold.cols; ++col, from += window.col_stride) {
       TILEDNN_UNROLL
       for (int v = 0; v < kVectors; ++v)
-        results[v] = Op::step(results[v], load_some<Op>(from + v * kLanes, lanes));
+        states[v] = Op::step(states[v], load_some<Op>(from + v * kLanes, lanes), index);
+      index = hn::Add(index, hn::Set(d, 1));
     }
   }
+}
+
+template <class Op, int kVectors>
+HWY_INLINE void fold_vectors(const Fold& fold, Dim channel, Dim lanes) {
+  Vector results[kVectors];
+  TILEDNN_UNROLL
+  for (Vector& result : results) result = hn::Set(d, Op::kNeutral);
+  add_window<Op>(fold, channel, lanes, results);
   TILEDNN_UNROLL
   for (int v = 0; v < kVectors; ++v) store(results[v], fold.out + channel + v * kLanes, lanes);
+  if (!std::is_same_v<Op, Maximum> || !fold.winners) return;
+
+  Search::State searches[kVectors];
+  TILEDNN_UNROLL
+  for (int v = 0; v < kVectors; ++v) searches[v] = Search::start(results[v]);
+  add_window<Search>(fold, channel, lanes, searches);
+  TILEDNN_UNROLL
+  for (int v = 0; v < kVectors; ++v)
+    Search::store(searches[v], fold.winners + channel + v * kLanes, lanes);
 }
 
 template <class Op>
 void fold_across_channels(const Fold& fold) {
-  constexpr int kVectors = 2 * kChains;
+  constexpr int kVectors = kRegisters / 4;
   Dim channel = 0;
   for (; channel + kVectors * kLanes <= fold.channels; channel += kVectors * kLanes)
     fold_vectors<Op, kVectors>(fold, channel, kLanes);
@@ -79,22 +97,6 @@ void fold_each_channel(const Fold& fold) {
   }
 }
 
-void locate_across_channels(const Fold& fold) {
-  for (Dim channel = 0; channel < fold.channels; channel += kLanes) {
-    const Dim lanes = std::min<Dim>(fold.channels - channel, kLanes);
-    Search::State search = Search::start(load(fold.out + channel, lanes));
-    Vector index = hn::Zero(d);
-    for (Dim row = 0; row < fold.rows; ++row) {
-      const float* from = fold.window.data + row * fold.window.row_stride + channel;
-      for (Dim col = 0; col < fold.cols; ++col, from += fold.window.col_stride) {
-        search = Search::step(search, load_some<Search>(from, lanes), index);
-        index = hn::Add(index, hn::Set(d, 1));
-      }
-    }
-    hn::StoreN(Search::result(search), di, fold.winners + channel, lanes);
-  }
-}
-
 void locate_in_each_channel(const Fold& fold) {
   for (Dim channel = 0; channel < fold.channels; ++channel) {
     Search::State search = Search::start(hn::Set(d, fold.out[channel]));
@@ -124,8 +126,7 @@ void fold_sum(const Fold& fold) {
 
 void fold_maximum(const Fold& fold) {
   fold_windows<Maximum>(fold);
-  if (fold.winners)
-    fold.channel_stride == 1 ? locate_across_channels(fold) : locate_in_each_channel(fold);
+  if (fold.winners && fold.channel_stride != 1) locate_in_each_channel(fold);
 }
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

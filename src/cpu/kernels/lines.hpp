@@ -10,8 +10,14 @@ namespace tilednn::cpu::TILEDNN_ISA {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 /// Touches no memory in the lanes that are off.
 HWY_INLINE Vector load_where(Mask mask, const float* from, float otherwise) {
+#if HWY_TARGET == HWY_AVX2
+  Vector loaded = hn::MaskedLoad(mask, d, from);
+  asm("" : "+x"(loaded.raw));  // Or GCC 15 merges the load into a blend, which reads every lane.
+  return otherwise == 0 ? loaded : hn::IfThenElse(mask, loaded, hn::Set(d, otherwise));
+#else
   return otherwise == 0 ? hn::MaskedLoad(mask, d, from)
                         : hn::MaskedLoadOr(hn::Set(d, otherwise), mask, d, from);
+#endif
 }
 #else
 HWY_NOINLINE inline Vector load_each(Mask mask, const float* from, float otherwise) {
@@ -23,52 +29,52 @@ HWY_INLINE Vector load_where(Mask mask, const float* from, float otherwise) {
 }
 #endif
 
-/// Where one output vector stands on its line.
-class Place {
+/// Tells which lanes of a fetch are on a line.
+class Ends {
  public:
-  HWY_INLINE Place(const Line& line, Dim position) : patterns(line.patterns) {
-    // No shift reaches further than this, so that positions fit in 32 bits.
-    const Dim before = std::min(position, Line::kMaxShift);
-    const Dim after = std::clamp(line.sources - position, -before, Line::kMaxShift);
-    length_ = hn::Set(du, before + after);
+  HWY_INLINE explicit Ends(const Line& line)
+      : patterns(line.patterns), length_(hn::Set(du, line.sources)) {
     for (int half = 0; half < 2; ++half) {
       const Positions lanes = hn::Iota(du, half * kLanes);
-      positions_[half] = hn::IfThenElse(hn::Lt(lanes, hn::Set(du, line.reach)),
-                                        hn::Add(lanes, hn::Set(du, before)), hn::SignBit(du));
+      lanes_[half] = hn::IfThenElse(hn::Lt(lanes, hn::Set(du, line.reach)), lanes, hn::SignBit(du));
     }
   }
 
-  /// The lanes that are on the line, of a fetch's first or second vector.
-  HWY_INLINE Mask inside(int half, int32_t shift) const {
-    return hn::RebindMask(d, hn::Lt(hn::Add(positions_[half], hn::Set(du, shift)), length_));
+  /// Of a fetch's first or second vector.
+  HWY_INLINE Mask inside(int half, int32_t position) const {
+    return hn::RebindMask(d, hn::Lt(hn::Add(lanes_[half], hn::Set(du, position)), length_));
   }
 
   const int32_t* patterns;
 
  private:
-  static constexpr hn::RebindToUnsigned<Floats> du{};
   using Positions = hn::Vec<decltype(du)>;
-  Positions positions_[2], length_;
+  Positions lanes_[2], length_;
 };
 
-/// Fetches the sources of one tap.
-template <Fetch kFetch>
+/// Fetches the sources of one tap. If `kWhole`, they are known to be on the line.
+template <Fetch kFetch, bool kWhole>
 class Reader {
  public:
-  HWY_INLINE Reader(const Place& place, const Tap& tap)
-      : first_(place.inside(0, tap.shift)),
-        second_(place.inside(1, tap.shift)),
+  HWY_INLINE Reader(const Ends& ends, int32_t position, const Tap& tap)
+      : first_(ends.inside(0, position + tap.shift)),
+        second_(ends.inside(1, position + tap.shift)),
         pattern_(kFetch == Fetch::kInOrder ? hn::Zero(di)
-                                           : hn::LoadU(di, place.patterns + tap.pattern)) {}
+                                           : hn::LoadU(di, ends.patterns + tap.pattern)) {}
 
   HWY_INLINE Vector operator()(const float* from, float padding) const {
-    const Vector first = load_where(first_, from, padding);
+    Vector first = kWhole ? hn::LoadU(d, from) : load_where(first_, from, padding);
+#if HWY_ARCH_X86
+    if (kWhole && kFetch == Fetch::kInOrder)
+      asm("" : "+v"(first.raw));  // Or GCC loads it again for each use.
+#endif
     return arrange(first,
                    kFetch == Fetch::kPaired ? load_where(second_, from + kLanes, padding) : first);
   }
 
   /// `value` in the lanes whose source is on the line.
   HWY_INLINE Vector where_inside(Vector value, Vector otherwise) const {
+    if constexpr (kWhole) return value;
     const Vector inside = arrange(hn::VecFromMask(d, first_), hn::VecFromMask(d, second_));
     return hn::IfVecThenElse(inside, value, otherwise);
   }

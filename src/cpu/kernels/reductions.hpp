@@ -9,8 +9,10 @@ namespace tilednn::cpu::TILEDNN_ISA {
 using Indices = hn::Vec<hn::RebindToSigned<Floats>>;
 using Mask = hn::Mask<Floats>;
 inline constexpr hn::RebindToSigned<Floats> di;
+inline constexpr hn::RebindToUnsigned<Floats> du;
 
 struct WeightedSum {
+  static constexpr bool kWeighs = true;
   static constexpr float kNeutral = 0;
   static HWY_INLINE Vector step(Vector sum, Vector x, Vector weight) {
     return hn::MulAdd(x, weight, sum);
@@ -18,6 +20,7 @@ struct WeightedSum {
 };
 
 struct Sum {
+  static constexpr bool kWeighs = false;
   static constexpr float kNeutral = 0;
   static HWY_INLINE Vector step(Vector sum, Vector x, auto... /*weight*/) {
     return hn::Add(sum, x);
@@ -26,10 +29,11 @@ struct Sum {
 
 /// The result has the very bits of one of the values, and is a NaN if any is.
 struct Maximum {
+  static constexpr bool kWeighs = false;
   static constexpr float kNeutral = -Finish::kInfinity;
   static HWY_INLINE Vector step(Vector largest, Vector x, auto... /*weight*/) {
 #if HWY_ARCH_X86  // whose maximum answers with its second operand if either is a NaN
-    return hn::IfThenElse(hn::IsNaN(x), x, hn::Max(x, largest));
+    return hn::MaskedMaxOr(x, hn::Eq(x, x), x, largest);
 #else
     return hn::IfThenElse(hn::Or(hn::IsNaN(x), hn::Gt(x, largest)), x, largest);
 #endif
@@ -38,6 +42,7 @@ struct Maximum {
 
 /// The least index at which a known maximum stands.
 struct Search {
+  static constexpr bool kWeighs = true;
   static constexpr float kNeutral = Maximum::kNeutral;
   struct State {
     Vector wanted, index;
@@ -45,13 +50,20 @@ struct Search {
   static HWY_INLINE State start(Vector wanted) { return {wanted, hn::Inf(d)}; }
   static HWY_INLINE State step(State state, Vector x, Vector index) {
     const auto found = hn::Eq(hn::BitCast(di, x), hn::BitCast(di, state.wanted));
-    const Vector least = hn::Min(state.index, index);
-    return {state.wanted, hn::IfThenElse(hn::RebindMask(d, found), least, state.index)};
+    return {state.wanted,
+            hn::MaskedMinOr(state.index, hn::RebindMask(d, found), state.index, index)};
   }
-  /// 0 if there was no tap.
-  static HWY_INLINE Indices result(State state) {
-    return hn::ConvertInRangeTo(di,
-                                hn::IfThenElseZero(hn::Lt(state.index, hn::Inf(d)), state.index));
+  /// As u8 or s32; it is 0 if there was no tap.
+  template <class T>
+  static HWY_INLINE void store(State state, T* to, int lanes) {
+    const Vector index = hn::IfThenElseZero(hn::Lt(state.index, hn::Inf(d)), state.index);
+    const auto whole = hn::BitCast(du, hn::ConvertInRangeTo(di, index));
+    const hn::Rebind<hwy::MakeUnsigned<T>, Floats> narrow;
+    auto* const bits = reinterpret_cast<hwy::MakeUnsigned<T>*>(to);
+    if constexpr (sizeof(T) == sizeof(float))
+      hn::StoreN(whole, narrow, bits, lanes);
+    else
+      hn::StoreN(hn::TruncateTo(narrow, whole), narrow, bits, lanes);
   }
 };
 

@@ -1,9 +1,18 @@
 // The sweep: one register tile for depthwise and small-group convolution and for pooling.
 #include "cpu/kernels/window.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <type_traits>
 
 #include "cpu/kernels/lines.hpp"
+
+/// Visits vector `v` of output `p` of a tile: of `count` outputs, or of those that it really has.
+#define TILEDNN_FOR_TILE(count) \
+  TILEDNN_UNROLL for (int p = 0; p < (count); ++p) TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
+#define TILEDNN_FOR_OUTPUTS                                                  \
+  TILEDNN_UNROLL for (int p = 0; p < kOutputs; ++p) if (p == outputs) break; \
+  else TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
@@ -13,231 +22,290 @@ void fold_maximum(const Fold&);
 
 namespace {
 
-constexpr int kTile = kRegisters / 2;
+constexpr int kTileVectors = kRegisters / 2;
 
-constexpr int max_taps(Reduction reduction, Fetch fetch) {
-  if (reduction != Reduction::kWeightedSum) return 3;
-  return fetch == Fetch::kPaired ? 4 : 7;
-}
-
-/// Up to `kTile` outputs along the sliding axis, of one vector each.
-struct Tile {
-  const Sweep& sweep;
-  Place place;
-  Offsets at;
-  Dim first;  ///< along the sliding axis
-  int outputs, lanes;
-};
-
-/// Adds one segment to a tile. Bit `j` of `present` says whether its source `j` is to be read, so
-/// one body serves whole tiles, short ones and those that meet padding.
-template <class Op, Fetch kFetch, int kTaps, class State>
-HWY_INLINE void add_segment(const Tile& tile, const Segment& segment, uint32_t present,
-                            State (&states)[kTile]) {
-  const Sweep& sweep = tile.sweep;
-  const Offsets step = sweep.slide.step;
-  for (const Tap& tap : sweep.taps) {
-    const Reader<kFetch> read(tile.place, tap);
-    Vector weights[kTaps] = {};
-    if constexpr (std::is_same_v<Op, WeightedSum> || std::is_same_v<Op, Search>) {
-      const float* weight = sweep.weights + (tile.at.weight + segment.weight + tap.weight);
-      TILEDNN_UNROLL
-      for (int k = 0; k < kTaps; ++k, weight += step.weight) {
-        weights[k] = sweep.broadcasts ? hn::Set(d, *weight) : hn::LoadU(d, weight);
-        if (std::is_same_v<Op, Search>) weights[k] = read.where_inside(weights[k], hn::Inf(d));
-      }
-    }
-    const float* source = sweep.source + (tile.at.source + segment.source + tap.source);
-    TILEDNN_UNROLL
-    for (int j = 0; j < kTile + kTaps - 1; ++j, source += step.source) {
-      if (!(present >> j & 1)) [[unlikely]] {
-        if (present >> j == 0) break;
-        continue;
-      }
-      const Vector x = read(source, Op::kNeutral);
-      TILEDNN_UNROLL
-      for (int k = 0; k < kTaps; ++k)
-        if (j - k >= 0 && j - k < kTile) states[j - k] = Op::step(states[j - k], x, weights[k]);
-    }
-  }
-}
-
-template <class Op, Fetch kFetch, int kMaxTaps, class State>
-HWY_INLINE void add_any_segment(const Tile& tile, const Segment& segment, uint32_t present,
-                                State (&states)[kTile]) {
-  if constexpr (kMaxTaps > 1)
-    if (segment.taps < kMaxTaps)
-      return add_any_segment<Op, kFetch, kMaxTaps - 1>(tile, segment, present, states);
-  add_segment<Op, kFetch, kMaxTaps>(tile, segment, present, states);
-}
-
-template <class Op, Fetch kFetch, int kMaxTaps, class State>
-HWY_INLINE void reduce(const Tile& tile, State (&states)[kTile]) {
-  for (const Segment& segment : tile.sweep.segments) {
-    const Dim begin = std::max<Dim>(segment.inside.begin - tile.first, 0);
-    const Dim end = std::min<Dim>(segment.inside.end - tile.first, tile.outputs + segment.taps - 1);
-    if (begin < end)
-      add_any_segment<Op, kFetch, kMaxTaps>(tile, segment, (1u << end) - (1u << begin), states);
-  }
-}
-
-HWY_INLINE void store_tile(const Tile& tile, const Vector (&values)[kTile]) {
-  float* out = tile.sweep.out + tile.at.out;
-  const Dim step = tile.sweep.slide.step.out;
-  TILEDNN_UNROLL
-  for (int p = 0; p < kTile; ++p, out += step) {
-    if (p == tile.outputs) break;
-    store(values[p], out, tile.lanes);
-  }
-}
-
-template <Fetch kFetch>
-HWY_INLINE void convolve(const Tile& tile) {
-  const Finish& finish = tile.sweep.finish;
-  Vector bias = hn::Zero(d);
-  if (finish.bias) {
-    const float* from = finish.bias + tile.at.bias;
-    bias = tile.sweep.broadcasts ? hn::Set(d, *from) : load(from, tile.lanes);
-  }
-  Vector sums[kTile];
-  TILEDNN_UNROLL
-  for (Vector& sum : sums) sum = bias;
-  reduce<WeightedSum, kFetch, max_taps(Reduction::kWeightedSum, kFetch)>(tile, sums);
-  if (finish.clamps()) {
-    const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
-    TILEDNN_UNROLL
-    for (Vector& sum : sums) sum = clamp(sum, low, high);
-  }
-  store_tile(tile, sums);
-}
-
-/// The taps of a tile's outputs that are not padding.
-template <Fetch kFetch>
-class Counts {
+/// The addresses of a tile's vectors, asked for in order. It hides its steps from the compiler,
+/// which would work out each multiple ahead of time, and then have no registers to keep them in.
+template <class T>
+class Stepper {
  public:
-  HWY_INLINE explicit Counts(const Tile& tile) : across_(hn::Zero(d)) {
-    for (const Tap& tap : tile.sweep.taps) {
-      const Reader<kFetch> read(tile.place, tap);
-      across_ = hn::Add(across_, read.where_inside(hn::Set(d, 1), hn::Zero(d)));
+  HWY_INLINE Stepper(T* first, Dim step) : at_(first), step_(step) {}
+  HWY_INLINE T* operator()(int output, int vector) {
+    if (output > 0 && vector == 0) {
+      at_ += step_;
+      asm("" : "+r"(at_));
     }
-    for (int p = 0; p < kTile; p += kLanes) {
-      const Vector first = hn::Iota(d, p);
-      Vector count = hn::Zero(d);
-      for (const Segment& segment : tile.sweep.segments) {
-        const Vector begin = hn::Max(first, hn::Set(d, segment.inside.begin - tile.first));
-        const Vector end = hn::Min(hn::Add(first, hn::Set(d, segment.taps)),
-                                   hn::Set(d, segment.inside.end - tile.first));
-        count = hn::Add(count, hn::ZeroIfNegative(hn::Sub(end, begin)));
-      }
-      hn::StoreU(count, d, along_ + p);
-    }
-  }
-  HWY_INLINE Vector operator[](int output) const {
-    return hn::Mul(across_, hn::Set(d, along_[output]));
+    return at_ + vector * kLanes;
   }
 
  private:
-  Vector across_;
-  float along_[kTile];
+  T* at_;
+  Dim step_;
 };
 
-template <Fetch kFetch>
-HWY_INLINE void average(const Tile& tile) {
-  Vector sums[kTile] = {};
-  reduce<Sum, kFetch, max_taps(Reduction::kAverage, kFetch)>(tile, sums);
-  if (tile.sweep.divisor == 0) {
-    const Counts<kFetch> counts(tile);
-    TILEDNN_UNROLL
-    for (int p = 0; p < kTile; ++p) sums[p] = hn::Div(sums[p], hn::Max(counts[p], hn::Set(d, 1)));
-  } else {
-    const Vector scale = hn::Set(d, 1 / tile.sweep.divisor);
-    TILEDNN_UNROLL
-    for (Vector& sum : sums) sum = hn::Mul(sum, scale);
-  }
-  store_tile(tile, sums);
-}
+/// `kVectors` along the line, for each of up to `kOutputs` along the sliding axis.
+template <Reduction kReduction, Fetch kFetch, bool kWhole, int kVectors = 1>
+struct Tile {
+  static constexpr int kOutputs = kTileVectors / kVectors;
+  static constexpr int kMaxTaps = kReduction == Reduction::kLocatedMaximum || kVectors > 1 ? 3
+                                  : kFetch == Fetch::kPaired                               ? 4
+                                                                                           : 7;
+  using Read = Reader<kFetch, kWhole>;
+  using Values = Vector[kOutputs][kVectors];
 
-/// A second pass over sources that are still in L1 needs no rule for ties, and no order of taps.
-template <Fetch kFetch>
-HWY_INLINE void locate(const Tile& tile, const Vector (&maxima)[kTile]) {
-  const Sweep& sweep = tile.sweep;
-  Search::State searches[kTile];
-  TILEDNN_UNROLL
-  for (int p = 0; p < kTile; ++p) searches[p] = Search::start(maxima[p]);
-  reduce<Search, kFetch, max_taps(Reduction::kLocatedMaximum, kFetch)>(tile, searches);
+  const Sweep& sweep;
+  const Ends& ends;
+  Offsets at;
+  int32_t position;  ///< on the line
+  Dim first;         ///< along the sliding axis
+  int outputs, lanes;
 
-  Indices winners[kTile];
-  TILEDNN_UNROLL
-  for (int p = 0; p < kTile; ++p) winners[p] = Search::result(searches[p]);
-  const hn::Rebind<uint8_t, Floats> bytes;
-  for (Dim p = 0, at = tile.at.out; p < tile.outputs; ++p, at += sweep.slide.step.out) {
-    if (sweep.winners_are_bytes)
-      hn::StoreN(hn::DemoteTo(bytes, winners[p]), bytes, static_cast<uint8_t*>(sweep.winners) + at,
-                 tile.lanes);
+  HWY_INLINE void run() const {
+    if constexpr (kReduction == Reduction::kWeightedSum)
+      convolve();
+    else if constexpr (kReduction == Reduction::kAverage)
+      average();
     else
-      hn::StoreN(winners[p], di, static_cast<int32_t*>(sweep.winners) + at, tile.lanes);
+      maximize();
   }
-}
 
-template <Reduction kReduction, Fetch kFetch>
-HWY_INLINE void maximize(const Tile& tile) {
-  Vector maxima[kTile];
-  TILEDNN_UNROLL
-  for (Vector& maximum : maxima) maximum = hn::Set(d, Maximum::kNeutral);
-  reduce<Maximum, kFetch, max_taps(kReduction, kFetch)>(tile, maxima);
-  if (tile.sweep.divisor == 0) {
-    const Counts<kFetch> counts(tile);
-    const Vector lowest = hn::Set(d, std::numeric_limits<float>::lowest());
-    TILEDNN_UNROLL
-    for (int p = 0; p < kTile; ++p)
-      maxima[p] = hn::IfThenElse(hn::Eq(counts[p], hn::Zero(d)), lowest, maxima[p]);
-  }
-  store_tile(tile, maxima);
-  if constexpr (kReduction == Reduction::kLocatedMaximum) locate<kFetch>(tile, maxima);
-}
-
-template <Reduction kReduction, Fetch kFetch>
-HWY_INLINE void sweep_row(const Sweep& sweep, Offsets origin) {
-  const Loop &slide = sweep.slide, &vectors = sweep.vectors;
-  for (Dim first = slide.range.begin; first < slide.range.end; first += kTile) {
-    const int outputs = std::min<Dim>(kTile, slide.range.end - first);
-    Offsets at = origin + Offsets{slide.step.source, slide.step.out} * first +
-                 vectors.step * vectors.range.begin;
-    for (Dim v = vectors.range.begin; v < vectors.range.end; ++v, at = at + vectors.step) {
-      const int lanes = std::min(vectors.step.out, sweep.line.outputs - v * vectors.step.out);
-      const Tile tile{sweep, {sweep.line, v * vectors.step.source}, at, first, outputs, lanes};
-      if constexpr (kReduction == Reduction::kWeightedSum)
-        convolve<kFetch>(tile);
-      else if constexpr (kReduction == Reduction::kAverage)
-        average<kFetch>(tile);
-      else
-        maximize<kReduction, kFetch>(tile);
+  /// Gives source `j` of each tap to `states[j - k]`, with weight `k`. It is read only if bit `j`
+  /// of `present` is set, so one body serves whole tiles, short ones and those that meet padding.
+  template <class Op, int kTaps, int kStates, class State>
+  HWY_INLINE void add_taps(const Segment& segment, uint32_t present,
+                           State (&states)[kStates][kVectors]) const {
+    const Dim source_step = sweep.slide.step.source, weight_step = sweep.slide.step.weight;
+    const float* const sources = sweep.source + (at.source + segment.source);
+    for (const Tap& tap : sweep.taps) {
+      const Read read(ends, position, tap);
+      Vector weights[kTaps][kVectors] = {};
+      if constexpr (Op::kWeighs) {
+        const float* weight = sweep.weights + (at.weight + segment.weight + tap.weight);
+        TILEDNN_UNROLL
+        for (int k = 0; k < kTaps; ++k, weight += weight_step) {
+          TILEDNN_UNROLL
+          for (int v = 0; v < kVectors; ++v) weights[k][v] = load_weight(read, weight, v);
+        }
+      }
+      const float* source = sources + tap.source;
+      TILEDNN_UNROLL
+      for (int j = 0; j < kStates + kTaps - 1; ++j, source += source_step) {
+        if (!(present >> j & 1)) [[unlikely]] {
+          if (present < 1u << j) break;
+          continue;
+        }
+        TILEDNN_UNROLL
+        for (int v = 0; v < kVectors; ++v) {
+          const Vector x = read(source + v * kLanes, Op::kNeutral);
+          TILEDNN_UNROLL
+          for (int k = 0; k < kTaps; ++k)
+            if (j - k >= 0 && j - k < kStates)
+              states[j - k][v] = Op::step(states[j - k][v], x, weights[k][v]);
+        }
+      }
     }
   }
-}
+
+  HWY_INLINE Vector load_weight(const Read& read, const float* weight, int v) const {
+    if constexpr (kReduction == Reduction::kLocatedMaximum)
+      return read.where_inside(hn::Set(d, *weight), hn::Inf(d));
+    return !kWhole && sweep.broadcasts ? hn::Set(d, *weight)
+                                       : hn::LoadU(d, weight + v * sweep.vectors.step.weight);
+  }
+
+  /// Without weights a window is separable: each source's taps on the other axes are reduced once.
+  template <class Op, int kTaps, class State>
+  HWY_INLINE void add_segment(const Segment& segment, uint32_t present,
+                              State (&states)[kOutputs][kVectors]) const {
+    if constexpr (kTaps > 1)
+      if (segment.taps < kTaps) return add_segment<Op, kTaps - 1>(segment, present, states);
+    if constexpr (Op::kWeighs || kTaps == 1) {
+      add_taps<Op, kTaps>(segment, present, states);
+    } else {
+      Vector columns[kOutputs + kTaps - 1][kVectors];
+      TILEDNN_FOR_TILE(kOutputs + kTaps - 1) columns[p][v] = hn::Set(d, Op::kNeutral);
+      add_taps<Op, 1>(segment, present, columns);
+      TILEDNN_FOR_OUTPUTS {
+        TILEDNN_UNROLL
+        for (int k = 0; k < kTaps; ++k) states[p][v] = Op::step(states[p][v], columns[p + k][v]);
+      }
+    }
+  }
+
+  template <class Op, class State>
+  HWY_INLINE void reduce(State (&states)[kOutputs][kVectors]) const {
+    for (const Segment& segment : sweep.segments) {
+      const Range needed = (segment.inside - first) & Range{0, outputs + segment.taps - 1};
+      if (!needed.empty())
+        add_segment<Op, kMaxTaps>(segment, (1u << needed.end) - (1u << needed.begin), states);
+    }
+  }
+
+  HWY_INLINE void store_values(const Values& values) const {
+    Stepper out(sweep.out + at.out, sweep.slide.step.out);
+    // Where masks are free, use one always: a plain store trains a prefetcher that follows the
+    // tile's strides into other threads' rows, and takes their cache lines.
+    if (HWY_MEM_OPS_MIGHT_FAULT && (kWhole || lanes == kLanes)) {
+      TILEDNN_FOR_OUTPUTS hn::StoreU(values[p][v], d, out(p, v));
+    } else {
+      TILEDNN_FOR_OUTPUTS hn::StoreN(values[p][v], d, out(p, v), lanes);
+    }
+  }
+
+  HWY_INLINE void convolve() const {
+    const Finish& finish = sweep.finish;
+    Vector biases[kVectors] = {};
+    if (finish.bias) {
+      const float* bias = finish.bias + at.bias;
+      TILEDNN_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        biases[v] = !kWhole && sweep.broadcasts ? hn::Set(d, *bias)
+                                                : load(bias + v * kLanes, kWhole ? kLanes : lanes);
+    }
+    Values sums;
+    TILEDNN_FOR_TILE(kOutputs) sums[p][v] = biases[v];
+    reduce<WeightedSum>(sums);
+    if (finish.clamps()) {
+      const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
+      TILEDNN_FOR_TILE(kOutputs) sums[p][v] = clamp(sums[p][v], low, high);
+    }
+    store_values(sums);
+  }
+
+  /// The taps that are not padding: a count for each lane, times one for each output.
+  HWY_INLINE Vector count_taps(float (&along)[kTileVectors]) const {
+    for (int p = 0; p < kOutputs; p += kLanes) {
+      const Vector own = hn::Iota(d, p);
+      Vector count = hn::Zero(d);
+      for (const Segment& segment : sweep.segments) {
+        const Range inside = segment.inside - first;
+        const Vector begin = hn::Max(own, hn::Set(d, inside.begin));
+        const Vector end = hn::Min(hn::Add(own, hn::Set(d, segment.taps)), hn::Set(d, inside.end));
+        count = hn::Add(count, hn::ZeroIfNegative(hn::Sub(end, begin)));
+      }
+      hn::StoreU(count, d, along + p);
+    }
+    Vector across = hn::Zero(d);
+    for (const Tap& tap : sweep.taps)
+      across = hn::Add(across, Read(ends, position, tap).where_inside(hn::Set(d, 1), hn::Zero(d)));
+    return across;
+  }
+
+  HWY_INLINE void average() const {
+    Values sums = {};
+    reduce<Sum>(sums);
+    if (sweep.divisor == 0) {
+      const Vector one = hn::Set(d, 1);
+      float along[kTileVectors];
+      const Vector across = hn::Div(one, hn::Max(count_taps(along), one));
+      for (int p = 0; p < kOutputs; p += kLanes)
+        hn::StoreU(hn::Div(one, hn::Max(hn::LoadU(d, along + p), one)), d, along + p);
+      TILEDNN_FOR_OUTPUTS sums[p][v] = hn::Mul(sums[p][v], hn::Mul(across, hn::Set(d, along[p])));
+    } else {
+      const Vector scale = hn::Set(d, 1 / sweep.divisor);
+      TILEDNN_FOR_TILE(kOutputs) sums[p][v] = hn::Mul(sums[p][v], scale);
+    }
+    store_values(sums);
+  }
+
+  HWY_INLINE void maximize() const {
+    Values maxima;
+    TILEDNN_FOR_TILE(kOutputs) maxima[p][v] = hn::Set(d, Maximum::kNeutral);
+    reduce<Maximum>(maxima);
+    if (sweep.divisor == 0) {
+      float along[kTileVectors];
+      const Vector across = count_taps(along);
+      const Vector lowest = hn::Set(d, std::numeric_limits<float>::lowest());
+      TILEDNN_FOR_OUTPUTS {
+        const Mask empty = hn::Eq(hn::Mul(across, hn::Set(d, along[p])), hn::Zero(d));
+        maxima[p][v] = hn::IfThenElse(empty, lowest, maxima[p][v]);
+      }
+    }
+    store_values(maxima);
+    if constexpr (kReduction == Reduction::kLocatedMaximum) locate(maxima);
+  }
+
+  /// A second pass over sources that are still in L1 needs no rule for ties, and no order of taps.
+  HWY_INLINE void locate(const Values& maxima) const {
+    Search::State searches[kOutputs][kVectors];
+    TILEDNN_FOR_TILE(kOutputs) searches[p][v] = Search::start(maxima[p][v]);
+    reduce<Search>(searches);
+    const Dim step = sweep.slide.step.out;
+    if (sweep.winners_are_bytes) {
+      Stepper out(static_cast<uint8_t*>(sweep.winners) + at.out, step);
+      TILEDNN_FOR_OUTPUTS Search::store(searches[p][v], out(p, v), kWhole ? kLanes : lanes);
+    } else {
+      Stepper out(static_cast<int32_t*>(sweep.winners) + at.out, step);
+      TILEDNN_FOR_OUTPUTS Search::store(searches[p][v], out(p, v), lanes);
+    }
+  }
+
+  /// Hardware prefetchers do not follow a tile's strides.
+  HWY_INLINE void prefetch() const {
+    if (sweep.ahead.empty()) return;
+    for (const Dim ahead : sweep.ahead)
+      prefetch({sweep.source + (at.source + ahead), sweep.slide.step.source});
+    if (sweep.out_ahead) prefetch({sweep.out + (at.out + sweep.out_ahead), sweep.slide.step.out});
+  }
+  HWY_INLINE void prefetch(Stepper<const float> next) const {
+    TILEDNN_FOR_TILE(kOutputs / 2) hwy::Prefetch(next(p, v));
+    if (outputs > kOutputs / 2) TILEDNN_FOR_TILE(kOutputs / 2) hwy::Prefetch(next(p + 1, v));
+  }
+
+  /// Rows are inside the sliding axis, so that those which windows share are still in L1.
+  static HWY_INLINE void run_plane(const Sweep& sweep, const Ends& ends, Offsets origin) {
+    const Loop &rows = sweep.rows, &slide = sweep.slide, &vectors = sweep.vectors;
+    for (Dim first = slide.range.begin; first < slide.range.end; first += kOutputs) {
+      const int outputs = std::min<Dim>(kOutputs, slide.range.end - first);
+      Offsets row_at = origin + Offsets{slide.step.source, slide.step.out} * first;
+      for (Dim row = rows.range.size(); row > 0; --row, row_at = row_at + rows.step) {
+        Offsets at = row_at;
+        for (Dim v = vectors.range.begin; v < vectors.range.end; v += kVectors) {
+          const int32_t position = v * vectors.step.source;
+          const int lanes = std::min(vectors.step.out, sweep.line.outputs - v * vectors.step.out);
+          const Tile tile{sweep, ends, at, position, first, outputs, lanes};
+          tile.prefetch();
+          tile.run();
+          at = at + vectors.step * kVectors;
+        }
+      }
+    }
+  }
+
+  static void run_sweep(const Sweep& sweep) {
+    const Ends ends(sweep.line);
+    const Loop &groups = sweep.groups, &planes = sweep.planes;
+    Offsets origin =
+        sweep.origin + groups.start() + planes.start() + sweep.rows.start() + sweep.vectors.start();
+    for (Dim group = groups.range.size(); group > 0; --group, origin = origin + groups.step) {
+      Offsets at = origin;
+      for (Dim plane = planes.range.size(); plane > 0; --plane, at = at + planes.step)
+        run_plane(sweep, ends, at);
+    }
+  }
+
+  static constexpr SweepKernel kKernel{run_sweep, kOutputs, kVectors, kMaxTaps};
+};
 
 template <Reduction kReduction, Fetch kFetch>
-void run_sweep(const Sweep& sweep) {
-  const Loop &groups = sweep.groups, &planes = sweep.planes, &rows = sweep.rows;
-  for (Dim group = groups.range.begin; group < groups.range.end; ++group)
-    for (Dim plane = planes.range.begin; plane < planes.range.end; ++plane)
-      for (Dim row = rows.range.begin; row < rows.range.end; ++row)
-        sweep_row<kReduction, kFetch>(
-            sweep, sweep.origin + groups.step * group + planes.step * plane + rows.step * row);
+constexpr SweepKernels shapes() {
+  SweepKernels kernels{Tile<kReduction, kFetch, false>::kKernel};
+  if constexpr (kFetch == Fetch::kInOrder ||
+                (kFetch == Fetch::kPermuted && kReduction == Reduction::kWeightedSum)) {
+    kernels.whole = Tile<kReduction, kFetch, true>::kKernel;
+    kernels.wide = Tile<kReduction, kFetch, true, kRegisters / 8>::kKernel;
+  }
+  return kernels;
 }
-
-template <Reduction kReduction, Fetch kFetch>
-constexpr SweepKernel kSweep{run_sweep<kReduction, kFetch>, max_taps(kReduction, kFetch)};
 
 template <Reduction kReduction>
-constexpr std::array kSweeps{kSweep<kReduction, Fetch::kInOrder>,
-                             kSweep<kReduction, Fetch::kPermuted>,
-                             kSweep<kReduction, Fetch::kPaired>};
+constexpr std::array kSweeps{shapes<kReduction, Fetch::kInOrder>(),
+                             shapes<kReduction, Fetch::kPermuted>(),
+                             shapes<kReduction, Fetch::kPaired>()};
 
 }  // namespace
 
 extern const WindowKernels window_kernels{
-    kTile,
     {kSweeps<Reduction::kWeightedSum>, kSweeps<Reduction::kAverage>, kSweeps<Reduction::kMaximum>,
      kSweeps<Reduction::kLocatedMaximum>},
     fold_sum,

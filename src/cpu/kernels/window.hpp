@@ -38,7 +38,8 @@ struct Tap {
 
 /// What lies off the line is padding, and is never read.
 struct Line {
-  static constexpr Dim kMaxShift = 1 << 29;
+  /// No fetch may start further than this from the start of the line.
+  static constexpr Dim kMaxPosition = 1 << 29;
 
   Dim sources, outputs;  ///< its length in each tensor
   const int32_t* patterns = nullptr;
@@ -60,6 +61,8 @@ struct Offsets {
 struct Loop {
   Range range{0, 1};
   Offsets step;
+
+  constexpr Offsets start() const { return step * range.begin; }
 };
 
 /// A box of outputs, each of which is the reduction of every tap with every segment.
@@ -82,8 +85,11 @@ struct Sweep {
   Line line;
   std::span<const Tap> taps;
   std::span<const Segment> segments;
+  /// Offsets, from each output's own, of sources that a later tile will need.
+  std::span<const Dim> ahead;
+  Dim out_ahead;  ///< the same in the output, or 0
 
-  /// Outermost first. Each loop adds its steps times its index to `origin`, except that the weight
+  /// Each loop adds its steps times its index to `origin`, except that the weight
   /// step of `slide` is that between the taps of a segment.
   Offsets origin;
   Loop groups, planes, rows, slide, vectors;
@@ -91,7 +97,15 @@ struct Sweep {
 
 struct SweepKernel {
   void (*run)(const Sweep&);
-  int max_taps;  ///< of a segment
+  int outputs, vectors;  ///< of a tile
+  int max_taps;          ///< of a segment
+};
+
+struct SweepKernels {
+  SweepKernel partial;
+  /// These may be missing. Their vectors must be full and on the line, and their weights are not
+  /// broadcast. A wide tile takes several vectors that are consecutive in source and output.
+  SweepKernel whole, wide;
 };
 
 /// One window of each of `channels`. Either the channels or the window's columns have stride 1.
@@ -106,9 +120,8 @@ struct Fold {
 };
 
 struct WindowKernels {
-  int tile;  ///< outputs along the sliding axis
   /// By reduction and fetch.
-  std::array<std::array<SweepKernel, 3>, 4> sweeps;
+  std::array<std::array<SweepKernels, 3>, 4> sweeps;
   /// For windows that are wide and few.
   void (*sum)(const Fold&);
   void (*maximum)(const Fold&);

@@ -20,6 +20,7 @@ struct Arrangement {
   SlideSteps steps;
 
   Fetch fetch;
+  const SweepKernel* kernel;
   Dim groups = 1, pixels = 1;  ///< of a vector
   Dim width;                   ///< the lanes in use
 
@@ -28,22 +29,18 @@ struct Arrangement {
   Spatial block;
   /// Whether each block's source is first copied to a channels-last buffer.
   bool stages_source;
+  /// Whether the source is channels-last, so that tiles go down strips of few pixels and channels.
+  bool in_strips;
   /// Whether the destination's layout lets the kernel write to it.
   bool writes_directly;
 
   double cycles;
 
+  int cross() const { return kHeight + kWidth - slide; }
   bool slides_along_line() const { return lanes != Lanes::kChannels && slide == kWidth; }
 };
 
 /// The fastest by a cost model. None if the window is too large for the working memory.
 std::optional<Arrangement> arrange(const Problem&);
-
-SweepKernel sweep_kernel(const Problem&, Fetch);
-
-/// The sources along one axis that are to be staged for some `outputs`.
-Range staged_sources(const Problem&, int axis, Range outputs);
-/// The most that it gives for any block.
-Spatial staged_sizes(const Problem&, const Arrangement&);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -25,6 +25,16 @@ void for_each_stretch(Box box, const Spatial& a, const Spatial& b, const Body& b
       body(Spatial{plane, row, box[kWidth].begin}, count);
 }
 
+/// Sets the arrangement's `block` and `block_groups`.
+void choose_block(const Problem&, Arrangement&);
+
+/// The sources along one axis that are to be staged for some `outputs`.
+Range staged_sources(const Problem&, int axis, Range outputs);
+/// The most that it gives for any block.
+Spatial staged_sizes(const Problem&, const Arrangement&);
+/// Between the pixels of a staged source.
+Dim staged_pitch(const Problem&, const Arrangement&);
+
 struct Block {
   Dim image;
   Range groups;
@@ -32,36 +42,27 @@ struct Block {
   Range vectors;  ///< along the line
 };
 
-/// Blocks are numbered in the order of the source's memory, unless they had better share weights.
 class Blocks {
  public:
-  Blocks(const Problem& problem, const Arrangement& plan, bool shares_weights)
-      : line_(plan.lanes == Lanes::kChannels ? kGroups : kWidth),
-        per_vector_(plan.lanes == Lanes::kChannels ? plan.groups : plan.pixels) {
-    for (const int i : {kDepth, kHeight, kWidth})
-      axes_[i] = {problem.axes[i].outputs, plan.block[i]};
-    axes_[kGroups] = {problem.groups, plan.block_groups};
-    axes_[kImages] = {problem.images, 1};
-    if (shares_weights)
-      innermost_first_ = {kWidth, kHeight, kDepth, kImages, kGroups};
-    else if (plan.lanes == Lanes::kChannels && !plan.stages_source)
-      innermost_first_ = {kGroups, kWidth, kHeight, kDepth, kImages};
-    for (const Axis& axis : axes_) count_ *= ceil_div(axis.size, axis.extent);
-  }
+  Blocks(const Problem&, const Arrangement&);
 
-  Dim count() const { return count_; }
-
+  /// Visits one thread's share of the blocks, in the order of the source's memory.
   template <class Body>
-  void for_each(Range numbers, const Body& body) const {
+  void for_each(int part, int parts, const Body& body) const {
+    Axes axes = axes_;
+    if (parts > 1 && in_strips_) cut_into_bands(axes, parts);
+    Dim count = 1;
+    for (const Axis& axis : axes) count *= axis.pieces();
+    const Range numbers = Range{0, count}.piece(part, parts);
+
     Dim begins[5]{};
     for (Dim rest = numbers.begin, i = 0; rest > 0; ++i) {
-      const Axis& axis = axes_[innermost_first_[i]];
-      const Dim pieces = ceil_div(axis.size, axis.extent);
-      begins[innermost_first_[i]] = rest % pieces * axis.extent;
-      rest /= pieces;
+      const Axis& axis = axes[innermost_first_[i]];
+      begins[innermost_first_[i]] = rest % axis.pieces() * axis.extent;
+      rest /= axis.pieces();
     }
     const auto range = [&](int i) {
-      return Range{begins[i], std::min(begins[i] + axes_[i].extent, axes_[i].size)};
+      return Range{begins[i], std::min(begins[i] + axes[i].extent, axes[i].size)};
     };
     for (Dim number = numbers.begin; number < numbers.end; ++number) {
       const Range line = range(line_);
@@ -70,7 +71,7 @@ class Blocks {
                  {range(kDepth), range(kHeight), range(kWidth)},
                  {line.begin / per_vector_, ceil_div(line.end, per_vector_)}});
       for (const int i : innermost_first_) {
-        if ((begins[i] += axes_[i].extent) < axes_[i].size) break;
+        if ((begins[i] += axes[i].extent) < axes[i].size) break;
         begins[i] = 0;
       }
     }
@@ -80,12 +81,19 @@ class Blocks {
   static constexpr int kGroups = 3, kImages = 4;
   struct Axis {
     Dim size, extent;
+
+    Dim pieces() const { return extent >= size ? 1 : ceil_div(size, extent); }
   };
 
-  std::array<Axis, 5> axes_;
+  using Axes = std::array<Axis, 5>;
+
+  static void cut_into_bands(Axes&, int parts);
+
+  Axes axes_;
   std::array<int, 5> innermost_first_{kWidth, kHeight, kDepth, kGroups, kImages};
   int line_;
-  Dim per_vector_, count_ = 1;
+  Dim per_vector_;
+  bool in_strips_;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

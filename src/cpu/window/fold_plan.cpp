@@ -39,7 +39,7 @@ class FoldPlan final : public Plan {
         divisor_(divisor),
         src_(op.slot(DNNL_ARG_SRC)),
         workspace_(op.slot(DNNL_ARG_WORKSPACE)),
-        pixels_(problem_.images * volume(problem_.sizes(&SlidingAxis::outputs))),
+        pixels_(problem_.pixels()),
         cycles_(fold_cycles(problem_)),
         epilogue_(op, pixel_axes(op), {1}, {}) {
     name = "window:fold";
@@ -71,7 +71,7 @@ class FoldPlan final : public Plan {
   void fold_window(const float* source, const Spatial& taps, Dim channels, Results&) const;
   void fold_piece(Fold) const;
   void store_winners(const Buffers&, Dim offset, const Clipped&, Range channels,
-                     const int32_t* winners) const;
+                     int32_t* winners) const;
   bool averages() const { return problem_.reduction == Reduction::kAverage; }
 
   Problem problem_;
@@ -193,33 +193,33 @@ void FoldPlan::fold_piece(Fold fold) const {
 }
 
 void FoldPlan::store_winners(const Buffers& buffers, Dim offset, const Clipped& window,
-                             Range channels, const int32_t* winners) const {
+                             Range channels, int32_t* winners) const {
   const Spatial kernel = problem_.sizes(&SlidingAxis::kernel), strides = dense_strides(kernel, 1);
   const auto [planes, rows, cols] = window.taps;
-  for (Dim channel = channels.begin; channel < channels.end; ++channel) {
-    Dim tap = *winners++;
-    if (window.taps != kernel)
+  const Dim count = channels.size(), stride = winners_.channel;
+  if (window.taps != kernel)
+    for (int32_t& tap : std::span(winners, count))
       tap = dot({tap / cols / rows, tap / cols % rows, tap % cols}, strides) +
             dot(window.first_tap, strides);
-    const Dim at = offset + channel * winners_.channel;
-    if (winners_are_bytes_)
-      buffers.at<uint8_t>(workspace_)[at] = tap;
-    else
-      buffers.at<int32_t>(workspace_)[at] = tap;
-  }
+  const auto store = [&](auto* to) {
+    to += offset + channels.begin * stride;
+    for (Dim c = 0; c < count; ++c) to[c * stride] = winners[c];
+  };
+  winners_are_bytes_ ? store(buffers.at<uint8_t>(workspace_))
+                     : store(buffers.at<int32_t>(workspace_));
 }
 
 }  // namespace
 
 double fold_cycles(const Problem& problem) {
-  constexpr double kPerWindow = 150, kPerChannel = 8;
-  const Spatial kernel = problem.sizes(&SlidingAxis::kernel);
-  const double rows = 1.0 * kernel[kDepth] * kernel[kHeight], lanes = kernels().lanes;
-  const double per_window =
+  constexpr double kPerWindow = 150, kPerVector = 6, kPerChannel = 8;
+  const double lanes = kernels().lanes, cols = problem.axes[kWidth].kernel;
+  double per_window =
       has_channels_on_lanes(problem)
-          ? std::ceil(problem.groups / lanes) * rows * kernel[kWidth]
-          : problem.groups * (kPerChannel + rows * std::ceil(kernel[kWidth] / lanes));
-  return problem.images * volume(problem.sizes(&SlidingAxis::outputs)) * (kPerWindow + per_window);
+          ? std::ceil(problem.groups / lanes) * (kPerVector + problem.taps())
+          : problem.groups * (kPerChannel + problem.taps() / cols * std::ceil(cols / lanes));
+  if (problem.reduction == Reduction::kLocatedMaximum) per_window += problem.groups;
+  return problem.pixels() * (kPerWindow + per_window);
 }
 
 std::unique_ptr<Plan> fold_plan(const Operation& op, Problem problem, float divisor) {

@@ -26,4 +26,12 @@ struct LineLayout {
   Range interior;
 };
 
+/// What the kernel is to prefetch, as in a `Sweep`.
+struct Lookahead {
+  Lookahead(const Problem&, const Arrangement&, const LineLayout&);
+
+  SmallVector<Dim, 8> sources;
+  Dim out = 0;
+};
+
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

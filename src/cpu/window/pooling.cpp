@@ -28,7 +28,7 @@ Planned plan(Operation& op) {
   if (!has_plain_data(op)) return decline("data is not plain");
   Problem problem(op, reduction_of(op), op.layout(DNNL_ARG_DST).dims[1]);
   const Spatial kernel = problem.sizes(&SlidingAxis::kernel);
-  const double taps = 1.0 * kernel[kDepth] * kernel[kHeight] * kernel[kWidth];
+  const double taps = problem.taps();
   const float divisor = must_count_taps(op, problem.axes) ? 0 : taps;
 
   const auto arrangement = taps <= kMaxSweptTaps ? arrange(problem) : std::nullopt;

@@ -18,6 +18,9 @@ constexpr Spatial dense_strides(const Spatial& sizes, Dim innermost) {
   return {sizes[1] * sizes[2] * innermost, sizes[2] * innermost, innermost};
 }
 
+/// From a window's first source to its last.
+constexpr Dim span(const SlidingAxis& axis) { return (axis.kernel - 1) * axis.dilation + 1; }
+
 struct Strides {
   Dim image = 0, channel = 0;
   Spatial pixel{};
@@ -37,6 +40,10 @@ struct Problem {
     return {axes[0].*size, axes[1].*size, axes[2].*size};
   }
   Dim channels() const { return groups * outputs; }
+  /// Of the destination, in all its images.
+  Dim pixels() const { return images * volume(sizes(&SlidingAxis::outputs)); }
+  /// The terms of each output, padding included.
+  double taps() const { return 1.0 * inputs * axes[0].kernel * axes[1].kernel * axes[2].kernel; }
 
   Reduction reduction;
   bool transposed;

@@ -37,12 +37,12 @@ class SweepPlan final : public Plan {
   SweepPlan(const Operation&, Problem, const Arrangement&, Weights, float divisor);
 
   void run(const Buffers& buffers) const override {
-    parallel_ranges(blocks_.count(), plan_.cycles,
-                    [&](Range range) { run_blocks(buffers, range); });
+    const int parts = threads_for(plan_.cycles);
+    parallel_for(parts, [&](int part) { run_blocks(buffers, part, parts); });
   }
 
  private:
-  void run_blocks(const Buffers&, Range) const;
+  void run_blocks(const Buffers&, int part, int parts) const;
   void pack_weights(const float* weights, Range groups, float* packed) const;
   void repeat_for_pixels(float* vectors, Dim count) const;
   View<const float> stage_source(const View<const float>&, const Block&, float* buffer) const;
@@ -54,7 +54,7 @@ class SweepPlan final : public Plan {
   Range channels(const Block& block, Dim per_group) const {
     return {block.groups.begin * per_group, block.groups.end * per_group};
   }
-  Dim taps() const { return problem_.inputs * volume(problem_.sizes(&SlidingAxis::kernel)); }
+  Dim taps() const { return static_cast<Dim>(problem_.taps()); }
 
   Problem problem_;
   Arrangement plan_;
@@ -63,20 +63,20 @@ class SweepPlan final : public Plan {
   Slot src_, dst_, weights_slot_, workspace_;
   Strides source_, staged_out_, winners_;
   Dim staged_source_size_ = 0, staged_out_size_ = 0;
+  Dim packed_size_ = 0, packed_blocks_ = 0;
   bool winners_are_bytes_ = false;
   std::vector<float> tap_indices_;
 
-  SweepKernel kernel_;
   LineLayout line_;
   Slide slide_;
+  Lookahead lookahead_;
   Blocks blocks_;
   Epilogue epilogue_;
 };
 
 Strides kernel_source(const Problem& problem, const Arrangement& plan) {
   if (!plan.stages_source) return problem.src;
-  return channels_last(staged_sizes(problem, plan),
-                       round_up(plan.block_groups * problem.inputs, kernels().lanes));
+  return channels_last(staged_sizes(problem, plan), staged_pitch(problem, plan));
 }
 
 Epilogue make_epilogue(const Operation& op, Lanes lanes) {
@@ -97,9 +97,9 @@ SweepPlan::SweepPlan(const Operation& op, Problem problem, const Arrangement& pl
       weights_slot_(op.slot(DNNL_ARG_WEIGHTS)),
       workspace_(op.slot(DNNL_ARG_WORKSPACE)),
       source_(kernel_source(problem_, plan)),
-      kernel_(sweep_kernel(problem_, plan.fetch)),
       line_(problem_, plan, source_, weights.strides),
-      blocks_(problem_, plan, weights_.packs),
+      lookahead_(problem_, plan, line_),
+      blocks_(problem_, plan),
       epilogue_(make_epilogue(op, plan.lanes)) {
   constexpr const char* kNames[]{"window:channels", "window:row", "window:pixels"};
   name = plan.stages_source ? "window:staged" : kNames[static_cast<int>(plan.lanes)];
@@ -117,6 +117,12 @@ SweepPlan::SweepPlan(const Operation& op, Problem problem, const Arrangement& pl
                     ? Strides{0, volume(plan.block), dense_strides(plan.block, 1)}
                     : channels_last(plan.block, channels);
 
+  if (weights.packs) {
+    constexpr Dim kMaxPacked = 1 << 19;
+    packed_size_ = ceil_div(plan.block_groups, plan.groups) * weights.strides.group;
+    packed_blocks_ =
+        std::clamp<Dim>(kMaxPacked / packed_size_, 1, ceil_div(problem_.groups, plan.block_groups));
+  }
   if (workspace_ != kNoSlot) {
     const Layout& workspace = op.layout(DNNL_ARG_WORKSPACE);
     winners_ = problem_.strides(workspace);
@@ -127,7 +133,7 @@ SweepPlan::SweepPlan(const Operation& op, Problem problem, const Arrangement& pl
   }
 }
 
-void SweepPlan::run_blocks(const Buffers& buffers, Range range) const {
+void SweepPlan::run_blocks(const Buffers& buffers, int part, int parts) const {
   Arena arena;
   const Dim lanes = kernels().lanes;
   const bool direct = plan_.writes_directly && !epilogue_.reads_destination(buffers);
@@ -137,8 +143,9 @@ void SweepPlan::run_blocks(const Buffers& buffers, Range range) const {
   float* const staged_source = arena.take(staged_source_size_);
   float* const staged_out = arena.take(direct ? 0 : staged_out_size_);
   int32_t* const staged_winners = arena.take<int32_t>(locates && !direct ? staged_out_size_ : 0);
-  float* const packed =
-      arena.take(weights_.packs ? ceil_div(plan_.block_groups, plan_.groups) * taps() * lanes : 0);
+  float* const packed = arena.take(packed_size_ * packed_blocks_);
+  Dim* const packed_groups = arena.take<Dim>(packed_blocks_);
+  std::fill_n(packed_groups, packed_blocks_, -1);
 
   Sweep sweep{.weights = weights_.packs ? packed
                          : weighs       ? buffers.at(weights_slot_)
@@ -148,7 +155,9 @@ void SweepPlan::run_blocks(const Buffers& buffers, Range range) const {
               .divisor = divisor_,
               .winners = locates && direct ? buffers.at<void>(workspace_) : staged_winners,
               .winners_are_bytes = winners_are_bytes_ && direct,
-              .line = line_.line};
+              .line = line_.line,
+              .ahead = {lookahead_.sources.begin(), lookahead_.sources.end()},
+              .out_ahead = direct ? lookahead_.out : 0};
   if (plan_.lanes == Lanes::kPixels && sweep.finish.bias) {
     float* const bias = arena.take(lanes);
     std::copy_n(sweep.finish.bias, problem_.channels(), bias);
@@ -156,13 +165,13 @@ void SweepPlan::run_blocks(const Buffers& buffers, Range range) const {
     sweep.finish.bias = bias;
   }
 
-  Dim packed_group = -1;
-  blocks_.for_each(range, [&](const Block& block) {
+  blocks_.for_each(part, parts, [&](const Block& block) {
     Offsets origin;
     if (weights_.packs) {
-      if (std::exchange(packed_group, block.groups.begin) != block.groups.begin)
-        pack_weights(buffers.at(weights_slot_), block.groups, packed);
-      origin.weight = -block.vectors.begin * line_.step.weight;
+      const Dim slot = block.groups.begin / plan_.block_groups % packed_blocks_;
+      if (std::exchange(packed_groups[slot], block.groups.begin) != block.groups.begin)
+        pack_weights(buffers.at(weights_slot_), block.groups, packed + slot * packed_size_);
+      origin.weight = slot * packed_size_ - block.vectors.begin * line_.step.weight;
     }
     View<const float> source{buffers.at(src_), problem_.src};
     if (plan_.stages_source) {
@@ -265,10 +274,10 @@ void SweepPlan::slide(Sweep& sweep, const Block& block, Offsets origin, const St
     sweep.origin = at;
     sweep.slide = slide;
     sweep.vectors = {vectors, line_.step};
-    kernel_.run(sweep);
+    plan_.kernel->run(sweep);
   };
   if (plan_.slides_along_line()) {
-    static constexpr Segment kOneTap{0, 0, {0, Line::kMaxShift}, 1};
+    static constexpr Segment kOneTap{0, 0, {0, Line::kMaxPosition}, 1};
     sweep.segments = {&kOneTap, 1};
     const Range all = block.vectors;
     const Dim begin = std::clamp(line_.interior.begin, all.begin, all.end);
