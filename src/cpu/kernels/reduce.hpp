@@ -1,9 +1,97 @@
+// The reduce family: kernels that fold a block along one axis, and that map it by what was folded.
 #pragma once
 
 #include "cpu/kernels/grid.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
+namespace reduce {
 
-struct ReduceKernels {};
+/// One axis of a block is kept, and the other is reduced.
+enum class Form {
+  kAlong,   ///< rows are kept, and each is reduced along the lanes
+  kAcross,  ///< columns are kept on the lanes, and reduced across the rows
+};
+
+/// A kernel reads only the fields that its formula names. Columns are contiguous.
+struct Block {
+  Grid<const Real> x, y;
+  Grid<Real> out;  ///< may be `x` or `y`
+  Dim rows, cols;
+  const Real *center, *factor, *offset, *slope;  ///< a value for each kept index
+  const Real *scale, *shift;                     ///< a value for each reduced index
+  Real parameter, low, high;
+  bool streams;  ///< as in `Pass`, for a map
+};
+
+/// Writes a total for each kept index, in whole vectors. The total of nothing is neutral.
+using FoldKernel = void (*)(const Block&, Real* totals);
+/// Writes `out`.
+using BlockKernel = void (*)(const Block&);
+
+/// Sums of the terms shown, unless named otherwise.
+struct FoldKernels {
+  FoldKernel sum;                  ///< x
+  FoldKernel product;              ///< the product of x
+  FoldKernel maximum;              ///< the largest x, or a NaN if there is one
+  FoldKernel negated_minimum;      ///< the same for -x
+  FoldKernel magnitudes;           ///< |x|
+  FoldKernel squares;              ///< x^2
+  FoldKernel powers;               ///< |x|^parameter
+  FoldKernel deviations;           ///< (x - center * parameter)^2
+  FoldKernel exponentials;         ///< exp(x - center), for x <= center
+  FoldKernel stored_exponentials;  ///< the same, each also written to `out`
+  FoldKernel dot;                  ///< x * y
+  FoldKernel scaled_sum;           ///< x * scale
+  FoldKernel centered_dot;         ///< x * (y - center)
+  FoldKernel scaled_centered_dot;  ///< x * scale * (y - center)
+  FoldKernel normalized_dot;       ///< x * scale * (y - shift)
+};
+
+/// Those that normalize clamp to `low` and `high`.
+struct BlockKernels {
+  BlockKernel multiply;              ///< x * factor
+  BlockKernel translate;             ///< x - center + offset
+  BlockKernel normalize;             ///< (x - center) * factor + offset
+  BlockKernel normalize_and_add;     ///< (x - center) * factor + offset + y
+  BlockKernel normalize_and_scale;   ///< (x - center) * factor * scale + shift
+  BlockKernel gradient;              ///< x * factor + offset + (y - center) * slope
+  BlockKernel scaled_gradient;       ///< x * scale * factor + offset + (y - center) * slope
+  BlockKernel softmax_gradient;      ///< (x - center) * y
+  BlockKernel log_softmax_gradient;  ///< x - exp(y) * center
+};
+
+/// Takes `count` totals, in whole vectors, of `right_terms` terms each into those on the `left`.
+using MergeKernel = void (*)(Real* left, const Real* right, Dim count, Real left_terms,
+                             Real right_terms);
+
+/// Arithmetic on `count` totals. Results are written in whole vectors.
+struct TotalKernels {
+  MergeKernel add, multiply, maximum;
+  /// The first half are sums, and the second are sums of squared deviations from the mean.
+  MergeKernel add_moments;
+
+  void (*divide)(Real* totals, Dim count, Real divisor);
+  void (*invert)(Real* totals, Dim count);
+  void (*negated_log)(Real* totals, Dim count);
+  /// The `degree`th root of `max(total, least) + addend`.
+  void (*root)(Real* totals, Dim count, Real least, Real addend, Real degree);
+  /// `out = a * b * factor`
+  void (*product)(const Real* a, const Real* b, Real factor, Real* out, Dim count);
+  /// `out = scale / sqrt(variance + epsilon)`
+  void (*inverse_deviation)(const Real* variance, Real epsilon, const Real* scale, Real* out,
+                            Dim count);
+};
+
+}  // namespace reduce
+
+struct ReduceKernels {
+  const reduce::FoldKernels* folds;  ///< by `Form`
+  const reduce::BlockKernels* maps;  ///< by `Form`
+  const reduce::TotalKernels& totals;
+  /// `mask = out > 0`
+  void (*mark)(const reduce::Block&, const Grid<uint8_t>& mask);
+  /// `out = mask ? x : 0`
+  void (*gate)(const reduce::Block&, const Grid<const uint8_t>& mask);
+};
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,7 +1,181 @@
+// Normalization: statistics over some axes, and then an affine map.
+#include "cpu/reduce/normalization.hpp"
+
 #include "cpu/planners.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
+namespace reduce {
+namespace {
 
-Planned plan_normalization(Operation&) { return decline("it is not written yet"); }
+/// A slab holds whole groups, and its lines must fit a thread's working memory.
+constexpr Dim kLargestGroup = Arena::kBytes / 128 / sizeof(Real);
+
+Dim group_of(const Operation& op) {
+  if (op.kind != dnnl_group_normalization) return 1;
+  return op.layout(DNNL_ARG_SRC).dims[1] / op.size;
+}
+
+unsigned reduced_axes(const Operation& op) {
+  if (op.kind == dnnl_layer_normalization) return 1u << (op.layout(DNNL_ARG_SRC).ndims - 1);
+  return op.kind == dnnl_batch_normalization ? ~0b10u : ~0b11u;
+}
+
+Operand statistic_operand(const Operation& op, int id) {
+  Operand operand(op, id);
+  if (operand.slot == kNoSlot) return operand;
+  std::fill(operand.strides.begin() + op.layout(id).ndims, operand.strides.end(), 0);
+  if (op.kind == dnnl_batch_normalization) operand.strides = {0, operand.strides[0]};
+  return operand;
+}
+
+class Forward final : public Normalization {
+ public:
+  explicit Forward(const Operation& op)
+      : Normalization(
+            op, DNNL_ARG_SRC, {DNNL_ARG_SRC, DNNL_ARG_SRC_1, DNNL_ARG_DST, 0, DNNL_ARG_WORKSPACE},
+            op.flags & dnnl_use_global_stats ? 1 : 2, op.flags & dnnl_use_global_stats ? 4 : 8),
+        shift_(op.slot(DNNL_ARG_SHIFT)),
+        kernel_(is_layer_         ? tiling_.maps->normalize_and_scale
+                : tiling_.has(kY) ? tiling_.maps->normalize_and_add
+                                  : tiling_.maps->normalize) {
+    if (op.flags & (dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu)) low_ = 0;
+  }
+
+  void run(const Buffers& buffers) const override {
+    Slab::for_each(tiling_, buffers, [&](Slab& slab) {
+      Block& block = slab.block();
+      const auto [mean, variance] = is_given_ ? given(slab) : measured(slab);
+      block.center = is_centered_ ? spread(slab, mean) : zeros_.data();
+      const Real* scale = ones_.data();
+      if (!is_layer_) {
+        scale = channels(buffers, scale_, slab.span(), ones_);
+        block.offset = channels(buffers, shift_, slab.span(), zeros_);
+      }
+      Real* factor = slab.take();
+      totals_.inverse_deviation(spread(slab, variance), epsilon_, scale, factor, slab.count());
+      block.factor = factor;
+      block.low = low_;
+      block.high = std::numeric_limits<Real>::infinity();
+      slab.for_each_tile([&](Tile& tile) { normalize(buffers, tile); });
+    });
+  }
+
+ private:
+  /// Columns, with a value for each group.
+  struct Statistics {
+    Grid<const Real> mean, variance;
+  };
+
+  Statistics given(Slab& slab) const {
+    return {statistic(slab, is_centered_ ? kMean : kVariance), statistic(slab, kVariance)};
+  }
+
+  Statistics measured(Slab& slab) const {
+    const Dim pitch = slab.pitch();
+    Real* mean = is_centered_ ? moments(slab) : slab.fold(tiling_.folds->squares, totals_.add);
+    Real* variance = is_centered_ ? mean + pitch : mean;
+    totals_.divide(mean, variance - mean + pitch, tiling_.reduced.indices);
+    const Dim groups = groups_in(slab);
+    if (group_ > 1) {
+      const Real* of_channels = mean;
+      mean = pool(slab, pooling_.sum, of_channels);
+      totals_.divide(mean, groups, group_);
+      variance = pool(slab, pooling_.sum, variance);
+      totals_.add(variance, pool(slab, pooling_.deviations, of_channels, mean), groups, 0, 0);
+      totals_.divide(variance, groups, group_);
+    }
+    if (tiling_.has(kMean)) kernels().map.copy({mean, 1}, statistic(slab, kMean), groups, 1);
+    if (tiling_.has(kVariance))
+      kernels().map.copy({variance, 1}, statistic(slab, kVariance), groups, 1);
+    return {{mean, 1}, {variance, 1}};
+  }
+
+  /// Sums, and then squared deviations. A tile is read twice while it is in L1, and so deviates
+  /// from its own mean.
+  Real* moments(Slab& slab) const {
+    return slab.fold(2, totals_.add_moments, [&](Tile& tile, Real* sums) {
+      tile.read(kX);
+      tiling_.folds->sum(tile.block, sums);
+      tile.block.center = sums;
+      tile.block.parameter = Real{1} / tile.reduced.count;
+      tiling_.folds->deviations(tile.block, sums + slab.pitch());
+    });
+  }
+
+  void normalize(const Buffers& buffers, Tile& tile) const {
+    if (is_layer_) {
+      tile.block.scale = channels(buffers, scale_, tile.reduced, ones_);
+      tile.block.shift = channels(buffers, shift_, tile.reduced, zeros_);
+    }
+    tile.read(kX);
+    if (tiling_.has(kY)) tile.read(kY);
+    tile.aim();
+    tile.block.streams &= !tiling_.has(kMask);
+    kernel_(tile.block);
+    if (tiling_.has(kMask)) kernels_.mark(tile.block, tile.grid<uint8_t>(kMask));
+    tile.commit();
+  }
+
+  Slot shift_;
+  BlockKernel kernel_;
+  Real low_ = -std::numeric_limits<Real>::infinity();
+};
+
+}  // namespace
+
+Normalization::Normalization(const Operation& op, int lead, std::initializer_list<int> data,
+                             int passes, int cycles)
+    : is_layer_(op.kind == dnnl_layer_normalization),
+      is_given_(op.flags & dnnl_use_global_stats),
+      is_centered_(!(op.flags & dnnl_rms_norm)),
+      group_(group_of(op)),
+      epsilon_(op.epsilon),
+      tiling_(op, {op.layout(lead), reduced_axes(op), operands(op, data), passes, cycles,
+                   op.kind == dnnl_group_normalization ? group_ : 0}),
+      scale_(op.slot(DNNL_ARG_SCALE)),
+      zeros_(std::max(tiling_.kept.extent, is_layer_ ? tiling_.reduced.extent : 0), 0),
+      ones_(zeros_.size(), 1) {}
+
+std::array<Operand, kRoles> Normalization::operands(const Operation& op,
+                                                    std::initializer_list<int> data) {
+  std::array<Operand, kRoles> all;
+  std::ranges::transform(data, all.begin(), [&](int id) { return Operand(op, id); });
+  all[kMean] = statistic_operand(op, DNNL_ARG_MEAN);
+  all[kVariance] = statistic_operand(op, DNNL_ARG_VARIANCE);
+  return all;
+}
+
+Grid<Real> Normalization::statistic(Slab& slab, Role role) const {
+  const Dim stride = tiling_.kept.inner.strides[role], channel = slab.span().start;
+  return {slab.origin(role) - (group_ == 1 ? 0 : (channel - channel / group_) * stride), stride};
+}
+
+const Real* Normalization::spread(Slab& slab, const Grid<const Real>& column) const {
+  if (group_ == 1 && column.row_stride == 1) return column.data;
+  Real* values = slab.take();
+  kernels().map.copy({column.data, column.row_stride, 0}, {values, group_}, groups_in(slab),
+                     group_);
+  return values;
+}
+
+Real* Normalization::pool(Slab& slab, FoldKernel kernel, const Real* values,
+                          const Real* center) const {
+  Real* totals = slab.take();
+  kernel({.x = {values, group_},
+          .rows = groups_in(slab),
+          .cols = group_,
+          .center = center,
+          .parameter = 1},
+         totals);
+  return totals;
+}
+
+}  // namespace reduce
+
+Planned plan_normalization(Operation& op) {
+  if (reduce::group_of(op) > reduce::kLargestGroup) return decline("a group has too many channels");
+  if (op.is_backward()) return reduce::plan_normalization_gradient(op);
+  return reduce::plan_if_plain<reduce::Forward>(op);
+}
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,0 +1,57 @@
+// What lets each formula of the reduce family be written once for both forms.
+#pragma once
+
+#include "cpu/kernels/math.hpp"
+#include "cpu/kernels/reduce.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+
+using reduce::Block, reduce::Form;
+
+/// The operands of `count` values in a row.
+template <Form kForm>
+struct Cursor {
+  const Block& block;
+  Dim row, col, count;
+
+  HWY_INLINE Vector x() const { return load(&block.x.data[row * block.x.row_stride + col], count); }
+  HWY_INLINE Vector y() const { return load(&block.y.data[row * block.y.row_stride + col], count); }
+  HWY_INLINE Vector center() const { return line<Form::kAcross>(block.center); }
+  HWY_INLINE Vector factor() const { return line<Form::kAcross>(block.factor); }
+  HWY_INLINE Vector offset() const { return line<Form::kAcross>(block.offset); }
+  HWY_INLINE Vector slope() const { return line<Form::kAcross>(block.slope); }
+  HWY_INLINE Vector scale() const { return line<Form::kAlong>(block.scale); }
+  HWY_INLINE Vector shift() const { return line<Form::kAlong>(block.shift); }
+  HWY_INLINE Vector parameter() const { return splat(block.parameter); }
+
+  HWY_INLINE void write(Vector values) const {
+    store(values, &block.out.data[row * block.out.row_stride + col], count);
+  }
+
+  /// Moved by `steps` vectors along the reduced axis.
+  HWY_INLINE Cursor after(Dim steps) const {
+    if constexpr (kForm == Form::kAlong) return {block, row, col + steps * kLanes, count};
+    return {block, row + steps, col, count};
+  }
+
+  /// From values that lie on the lanes in form `kOnLanes`.
+  template <Form kOnLanes>
+  HWY_INLINE Vector line(const Real* values) const {
+    return kForm == kOnLanes ? load(values + col, count) : splat(values[row]);
+  }
+};
+
+/// Exponentials of arguments beyond plus or minus this round to infinity or to 0.
+inline constexpr Real kExpLimit =
+    (std::numeric_limits<Real>::digits - std::numeric_limits<Real>::min_exponent + 2) *
+    std::numbers::ln2_v<Real>;
+
+/// For `x <= kExpLimit`.
+HWY_INLINE Vector fading_exp(Vector x) { return exp(at_least(x, -kExpLimit)).value(); }
+
+extern const reduce::FoldKernels fold_kernels[2];
+extern const reduce::TotalKernels total_kernels;
+
+}  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();

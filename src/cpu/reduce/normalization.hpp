@@ -1,0 +1,50 @@
+// What the forward and the backward pass of batch, group and layer normalization share.
+//
+// A layer's scale and shift lie along its reduced axis. The others keep their channels apart, so
+// theirs lie along the kept axis; a group's statistics are pooled from those of its channels.
+#pragma once
+
+#include "cpu/reduce/slab.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce {
+
+/// A span of an argument that has one value for each channel; `otherwise` if there is none.
+inline const Real* channels(const Buffers& buffers, Slot slot, const Side::Span& span,
+                            const std::vector<Real>& otherwise) {
+  return slot == kNoSlot ? otherwise.data() : buffers.at<Real>(slot) + span.start;
+}
+
+class Normalization : public Plan {
+ protected:
+  /// `data` has the operands up to the mask, of which `lead` gives the order of axes.
+  Normalization(const Operation&, int lead, std::initializer_list<int> data, int passes,
+                int cycles);
+
+  /// The operands of a `Tiling::Problem`: arguments `data`, and then the statistics.
+  static std::array<Operand, kRoles> operands(const Operation&, std::initializer_list<int> data);
+
+  /// Where the slab's groups have their `kMean` or `kVariance`, as a column.
+  Grid<Real> statistic(Slab&, Role) const;
+  /// Gives each channel its group's value.
+  const Real* spread(Slab&, const Grid<const Real>& column) const;
+  /// Folds each group's channels, with a kernel of `Form::kAlong`.
+  Real* pool(Slab&, FoldKernel, const Real* values, const Real* center = nullptr) const;
+  Dim groups_in(const Slab& slab) const {
+    return group_ == 1 ? slab.count() : slab.count() / group_;
+  }
+
+  const ReduceKernels& kernels_ = kernels().reduce;
+  const TotalKernels& totals_ = kernels_.totals;
+  const FoldKernels& pooling_ = kernels_.folds[static_cast<int>(Form::kAlong)];
+  const bool is_layer_, is_given_, is_centered_;
+  const Dim group_;  ///< channels in each
+  const Real epsilon_;
+  const Tiling tiling_;
+  const Slot scale_;
+  /// As long as either side of a tile.
+  const std::vector<Real> zeros_, ones_;
+};
+
+Planned plan_normalization_gradient(const Operation&);
+
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce

@@ -1,0 +1,148 @@
+#include "cpu/reduce/tiling.hpp"
+
+#include "cpu/kernels/table.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce {
+namespace {
+
+/// Values in a tile that stays in L1 with its results.
+constexpr Dim kTile = 16384 / sizeof(Real);
+/// The most terms that a lane adds one after another, which bounds a sum's error.
+constexpr Dim kChain = 64;
+/// Rows shorter than the first stream badly; totals for rows longer than the second leave L1.
+constexpr Dim kShortRun = 512 / sizeof(Real), kLongRun = 4096 / sizeof(Real);
+/// A tile with fewer values than this costs more to find than to gather from anywhere.
+constexpr Dim kLeastTile = 64;
+
+using Axis = Side::Axis;
+
+/// The axes in `members`, outermost first, merged wherever every operand allows.
+std::vector<Axis> merged_axes(const Tiling::Problem& problem, const SmallVector<int>& order,
+                              unsigned members) {
+  std::vector<Axis> axes;
+  for (const int index : order) {
+    if (!(members >> index & 1) || problem.data.dims[index] == 1) continue;
+    Axis axis{.size = problem.data.dims[index], .members = 1u << index};
+    bool continues = !axes.empty();
+    for (int role = 0; role < kRoles; ++role) {
+      axis.strides[role] = problem.operands[role].strides[index];
+      continues = continues && axes.back().strides[role] == axis.size * axis.strides[role];
+    }
+    if (axis.size == 0) return {axis};
+    if (continues) {
+      axis.size *= axes.back().size;
+      axis.members |= axes.back().members;
+      axes.pop_back();
+    }
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+void take_innermost(Side& side) {
+  if (side.outer.empty()) return;
+  side.inner = side.outer.back();
+  side.outer.pop_back();
+}
+
+void take_longest(Side& side) {
+  for (Axis& axis : side.outer)
+    if (axis.size > side.inner.size) std::swap(axis, side.inner);
+}
+
+void list_axes(Side& side, const SmallVector<int>& order) {
+  const auto list = [&](const Axis& axis) {
+    side.indices *= axis.size;
+    for (const int index : order)
+      if (axis.members >> index & 1) side.axes.push_back(index);
+  };
+  std::ranges::for_each(side.outer, list);
+  list(side.inner);
+}
+
+/// The size of even spans, in multiples of `unit`, that are about `most` long at most.
+Dim even_span(Dim size, Dim most, Dim unit) {
+  return std::min(size, even_piece(ceil_div(size, unit), std::max<Dim>(most / unit, 1)) * unit);
+}
+
+}  // namespace
+
+Operand::Operand(const Operation& op, int id) : slot(op.slot(id)) {
+  if (slot != kNoSlot) strides = op.layout(id).strides;
+}
+
+void Side::cut(Dim span_size) {
+  extent = std::max<Dim>(span_size, 1);
+  spans = spans_per_line = std::max<Dim>(ceil_div(inner.size, extent), 1);
+  for (const Axis& axis : outer) spans *= axis.size;
+}
+
+Tiling::Tiling(const Operation& op, const Problem& problem)
+    : lanes(kernels().lanes), passes(problem.passes) {
+  const Layout& data = problem.data;
+  for (int role = 0; role < kRoles; ++role) {
+    slots[role] = problem.operands[role].slot;
+    if (role <= kSecondOut && slots[role] != kNoSlot) bytes += data.elements() * sizeof(Real);
+  }
+  cycles = static_cast<double>(data.elements()) / lanes * problem.cycles;
+
+  SmallVector<int> order = data.order();
+  std::stable_partition(order.begin(), order.end(), [&](int i) { return data.strides[i] == 0; });
+  const unsigned grouped = problem.group && data.dims[1] > 1 ? 1u << 1 : 0;
+  reduced.outer = merged_axes(problem, order, problem.reduced_axes);
+  kept.outer = merged_axes(problem, order, ~problem.reduced_axes & ~grouped);
+  if (grouped) kept.outer.push_back(merged_axes(problem, order, grouped).front());
+  take_innermost(reduced);
+  take_innermost(kept);
+  if (kept.inner.size * reduced.inner.size < kLeastTile) take_longest(reduced);
+  if (kept.inner.size * reduced.inner.size < kLeastTile && !grouped) take_longest(kept);
+  list_axes(reduced, order);
+  list_axes(kept, order);
+
+  choose_form();
+  choose_tile(std::max<Dim>(problem.group, 1));
+  folds = &kernels().reduce.folds[static_cast<int>(form)];
+  maps = &kernels().reduce.maps[static_cast<int>(form)];
+  pitch = round_up(cols().extent, lanes) | lanes;  // An odd count spreads rows over L1's sets.
+  if (has(kOut) && !op.is_backward() && !Chain(op).empty())
+    epilogue.emplace(op, rows().axes, cols().axes, Epilogue::Inlining{});
+}
+
+void Tiling::choose_form() {
+  const auto spacing = [](const Axis& axis) {
+    return axis.size == 1 || axis.strides[kX] == 0 ? INT64_MAX : axis.strides[kX];
+  };
+  bool along = spacing(reduced.inner) < spacing(kept.inner);
+  // Rows too short for their vectors are transposed. Bytes cannot be, so a mask rules that out.
+  const Dim length = (along ? reduced : kept).inner.size;
+  const Dim height = (along ? kept : reduced).inner.size;
+  if (length < (along ? lanes : lanes / 2) && height >= 2 * length && !has(kMask)) along = !along;
+  form = along ? Form::kAlong : Form::kAcross;
+}
+
+void Tiling::choose_tile(Dim group) {
+  const Dim strip = 4 * lanes, width = kept.inner.size, length = reduced.inner.size;
+  bool transposes = false;
+  for (const Role role : {kX, kY, kOut, kSecondOut})
+    transposes |= cols().inner.strides[role] > 1 && rows().inner.strides[role] == 1;
+  const Dim tile = passes == 1 && !transposes ? 4 * kTile : kTile;
+
+  if (form == Form::kAlong) {
+    const Dim least_rows = std::max(group, transposes ? std::min(width, lanes) : 1);
+    const Dim longest = std::max(tile / least_rows, group > kShortRun ? 1 : kLongRun / 2);
+    reduced.cut(even_span(length, std::min(longest, kChain * strip), strip));
+    const Dim most_rows = std::max(least_rows, tile / round_up(reduced.extent, lanes));
+    kept.cut(even_span(width, most_rows, group == 1 && most_rows >= lanes ? lanes : group));
+  } else {
+    // A narrow slab stays in cache between passes, unless it is so tall that none would.
+    const bool narrows = transposes || (passes > 1 && reduced.indices <= kLongRun);
+    const Dim fitting = tile / std::max<Dim>(reduced.indices, 1);
+    const Dim widest = narrows ? std::clamp(fitting, kShortRun, kLongRun) : kLongRun;
+    kept.cut(even_span(width, widest, group == 1 ? strip : group));
+    const Dim tallest = kept.extent < strip ? 4 * kChain : kChain;
+    const Dim least_rows = kept.extent > kLongRun ? 1 : kChain / 4;
+    reduced.cut(even_piece(length, std::clamp(2 * tile / kept.extent, least_rows, tallest)));
+  }
+}
+
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce

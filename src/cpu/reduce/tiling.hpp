@@ -1,0 +1,110 @@
+// Sees tensors of any plain layout as one matrix of kept by reduced indices, cut into tiles.
+#pragma once
+
+#include <optional>
+
+#include "cpu/epilogue.hpp"
+#include "cpu/kernels/reduce.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce {
+
+/// What a tensor is to the kernels.
+enum Role { kX, kY, kOut, kSecondOut, kMask, kMean, kVariance, kRoles };
+
+/// A tensor, with its stride along each axis of the data.
+struct Operand {
+  Operand() = default;
+  /// No tensor if the operation has no argument `id`.
+  Operand(const Operation&, int id);
+
+  Slot slot = kNoSlot;
+  Dims strides{};
+};
+
+/// Either the kept axes or the reduced ones. A tile covers a span of the inner axis.
+struct Side {
+  struct Axis {
+    Dim size = 1;
+    Dim strides[kRoles]{};
+    unsigned members = 0;  ///< the data's axes that were merged into it, as bits
+  };
+  struct Span {
+    Dim first;  ///< in a row-major walk over `axes`
+    Dim start, count;
+    Dim position[kMaxAxes];  ///< on the outer axes
+  };
+
+  void cut(Dim span_size);
+  void find(Dim index, Span& span) const {
+    Dim line = 0;
+    if (spans != spans_per_line) {
+      line = index / spans_per_line;
+      index %= spans_per_line;
+    }
+    span.start = index * extent;
+    span.count = std::min(extent, inner.size - span.start);
+    span.first = line * inner.size + span.start;
+    for (Dim i = std::ssize(outer) - 1; i > 0; --i) {
+      span.position[i] = line % outer[i].size;
+      line /= outer[i].size;
+    }
+    span.position[0] = line;
+  }
+  Dim offset(const Span& span, Role role) const {
+    Dim sum = span.start * inner.strides[role];
+    for (size_t i = 0; i < outer.size(); ++i) sum += span.position[i] * outer[i].strides[role];
+    return sum;
+  }
+
+  std::vector<Axis> outer;  ///< outermost first
+  Axis inner;
+  SmallVector<int> axes;  ///< of the data, outermost first
+  Dim indices = 1;
+  Dim extent = 1, spans_per_line = 1, spans = 1;
+};
+
+/// A slab is a span of kept indices with all their tiles. Only the shape decides the tiles, and so
+/// the order of every sum.
+struct Tiling {
+  struct Problem {
+    const Layout& data;  ///< gives the shape, and the order of axes to follow
+    unsigned reduced_axes;
+    std::array<Operand, kRoles> operands;
+    int passes;  ///< over a slab
+    int cycles;  ///< for each vector, in all passes together
+    /// If not 0, slabs are whole groups of this many indices of axis 1.
+    Dim group = 0;
+  };
+
+  Tiling(const Operation&, const Problem&);
+
+  bool has(Role role) const { return slots[role] != kNoSlot; }
+  const Side& rows() const { return form == Form::kAlong ? kept : reduced; }
+  const Side& cols() const { return form == Form::kAlong ? reduced : kept; }
+
+  Side kept, reduced;
+  Form form;
+  Slot slots[kRoles];
+  const FoldKernels* folds;
+  const BlockKernels* maps;
+  std::optional<Epilogue> epilogue;  ///< of `kOut`, if there is more to do than to store it
+  Dim lanes;
+  Dim pitch;  ///< between the rows of a tile's copy
+  int passes;
+  double cycles, bytes = 0;
+
+ private:
+  void choose_form();
+  void choose_tile(Dim group);
+};
+
+template <class FamilyPlan>
+Planned plan_if_plain(const Operation& op) {
+  if (!std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout))
+    return decline("a layout is blocked");
+  Planned planned{std::make_unique<FamilyPlan>(op)};
+  planned.plan->name = "reduce";
+  return planned;
+}
+
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce
