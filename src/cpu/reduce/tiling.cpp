@@ -16,20 +16,23 @@ constexpr Dim kLeastTile = 64;
 
 using Axis = Side::Axis;
 
+Axis axis_of(const Tiling::Problem& problem, int index) {
+  Axis axis{.size = problem.data.dims[index], .members = 1u << index};
+  for (int role = 0; role < kRoles; ++role)
+    axis.strides[role] = problem.operands[role].strides[index];
+  return axis;
+}
+
 /// The axes in `members`, outermost first, merged wherever every operand allows.
 std::vector<Axis> merged_axes(const Tiling::Problem& problem, const SmallVector<int>& order,
                               unsigned members) {
   std::vector<Axis> axes;
   for (const int index : order) {
     if (!(members >> index & 1) || problem.data.dims[index] == 1) continue;
-    Axis axis{.size = problem.data.dims[index], .members = 1u << index};
-    bool continues = !axes.empty();
-    for (int role = 0; role < kRoles; ++role) {
-      axis.strides[role] = problem.operands[role].strides[index];
-      continues = continues && axes.back().strides[role] == axis.size * axis.strides[role];
-    }
+    Axis axis = axis_of(problem, index);
     if (axis.size == 0) return {axis};
-    if (continues) {
+    const auto continues = [&](Dim outer, Dim inner) { return outer == axis.size * inner; };
+    if (!axes.empty() && std::ranges::equal(axes.back().strides, axis.strides, continues)) {
       axis.size *= axes.back().size;
       axis.members |= axes.back().members;
       axes.pop_back();
@@ -88,10 +91,10 @@ Tiling::Tiling(const Operation& op, const Problem& problem)
 
   SmallVector<int> order = data.order();
   std::stable_partition(order.begin(), order.end(), [&](int i) { return data.strides[i] == 0; });
-  const unsigned grouped = problem.group && data.dims[1] > 1 ? 1u << 1 : 0;
+  const unsigned grouped = problem.group ? 1u << 1 : 0;
   reduced.outer = merged_axes(problem, order, problem.reduced_axes);
   kept.outer = merged_axes(problem, order, ~problem.reduced_axes & ~grouped);
-  if (grouped) kept.outer.push_back(merged_axes(problem, order, grouped).front());
+  if (grouped) kept.outer.push_back(axis_of(problem, 1));
   take_innermost(reduced);
   take_innermost(kept);
   if (kept.inner.size * reduced.inner.size < kLeastTile) take_longest(reduced);
