@@ -116,9 +116,7 @@ TEST(Attributes, ThatTheLibraryLacksAreRefusedByName) {
     EXPECT_UNIMPLEMENTED(words, product_with(attr));
   };
   refused("zero points", [](auto& attr) { attr.set_zero_points_mask(DNNL_ARG_SRC, 0); });
-  refused("dropout", [](auto& attr) { attr.set_dropout(dense({2, 3})); });
   refused("recurrent", [](auto& attr) { attr.set_rnn_data_qparams(2, 1); });
-  refused("host scalars", [](auto& attr) { attr.set_host_scale(DNNL_ARG_SRC); });
   refused("grouped", [](auto& attr) { attr.set_scales(DNNL_ARG_WEIGHTS, 2, {1, 3}); });
   refused("bf16", [](auto& attr) { attr.set_scales(DNNL_ARG_SRC, 0, {}, DataType::bf16); });
   refused("mask 2 for DNNL_ARG_SRC", [](auto& attr) { attr.set_scales_mask(DNNL_ARG_SRC, 2); });

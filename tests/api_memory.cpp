@@ -84,7 +84,9 @@ TEST(Blob, RoundTrips) {
     EXPECT_EQ(read.get_strides(), desc.get_strides());
   });
   for (const Desc& desc :
-       {Desc(), any({2, 3}), dense({0, 3}), Desc({DNNL_RUNTIME_DIM_VAL, 3}, kF32, Tag::ba)})
+       {Desc(), any({2, 3}), dense({0, 3}), Desc({DNNL_RUNTIME_DIM_VAL, 3}, kF32, Tag::ba),
+        Desc::csr({4, 5}, kF32, 7, DataType::s32, DataType::s32),
+        Desc::coo({4, 5}, kF32, 7, DataType::s32), Desc::host_scalar(DataType::s64)})
     EXPECT_EQ(Desc(desc.get_blob()), desc);
 }
 
@@ -107,9 +109,9 @@ std::vector<uint8_t> stored_blob() {
   return blob;
 }
 
-/// The stored blob with one field changed, and its checksum made right again.
-std::vector<uint8_t> forged_blob(int field, int64_t value) {
-  std::vector<uint8_t> blob = stored_blob();
+/// A blob with one field changed, and its checksum made right again.
+std::vector<uint8_t> forged_blob(int field, int64_t value,
+                                 std::vector<uint8_t> blob = stored_blob()) {
   std::memcpy(&blob[8 * field], &value, 8);
   uint64_t hash = 0xcbf29ce484222325;
   for (size_t i = 0; i < blob.size() - 8; ++i) hash = (hash ^ blob[i]) * 0x100000001b3;
@@ -138,6 +140,15 @@ TEST(Blob, WhoseFieldsAreUnsoundIsRefused) {
       {7, 4},  {9, -20}, {21, 8}, {21, 99}, {32, INT64_MAX}, {34, 1}, {44, 0},        {56, 3}};
   for (const auto& change : changes)
     EXPECT_INVALID("", Desc(forged_blob(change.first, change.second))) << change.first;
+}
+
+TEST(Blob, CannotGiveAnAppendixToOtherWeightsThan3x3) {
+  const auto with_appendix = [](const Dims& dims) {
+    std::vector<uint8_t> blob = Desc(dims, kF32, Tag::Acdb16a).get_blob();
+    return Desc(forged_blob(7, 4, forged_blob(4, dnnl_format_kind_opaque, blob)));
+  };
+  EXPECT_EQ(with_appendix({16, 2, 3, 3}).get_format_kind(), memory::format_kind::opaque);
+  EXPECT_INVALID("appendix", with_appendix({16, 2, 1, 9}));
 }
 
 TEST(Engine, IsTheOneCpu) {

@@ -137,9 +137,9 @@ TEST(Primitive, WhatTheLibraryLacksIsRefusedByName) {
   EXPECT_UNIMPLEMENTED("DNNL_ARG_WEIGHTS is bf16",
                        dnnl::matmul::primitive_desc(cpu(), matrix, narrow, matrix));
   EXPECT_UNIMPLEMENTED("run-time", dnnl::reorder::primitive_desc(cpu(), open, cpu(), open));
-  EXPECT_UNIMPLEMENTED("dnnl_softmax_forward",
-                       dnnl::softmax_forward::primitive_desc(
-                           cpu(), kInference, Algorithm::softmax_log, matrix, matrix, 1));
+  EXPECT_UNIMPLEMENTED(
+      "cache blob",
+      dnnl::matmul(dnnl::matmul::primitive_desc(cpu(), matrix, matrix, matrix)).get_cache_blob());
 }
 
 TEST(Primitive, MistakesAreNamed) {
@@ -159,6 +159,53 @@ TEST(Primitive, MistakesAreNamed) {
                  dnnl::pooling_forward::primitive_desc(cpu(), kInference,
                                                        Algorithm::pooling_avg_exclude_padding, line,
                                                        dense({1, 1, 5}), {1}, {2}, {0}, {2}, {0}));
+}
+
+TEST(Primitive, MistakesInTheOtherOperationsAreNamed) {
+  using namespace dnnl;
+  const Desc image = dense({2, 6, 4}), other = dense({2, 5, 3});
+  const auto none = normalization_flags::none;
+  EXPECT_INVALID("no axis 3", softmax_forward::primitive_desc(
+                                  cpu(), kInference, algorithm::softmax_log, image, image, 3));
+  EXPECT_INVALID("`groups` is 4", group_normalization_forward::primitive_desc(
+                                      cpu(), kInference, image, image, 4, 1, none));
+  EXPECT_INVALID("`flags`", batch_normalization_forward::primitive_desc(
+                                cpu(), kInference, image, image, 1, normalization_flags::rms_norm));
+  EXPECT_INVALID("`stat` is 2x5x3", layer_normalization_forward::primitive_desc(
+                                        cpu(), kInference, image, image, other, 1, none));
+  EXPECT_INVALID("`local_size`",
+                 lrn_forward::primitive_desc(cpu(), kInference, algorithm::lrn_across_channels,
+                                             image, image, 0, 1, 1, 1));
+  EXPECT_INVALID("DNNL_ARG_WEIGHTS is 2x5x3",
+                 prelu_forward::primitive_desc(cpu(), kInference, image, other, image));
+  EXPECT_INVALID("DNNL_ARG_DST is 2x5x3",
+                 reduction::primitive_desc(cpu(), algorithm::reduction_sum, image, other, 0, 0));
+  EXPECT_INVALID("nothing to resample",
+                 resampling_forward::primitive_desc(cpu(), kInference, algorithm::resampling_linear,
+                                                    dense({2, 6, 0}), image));
+  EXPECT_INVALID("`group_size` is 4",
+                 shuffle_forward::primitive_desc(cpu(), kInference, image, image, 1, 4));
+  EXPECT_INVALID("DNNL_ARG_MULTIPLE_SRC + 1 is 2x5x3",
+                 concat::primitive_desc(cpu(), 1, {image, other}));
+  EXPECT_INVALID("DNNL_ARG_MULTIPLE_SRC + 1 is 2x5x3",
+                 sum::primitive_desc(cpu(), {1, 1}, {image, other}));
+  const pooling_forward::primitive_desc inference(cpu(), kInference, algorithm::pooling_max, image,
+                                                  image, {1}, {1}, {0}, {0}, {0});
+  EXPECT_INVALID("`hint`",
+                 pooling_backward::primitive_desc(cpu(), algorithm::pooling_max, image, image, {1},
+                                                  {1}, {0}, {0}, {0}, inference));
+}
+
+TEST(Any, DataOfABackwardPassFollowsItsHint) {
+  const Desc open = any(small_image());
+  for (const char* order : {"", "a*b", "ba"}) {
+    const Convolution hint = convolution(dense(small_image(), order), open);
+    const dnnl::convolution_backward_data::primitive_desc pd(cpu(), Algorithm::convolution_direct,
+                                                             open, any({8, 8, 3, 3}), open, {1, 1},
+                                                             {1, 1}, {1, 1}, hint);
+    EXPECT_EQ(pd.diff_src_desc(), hint.src_desc());
+    EXPECT_EQ(pd.diff_dst_desc(), hint.dst_desc());
+  }
 }
 
 /// Sums all-ones 3x3 windows of a blocked image, which is converted through the scratchpad.

@@ -15,7 +15,7 @@ ALLOWED = {
     "src/ops": ("core/", "ops/"),
     "src/cpu/kernels": ("core/base.hpp", "cpu/kernels/"),
     "src/cpu": ("core/", "ops/", "cpu/"),
-    "src/api": ("core/", "ops/", "cpu/device.hpp", "cpu/sgemm.hpp", "api/"),
+    "src/api": ("core/", "ops/", "cpu/device.hpp", "cpu/pool.hpp", "cpu/sgemm.hpp", "api/"),
     "include": (),
     "python": (),
     "examples": (),

@@ -1,4 +1,4 @@
-// The functions of primitives and features that tileDNN lacks. They exist so that programs which
+// The functions for integer types, which tileDNN lacks. They exist so that programs which
 // bind every symbol at start-up load, and each returns dnnl_unimplemented.
 #include "api/boundary.hpp"
 
@@ -9,15 +9,9 @@
 
 ABSENT(gemm_u8s8s32)
 ABSENT(gemm_s8s8s32)
-ABSENT(memory_desc_create_host_scalar)
-ABSENT(memory_desc_create_with_csr_encoding)
-ABSENT(memory_desc_create_with_coo_encoding)
+ABSENT(threadpool_interop_gemm_u8s8s32)
+ABSENT(threadpool_interop_gemm_s8s8s32)
 ABSENT(memory_desc_create_with_packed_encoding)
-ABSENT(memory_create_host_scalar)
-ABSENT(memory_get_host_scalar_value)
-ABSENT(memory_set_host_scalar_value)
-ABSENT(primitive_get_cache_blob)
-ABSENT(primitive_create_from_cache_blob)
 ABSENT(vanilla_rnn_forward_primitive_desc_create)
 ABSENT(vanilla_rnn_backward_primitive_desc_create)
 ABSENT(lstm_forward_primitive_desc_create)

@@ -21,7 +21,16 @@ void create_layout(dnnl_memory_desc_t* md, const Make& make) {
   lend(place, *new Layout(make()));
 }
 
-void answer(const Layout& layout, dnnl_query_t what, void* result) {
+dnnl_status_t create_sparse(dnnl_memory_desc_t* md, int ndims, const Dim* dims,
+                            dnnl_data_type_t type, const Layout::Sparsity& sparsity,
+                            Site site = {"memory"}) {
+  return guard(site, [&] {
+    create(AT(md),
+           ndims ? Layout::sparse(per_axis(dims, ndims, "dims"), type, sparsity) : kNoLayout);
+  });
+}
+
+void answer(const Layout& layout, dnnl_query_t what, int index, void* result) {
   const auto give = [&]<class T>(T value, bool has = true) {
     require(has, "only a blocked descriptor has strides and blocks");
     *static_cast<T*>(result) = value;
@@ -33,7 +42,14 @@ void answer(const Layout& layout, dnnl_query_t what, void* result) {
     case dnnl_query_dims:
       return give(layout.dims.data());
     case dnnl_query_data_type:
-      return give(layout.type);
+      require(!layout.is_sparse() || (index >= 0 && index < layout.buffers()),
+              "the tensor has no buffer ", index);
+      return give(layout.is_sparse() ? layout.buffer(index).type : layout.type);
+    case dnnl_query_sparse_encoding:
+    case dnnl_query_nnz_s64:
+      require(layout.is_sparse(), "the tensor is not sparse");
+      return what == dnnl_query_nnz_s64 ? give(layout.sparsity.stored)
+                                        : give(layout.sparsity.encoding);
     case dnnl_query_submemory_offset_s64:
       return give(layout.offset);
     case dnnl_query_padded_dims:
@@ -51,7 +67,7 @@ void answer(const Layout& layout, dnnl_query_t what, void* result) {
     case dnnl_query_inner_idxs:
       return give(layout.block_axes.data(), is_blocked);
     case dnnl_query_num_handles_s32:
-      return give(1);
+      return give(layout.buffers());
     default:
       fail(dnnl_unimplemented, "a memory descriptor has no answer to query ", what);
   }
@@ -85,6 +101,25 @@ dnnl_status_t dnnl_memory_desc_create_with_strides(dnnl_memory_desc_t* md, int n
       return layout;
     });
   });
+}
+
+dnnl_status_t dnnl_memory_desc_create_with_csr_encoding(dnnl_memory_desc_t* md, int ndims,
+                                                        const dnnl_dims_t dims,
+                                                        dnnl_data_type_t type, dnnl_dim_t nnz,
+                                                        dnnl_data_type_t indices_type,
+                                                        dnnl_data_type_t pointers_type) {
+  return create_sparse(md, ndims, dims, type, {dnnl_csr, {indices_type, pointers_type}, nnz});
+}
+
+dnnl_status_t dnnl_memory_desc_create_with_coo_encoding(dnnl_memory_desc_t* md, int ndims,
+                                                        const dnnl_dims_t dims,
+                                                        dnnl_data_type_t type, dnnl_dim_t nnz,
+                                                        dnnl_data_type_t indices_type) {
+  return create_sparse(md, ndims, dims, type, {dnnl_coo, {indices_type, indices_type}, nnz});
+}
+
+dnnl_status_t dnnl_memory_desc_create_host_scalar(dnnl_memory_desc_t* md, dnnl_data_type_t type) {
+  return guard({"memory"}, [&] { create(AT(md), Layout::host_scalar(type)); });
 }
 
 dnnl_status_t dnnl_memory_desc_clone(dnnl_memory_desc_t* md, const_dnnl_memory_desc_t original) {
@@ -142,11 +177,11 @@ int dnnl_memory_desc_equal(const_dnnl_memory_desc_t lhs, const_dnnl_memory_desc_
   return lhs == rhs || (lhs && rhs && *find(lhs) == *find(rhs));
 }
 
-dnnl_status_t dnnl_memory_desc_query_v2(const_dnnl_memory_desc_t md, dnnl_query_t what,
-                                        int /*index*/, void* result) {
+dnnl_status_t dnnl_memory_desc_query_v2(const_dnnl_memory_desc_t md, dnnl_query_t what, int index,
+                                        void* result) {
   return guard({"memory"}, [&] {
     require(result, "`result` is null");
-    answer(OBJECT(md), what, result);
+    answer(OBJECT(md), what, index, result);
   });
 }
 
@@ -159,7 +194,9 @@ size_t dnnl_memory_desc_get_size(const_dnnl_memory_desc_t md) {
 }
 
 size_t dnnl_memory_desc_get_size_v2(const_dnnl_memory_desc_t md, int index) {
-  return index == 0 ? dnnl_memory_desc_get_size(md) : 0;
+  const Layout& layout = optional_layout(md);
+  if (index == 0) return layout.bytes();
+  return index > 0 && index < layout.buffers() ? layout.buffer(index).bytes() : 0;
 }
 
 size_t dnnl_data_type_size(dnnl_data_type_t type) { return ceil_div(bits_of(type), 8); }

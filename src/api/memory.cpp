@@ -1,4 +1,6 @@
 // Engines, streams and memory objects.
+#include <cstring>
+
 #include "api/boundary.hpp"
 #include "core/names.hpp"
 #include "cpu/device.hpp"
@@ -8,8 +10,10 @@ using namespace tilednn::api;
 
 namespace {
 
-void require_only_buffer(int index) {
-  require(index == 0, "a dense tensor has one buffer, so there is no buffer ", index);
+auto& buffer(auto& memory, int index) {
+  require(index >= 0 && index < memory.layout.buffers(), "the tensor has no buffer ", index);
+  require(!memory.layout.is_host_scalar(), "a host scalar has a value, and no buffer");
+  return memory.buffers[index];
 }
 
 }  // namespace
@@ -40,23 +44,50 @@ dnnl_status_t dnnl_stream_get_engine(const_dnnl_stream_t stream, dnnl_engine_t* 
 }
 
 dnnl_status_t dnnl_stream_wait(dnnl_stream_t stream) {
-  return guard({}, [&] { OBJECT(stream); });
+  return guard({}, [&] {
+    if (const auto& queue = OBJECT(stream).queue) queue->wait();
+  });
 }
 
 dnnl_status_t dnnl_stream_destroy(dnnl_stream_t stream) { return destroy(stream); }
 
 dnnl_status_t dnnl_memory_create(dnnl_memory_t* memory, const_dnnl_memory_desc_t md,
                                  dnnl_engine_t engine, void* handle) {
-  return guard({"memory"},
-               [&] { create(AT(memory), optional_layout(md), OBJECT(engine), handle); });
+  return guard({"memory"}, [&] {
+    // It stands for every buffer of a sparse matrix.
+    const Layout& layout = optional_layout(md);
+    require(!layout.is_sparse() || !handle || Memory::asks_to_allocate(handle),
+            "a sparse matrix borrows its buffers through dnnl_memory_create_v2");
+    create(AT(memory), layout, OBJECT(engine), std::array{handle, handle, handle});
+  });
 }
 
 dnnl_status_t dnnl_memory_create_v2(dnnl_memory_t* memory, const_dnnl_memory_desc_t md,
                                     dnnl_engine_t engine, int nhandles, void** handles) {
   return guard({"memory"}, [&] {
-    require(nhandles == 1, "a dense tensor has one buffer, not ", nhandles);
-    create(AT(memory), optional_layout(md), OBJECT(engine), AT(handles));
+    const Layout& layout = optional_layout(md);
+    require(nhandles == layout.buffers(), "`nhandles` must be ", layout.buffers(), ", not ",
+            nhandles);
+    create(AT(memory), layout, OBJECT(engine), std::span(&AT(handles), nhandles));
   });
+}
+
+dnnl_status_t dnnl_memory_create_host_scalar(dnnl_memory_t* memory, const_dnnl_memory_desc_t md,
+                                             void* value) {
+  return guard({"memory"}, [&] { create(AT(memory), OBJECT(md), value); });
+}
+
+dnnl_status_t dnnl_memory_get_host_scalar_value(const_dnnl_memory_t memory, void* value) {
+  return guard({"memory"}, [&] {
+    require(OBJECT(memory).layout.is_host_scalar(), "the memory is not a host scalar");
+    require(value, "`value` is null");
+    const Memory::Buffer& held = find(memory)->buffers[0];
+    std::memcpy(value, held.data, held.bytes);
+  });
+}
+
+dnnl_status_t dnnl_memory_set_host_scalar_value(dnnl_memory_t memory, const void* value) {
+  return guard({"memory"}, [&] { OBJECT(memory).set_scalar(value); });
 }
 
 dnnl_status_t dnnl_memory_destroy(dnnl_memory_t memory) { return destroy(memory); }
@@ -67,14 +98,16 @@ dnnl_status_t dnnl_memory_get_memory_desc(const_dnnl_memory_t memory,
 }
 
 dnnl_status_t dnnl_memory_get_engine(const_dnnl_memory_t memory, dnnl_engine_t* engine) {
-  return guard({"memory"}, [&] { lend(AT(engine), OBJECT(memory).engine); });
+  return guard({"memory"}, [&] {
+    AT(engine) = nullptr;
+    if (const Engine* owner = OBJECT(memory).engine) lend(*engine, *owner);
+  });
 }
 
 dnnl_status_t dnnl_memory_get_data_handle_v2(const_dnnl_memory_t memory, void** handle, int index) {
   return guard({"memory"}, [&] {
-    require_only_buffer(index);
     // A null memory stands for an argument that is left out, whose buffer is null.
-    AT(handle) = memory ? find(memory)->data : nullptr;
+    AT(handle) = memory ? buffer(*find(memory), index).data : nullptr;
   });
 }
 
@@ -84,9 +117,8 @@ dnnl_status_t dnnl_memory_get_data_handle(const_dnnl_memory_t memory, void** han
 
 dnnl_status_t dnnl_memory_set_data_handle_v2(dnnl_memory_t memory, void* handle, int index) {
   return guard({"memory"}, [&] {
-    require_only_buffer(index);
     require(!Memory::asks_to_allocate(handle), "memory can allocate only when it is created");
-    OBJECT(memory).data = handle;
+    buffer(OBJECT(memory), index).data = handle;
   });
 }
 
@@ -95,10 +127,7 @@ dnnl_status_t dnnl_memory_set_data_handle(dnnl_memory_t memory, void* handle) {
 }
 
 dnnl_status_t dnnl_memory_map_data_v2(const_dnnl_memory_t memory, void** mapped, int index) {
-  return guard({"memory"}, [&] {
-    require_only_buffer(index);
-    AT(mapped) = OBJECT(memory).data;
-  });
+  return guard({"memory"}, [&] { AT(mapped) = buffer(OBJECT(memory), index).data; });
 }
 
 dnnl_status_t dnnl_memory_map_data(const_dnnl_memory_t memory, void** mapped) {
@@ -106,10 +135,7 @@ dnnl_status_t dnnl_memory_map_data(const_dnnl_memory_t memory, void** mapped) {
 }
 
 dnnl_status_t dnnl_memory_unmap_data_v2(const_dnnl_memory_t memory, void* /*mapped*/, int index) {
-  return guard({"memory"}, [&] {
-    require_only_buffer(index);
-    OBJECT(memory);
-  });
+  return guard({"memory"}, [&] { buffer(OBJECT(memory), index); });
 }
 
 dnnl_status_t dnnl_memory_unmap_data(const_dnnl_memory_t memory, void* mapped) {

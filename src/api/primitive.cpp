@@ -11,7 +11,7 @@
 namespace tilednn::api {
 namespace {
 
-using Given = std::span<const dnnl_exec_arg_t>;
+using Given = Primitive::Given;
 
 const Memory* memory_of(Given given, int id) {
   for (const dnnl_exec_arg_t& argument : given)
@@ -19,20 +19,23 @@ const Memory* memory_of(Given given, int id) {
   return nullptr;
 }
 
-[[noreturn, gnu::cold]] void reject(int id, const Memory* memory, size_t reach) {
+[[noreturn, gnu::cold]] void reject(int id, int buffer, const Memory* memory, size_t reach) {
   require(memory, ArgumentName{id}, " was not passed");
-  require(memory->data || memory->bytes == 0, ArgumentName{id}, " has a null buffer");
-  fail(dnnl_invalid_arguments, ArgumentName{id}, " holds ", memory->bytes, " bytes (",
+  const ArgumentName name{buffer_id(id, buffer)};
+  const Memory::Buffer& held = memory->buffers[buffer];
+  require(held.data || held.bytes == 0, name, " has a null buffer");
+  fail(dnnl_invalid_arguments, name, " holds ", held.bytes, " bytes (",
        name_of(memory->layout.type), " ", Sizes{memory->layout.shape()},
        "), and the primitive touches ", reach);
 }
 
 /// The start of an argument's buffer, of which `reach > 0` bytes will be touched.
-std::byte* buffer_of(Given given, int id, size_t reach) {
+std::byte* buffer_of(Given given, int id, int buffer, size_t reach) {
   const Memory* memory = memory_of(given, id);
-  if (!memory || !memory->data || memory->bytes < reach) [[unlikely]]
-    reject(id, memory, reach);
-  return static_cast<std::byte*>(memory->data);
+  if (!memory || !memory->buffers[buffer].data || memory->buffers[buffer].bytes < reach)
+      [[unlikely]]
+    reject(id, buffer, memory, reach);
+  return static_cast<std::byte*>(memory->buffers[buffer].data);
 }
 
 }  // namespace
@@ -45,13 +48,18 @@ void Primitive::prepare() {
     end = std::copy_n(part, std::min<size_t>(std::strlen(part), &name_.back() - end), end);
   *end = '\0';
 
-  bias_ = ops::channel_bias(op_);
+  for (const int id : {DNNL_ARG_BIAS, DNNL_ARG_DIFF_BIAS, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS})
+    if (const std::optional<Layout> bias = ops::channel_bias(op_, id))
+      biases_.emplace_back(id, *bias);
   if (!plan_) return;
   const bool idle = ops::is_idle(op_);
   needs_.reserve(op_.arguments.size());
-  for (const auto& [id, written, layout, was_any] : op_.arguments)
-    needs_.push_back({id, idle ? 0 : layout.reach(),
+  for (const auto& [id, written, layout, was_any] : op_.arguments) {
+    const int buffer = id >> kBufferShift;
+    const bool is_touched = !idle && !ops::is_internal(op_, id);
+    needs_.push_back({id - buffer_id(0, buffer), buffer, is_touched ? layout.reach() : 0,
                       static_cast<size_t>(layout.offset * (bits_of(layout.type) / 8))});
+  }
   if (op_.attributes.scratchpad_mode == dnnl_scratchpad_mode_user && plan_->scratchpad_bytes > 0) {
     const Dim with_slack = plan_->scratchpad_bytes + kAlignment - 1;
     user_scratchpad_ = Layout::strided({&with_slack, 1}, dnnl_u8);
@@ -68,12 +76,10 @@ void Primitive::release() const {
 }
 
 const Layout& Primitive::shown(int id) const {
-  if ((id == DNNL_ARG_BIAS || id == DNNL_ARG_DIFF_BIAS) && bias_ && op_.has(id)) return *bias_;
+  for (const auto& [bias_id, bias] : biases_)
+    if (id == bias_id) return bias;
   if (id == DNNL_ARG_SCRATCHPAD) return user_scratchpad_ ? *user_scratchpad_ : kNoLayout;
-  // The caller gives scales and slopes as a mask, and never describes them.
-  const bool is_slopes = id > DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE &&
-                         id % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE == DNNL_ARG_WEIGHTS;
-  return op_.has(id) && !is_slopes && !(id & DNNL_ARG_ATTR_SCALES) ? op_.layout(id) : kNoLayout;
+  return op_.has(id) && ops::is_described(op_, id) ? op_.layout(id) : kNoLayout;
 }
 
 std::string Primitive::log_fields(const Operation& declared) const {
@@ -81,48 +87,86 @@ std::string Primitive::log_fields(const Operation& declared) const {
          ops::describe(op_, declared);
 }
 
-inline void Primitive::run(Stream& stream, Given given) const {
-  Buffers buffers;
-  for (Slot slot = 0; slot < std::ssize(needs_); ++slot) {
-    const auto [id, reach, offset] = needs_[slot];
-    buffers.arguments[slot] = reach ? buffer_of(given, id, reach) + offset : nullptr;
-  }
-  if (plan_->scratchpad_bytes == 0) {
-    buffers.scratchpad = nullptr;
-    plan_->run(buffers);
-  } else if (user_scratchpad_) {
-    const size_t bytes = user_scratchpad_->dims[0];
-    buffers.scratchpad = Allocation::aligned(buffer_of(given, DNNL_ARG_SCRATCHPAD, bytes));
-    plan_->run(buffers);
-  } else {
-    const Stream::Scratchpad scratchpad(stream, plan_->scratchpad_bytes);
-    buffers.scratchpad = scratchpad.data();
-    plan_->run(buffers);
-  }
+inline void* Primitive::address(const Need& need, Given given) const {
+  return need.reach ? buffer_of(given, need.id, need.buffer, need.reach) + need.offset : nullptr;
 }
 
-void Primitive::run_deferred_or_logged(Stream& stream, Given given,
-                                       const Operation& declared) const {
+inline std::byte* Primitive::user_scratchpad(Given given) const {
+  if (!user_scratchpad_) return nullptr;
+  return Allocation::aligned(buffer_of(given, DNNL_ARG_SCRATCHPAD, 0, user_scratchpad_->dims[0]));
+}
+
+inline void Primitive::run(Buffers& buffers, Scratchpads& scratchpads) const {
+  if (buffers.scratchpad || plan_->scratchpad_bytes == 0) return plan_->run(buffers);
+  const Scratchpads::Loan loan(scratchpads, plan_->scratchpad_bytes);
+  buffers.scratchpad = loan.data();
+  plan_->run(buffers);
+}
+
+/// Holds all that a run needs, so that the caller may destroy its handles before the run starts.
+struct Primitive::Execution {
+  Execution(const Primitive& of, Given given, const Operation& declared)
+      : primitive(&of.share(), std::mem_fn(&Primitive::release)),
+        scratchpad(of.user_scratchpad(given)) {
+    std::vector sorted(given.begin(), given.end());
+    std::ranges::stable_sort(sorted, {}, &dnnl_exec_arg_t::arg);
+    for (const Need& need : of.needs_) {
+      const Given found = std::ranges::equal_range(sorted, need.id, {}, &dnnl_exec_arg_t::arg);
+      addresses.push_back(of.address(need, found));
+    }
+    for (const dnnl_exec_arg_t& argument : given)
+      if (const Memory* memory = find(argument.memory))
+        for (const Memory::Buffer& buffer : memory->buffers)
+          if (buffer.owned.size() > 0) kept.push_back(buffer.owned);
+    if (verbose::on(verbose::kExecute)) log_fields = of.log_fields(declared);
+  }
+
+  void run(Scratchpads& scratchpads) const {
+    Buffers buffers;
+    const size_t held = std::min<size_t>(addresses.size(), kMaxArguments);
+    std::copy_n(addresses.data(), held, buffers.arguments);
+    buffers.overflow = addresses.data() + held;
+    buffers.scratchpad = scratchpad;
+    const double start = verbose::milliseconds();
+    primitive->run(buffers, scratchpads);
+    if (log_fields.empty()) return;
+    log_timed(name_of(primitive->op_.kind), "exec", log_fields, start, verbose::milliseconds());
+  }
+
+  std::shared_ptr<const Primitive> primitive;
+  std::byte* scratchpad;
+  std::vector<void*> addresses;
+  std::vector<Allocation> kept;
+  std::string log_fields;
+};
+
+void Primitive::execute_in_general(Stream& stream, Given given, const Operation& declared) const {
   if (!plan_) {
     const auto layout_of = [&](int id) -> const Layout& {
       const Memory* memory = memory_of(given, id);
-      if (!memory) reject(id, memory, 0);
+      if (!memory) reject(id, 0, memory, 0);
       return memory->layout;
     };
-    const Primitive bound(engine_, [&] { return ops::bound(op_, layout_of); });
-    return bound.run_deferred_or_logged(stream, given, op_);
+    const std::unique_ptr<const Primitive, void (*)(const Primitive*)> bound(
+        new Primitive(engine_, [&] { return ops::bound(op_, layout_of); }),
+        [](const Primitive* primitive) { primitive->release(); });
+    return bound->execute(stream, given, op_);
   }
-  if (!verbose::on(verbose::kExecute)) return run(stream, given);
-  const double start = verbose::milliseconds();
-  run(stream, given);
-  const double end = verbose::milliseconds();
-  log_timed(name_of(op_.kind), "exec", log_fields(declared), start, end);
+  Execution execution(*this, given, declared);
+  Queue* queue = stream.queue.get();
+  if (!queue) return execution.run(stream.scratchpads);
+  queue->submit([queue, owned = std::move(execution)] { owned.run(queue->scratchpads); });
 }
 
-inline void Primitive::execute(Stream& stream, Given given) const {
-  if (!plan_ || verbose::on(verbose::kExecute)) [[unlikely]]
-    return run_deferred_or_logged(stream, given, op_);
-  run(stream, given);
+inline void Primitive::execute(Stream& stream, Given given, const Operation& declared) const {
+  if (!plan_ || stream.queue || needs_.size() > kMaxArguments || verbose::on(verbose::kExecute))
+      [[unlikely]]
+    return execute_in_general(stream, given, declared);
+  Buffers buffers;
+  void** argument = buffers.arguments;
+  for (const Need& need : needs_) *argument++ = address(need, given);
+  buffers.scratchpad = user_scratchpad(given);
+  run(buffers, stream.scratchpads);
 }
 
 }  // namespace tilednn::api
@@ -134,7 +178,8 @@ dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stre
                                      int nargs, const dnnl_exec_arg_t* args) {
   return guard({"primitive", "exec"}, [&] {
     require(nargs == 0 || (nargs > 0 && args), "`args` is null, or `nargs` is negative");
-    OBJECT(primitive).execute(OBJECT(stream), {args, static_cast<size_t>(nargs)});
+    const Primitive& made = OBJECT(primitive);
+    made.execute(OBJECT(stream), {args, static_cast<size_t>(nargs)}, made.operation());
   });
 }
 
@@ -147,6 +192,24 @@ dnnl_status_t dnnl_primitive_create(dnnl_primitive_t* primitive, const_dnnl_prim
     const double now = verbose::milliseconds();
     log_timed(name_of(made.operation().kind), "create:cache_miss",
               made.log_fields(made.operation()), now, now + made.planning_milliseconds);
+  });
+}
+
+// A cache blob holds compiled code, of which a CPU primitive has none.
+dnnl_status_t dnnl_primitive_get_cache_blob(const_dnnl_primitive_t primitive, size_t* size,
+                                            uint8_t*) {
+  return guard({"primitive"}, [&] {
+    require(primitive && size, "`primitive` or `size` is null");
+    fail(dnnl_unimplemented, "a CPU primitive has no cache blob");
+  });
+}
+
+dnnl_status_t dnnl_primitive_create_from_cache_blob(dnnl_primitive_t* primitive,
+                                                    const_dnnl_primitive_desc_t pd, size_t size,
+                                                    const uint8_t* blob) {
+  return guard({"primitive"}, [&] {
+    require(primitive && pd && blob && size > 0, "`primitive`, `pd` or the blob is null or empty");
+    fail(dnnl_unimplemented, "a CPU primitive has no cache blob");
   });
 }
 

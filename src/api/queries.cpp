@@ -1,6 +1,7 @@
 // Queries of primitive descriptors.
 #include "api/primitive.hpp"
 #include "core/names.hpp"
+#include "ops/describe.hpp"
 
 using namespace tilednn;
 using namespace tilednn::api;
@@ -59,7 +60,10 @@ std::optional<int> argument_of(const Operation& op, dnnl_query_t what, int index
 
 int count_arguments(const Operation& op, bool written) {
   return std::ranges::count_if(op.arguments, [&](const Argument& argument) {
-    return argument.written == written && !(argument.id & DNNL_ARG_ATTR_SCALES);
+    const int id = argument.id;
+    const bool is_slopes = id % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE == DNNL_ARG_WEIGHTS;
+    return argument.written == written && !ops::is_internal(op, id) &&
+           (ops::is_described(op, id) || (is_slopes && !(id >> kBufferShift)));
   });
 }
 

@@ -17,6 +17,9 @@ enum Word { kVersionWord = 1, kAxes, kType, kKind, kOffset, kBlocks, kWinogradTi
 constexpr Dims Layout::* kArrayFields[]{&Layout::dims, &Layout::padded_dims, &Layout::strides,
                                         &Layout::block_sizes, &Layout::block_axes};
 constexpr int kChecksum = kArrays + std::size(kArrayFields) * kMaxAxes;
+/// A sparse matrix has no blocks, and keeps these in the place of their sizes.
+constexpr int kEncoding = kArrays + 3 * kMaxAxes, kStored = kEncoding + 1,
+              kIndexTypes = kStored + 1;
 static_assert((kChecksum + 1) * sizeof(Dim) == kBlobBytes);
 
 void put(uint8_t* blob, int word, Dim value) {
@@ -59,6 +62,11 @@ void write_blob(const Layout& layout, uint8_t* blob) {
   int word = kArrays;
   for (const auto field : kArrayFields)
     for (const Dim value : layout.*field) put(blob, word++, value);
+  if (layout.is_sparse()) {
+    put(blob, kEncoding, layout.sparsity.encoding);
+    put(blob, kStored, layout.sparsity.stored);
+    for (const int i : {0, 1}) put(blob, kIndexTypes + i, layout.sparsity.index_types[i]);
+  }
   put(blob, kChecksum, checksum(blob));
 }
 
@@ -77,6 +85,15 @@ Layout read_blob(const uint8_t* blob) {
   int word = kArrays;
   for (const auto field : kArrayFields)
     for (Dim& value : layout.*field) value = get(blob, word++);
+  if (layout.is_sparse()) {
+    const auto type = [&](int word) {
+      return static_cast<dnnl_data_type_t>(get_small(blob, word));
+    };
+    layout.block_sizes = {};
+    layout.sparsity = {static_cast<dnnl_sparse_encoding_t>(get_small(blob, kEncoding)),
+                       {type(kIndexTypes), type(kIndexTypes + 1)},
+                       get(blob, kStored)};
+  }
   layout.check();
   return layout;
 }

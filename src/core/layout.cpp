@@ -116,6 +116,23 @@ void check_strides(const Layout& layout) {
   }
 }
 
+/// Whether these are dense weights of 3x3 kernels, as a Winograd appendix needs.
+bool takes_appendix(const Layout& layout) {
+  const int n = layout.ndims;
+  return layout.winograd_tile > 0 && layout.winograd_tile <= kLargestWinogradTile &&
+         layout.offset == 0 && (n == 4 || n == 5) && layout.dims[n - 2] == kWinogradKernel &&
+         layout.dims[n - 1] == kWinogradKernel;
+}
+
+void check_sparsity(const Layout& layout) {
+  const auto [encoding, index_types, stored] = layout.sparsity;
+  require((encoding == dnnl_csr || encoding == dnnl_coo) && layout.ndims == 2 &&
+              layout.blocks == 0 && layout.offset == 0 && !layout.has_runtime_values(),
+          "a sparse tensor is a CSR or COO matrix of known sizes");
+  require(stored >= 0, "`nnz` must not be negative, and is ", stored);
+  for (int index = 0; index < layout.buffers(); ++index) layout.buffer(index);  // throws if unsound
+}
+
 }  // namespace
 
 int bits_of(dnnl_data_type_t type) {
@@ -189,6 +206,23 @@ Layout Layout::any(std::span<const Dim> dims, dnnl_data_type_t type) {
   return layout;
 }
 
+Layout Layout::sparse(std::span<const Dim> dims, dnnl_data_type_t type, const Sparsity& sparsity) {
+  if (dims.size() != 2) fail(dnnl_unimplemented, "a sparse tensor must be a matrix");
+  Layout layout = shaped(dims, type, dnnl_format_kind_sparse);
+  layout.sparsity = sparsity;
+  layout.check();
+  return layout;
+}
+
+Layout Layout::host_scalar(dnnl_data_type_t type) {
+  return shaped(std::array<Dim, 1>{1}, type, dnnl_format_kind_host_scalar);
+}
+
+Layout Layout::buffer(int index) const {
+  const Dim size = index == 2 && sparsity.encoding == dnnl_csr ? plus(dims[0], 1) : sparsity.stored;
+  return strided({&size, 1}, index ? sparsity.index_types[index - 1] : type);
+}
+
 Layout Layout::channels_last() const {
   SmallVector<int> axes = axes_in_order(ndims);
   if (ndims > 2) std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
@@ -244,6 +278,8 @@ Dim Layout::appendix_offset() const {
 }
 
 size_t Layout::bytes() const {
+  if (is_sparse()) return to_bytes(sparsity.stored, type);
+  if (is_host_scalar()) return to_bytes(1, type);
   if (!has_buffer(*this)) return 0;
   if (has_runtime_values()) return DNNL_RUNTIME_SIZE_VAL;
   if (winograd_tile == 0) return to_bytes(strided_size(*this), type);
@@ -269,11 +305,10 @@ size_t Layout::reach() const {
 
 void Layout::check() const {
   require(ndims >= 0 && ndims <= kMaxAxes && blocks >= 0 && blocks <= kMaxAxes && offset >= 0 &&
-              kind <= dnnl_format_kind_opaque && (kind == dnnl_format_kind_undef) == (ndims == 0),
+              kind <= dnnl_format_kind_host_scalar &&
+              (kind == dnnl_format_kind_undef) == (ndims == 0),
           "the descriptor's fields disagree");
-  require(kind == dnnl_format_kind_opaque
-              ? winograd_tile > 0 && winograd_tile <= kLargestWinogradTile && offset == 0
-              : winograd_tile == 0,
+  require(kind == dnnl_format_kind_opaque ? takes_appendix(*this) : winograd_tile == 0,
           "the descriptor's appendix is not one that the library makes");
   if (ndims == 0) return;
   check_shape(shape(), type);
@@ -285,6 +320,9 @@ void Layout::check() const {
     require(padded_dims[axis] == dims[axis] || (dims[axis] > 0 && padded_dims[axis] > dims[axis] &&
                                                 padded_dims[axis] - dims[axis] < block_of(axis)),
             "axis ", axis, " is padded beyond its last block");
+  require(!is_host_scalar() || *this == host_scalar(type), "a host scalar has one element");
+  require(is_sparse() || sparsity == Sparsity{}, "only a sparse matrix has indices");
+  if (is_sparse()) check_sparsity(*this);
   if (!has_buffer(*this) || has_runtime_values()) return;
   check_strides(*this);
   // Each throws if it overflows. With strides of 0, the first is not implied by the others.
@@ -295,7 +333,7 @@ void Layout::check() const {
 
 bool Layout::operator==(const Layout& other) const {
   if (ndims != other.ndims || type != other.type || kind != other.kind || offset != other.offset ||
-      blocks != other.blocks || winograd_tile != other.winograd_tile)
+      blocks != other.blocks || winograd_tile != other.winograd_tile || sparsity != other.sparsity)
     return false;
   for (int axis = 0; axis < ndims; ++axis)
     if (dims[axis] != other.dims[axis] || padded_dims[axis] != other.padded_dims[axis] ||

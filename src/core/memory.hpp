@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "core/plan.hpp"
 
@@ -13,7 +14,7 @@ struct Engine {
   const Device& device;
 };
 
-/// Bytes from the heap, aligned to `kAlignment` and not initialised.
+/// Bytes from the heap, aligned to `kAlignment` and not initialised. Copies share them.
 class Allocation {
  public:
   Allocation() = default;
@@ -28,51 +29,74 @@ class Allocation {
   }
 
  private:
-  std::unique_ptr<std::byte[]> block_;
+  std::shared_ptr<std::byte[]> block_;
   size_t size_ = 0;
 };
 
 class Memory {
  public:
-  /// `handle` is a buffer to borrow, DNNL_MEMORY_NONE or DNNL_MEMORY_ALLOCATE.
-  Memory(const Layout&, const Engine&, void* handle);
+  /// Each handle is a buffer to borrow, DNNL_MEMORY_NONE or DNNL_MEMORY_ALLOCATE.
+  Memory(const Layout&, const Engine&, std::span<void* const> handles);
+  /// A host scalar.
+  Memory(const Layout&, const void* value);
 
   static bool asks_to_allocate(void* handle) {
     return reinterpret_cast<size_t>(handle) == SIZE_MAX;
   }
 
-  void* data;
-  const size_t bytes;  ///< that may be touched, from `data` on
-  const Engine& engine;
-  const Layout layout;
+  /// Leaves the old value to any execution that still holds it.
+  void set_scalar(const void* value);
 
- private:
-  Allocation owned_;
+  struct Buffer {
+    void* data = nullptr;
+    size_t bytes = 0;  ///< that may be touched, from `data` on
+    Allocation owned;
+  };
+  std::array<Buffer, 3> buffers;
+  const Engine* const engine;  ///< null for a host scalar
+  const Layout layout;
 };
 
-/// Work runs as it is submitted, so a stream only keeps the library's scratchpad between calls.
-class Stream {
+/// Keeps the library's scratchpad between executions.
+class Scratchpads {
  public:
-  explicit Stream(const Engine& engine) : engine(engine) {}
-  ~Stream() { delete spare_.load(); }
+  ~Scratchpads() { delete spare_.load(); }
 
-  /// The stream's scratchpad, for the length of one execution. Executions that overlap, from
-  /// several threads, each get their own.
-  class Scratchpad {
+  /// For the length of one execution. Those that overlap, from several threads, each get their own.
+  class Loan {
    public:
-    Scratchpad(Stream&, size_t bytes);
-    ~Scratchpad() { delete stream_.spare_.exchange(held_.release()); }
+    Loan(Scratchpads&, size_t bytes);
+    ~Loan() { delete lender_.spare_.exchange(held_.release()); }
     std::byte* data() const { return held_->data(); }
 
    private:
-    Stream& stream_;
+    Scratchpads& lender_;
     std::unique_ptr<Allocation> held_;
   };
 
-  const Engine& engine;
-
  private:
   std::atomic<Allocation*> spare_ = nullptr;
+};
+
+/// Runs work in the order of its submission, perhaps later and on other threads.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  /// `work` owns all that it uses.
+  virtual void submit(std::function<void()> work) = 0;
+  /// Returns when all has run, and throws what the first work to fail late threw.
+  virtual void wait() = 0;
+
+  Scratchpads scratchpads;
+};
+
+struct Stream {
+  explicit Stream(const Engine& engine, std::shared_ptr<Queue> queue = nullptr)
+      : engine(engine), queue(std::move(queue)) {}
+
+  const Engine& engine;
+  const std::shared_ptr<Queue> queue;  ///< null if work runs as it is submitted
+  Scratchpads scratchpads;
 };
 
 }  // namespace tilednn

@@ -2,6 +2,8 @@
 
 #include <ostream>
 
+#include "core/attributes.hpp"
+
 namespace tilednn {
 namespace {
 
@@ -141,6 +143,8 @@ std::ostream& operator<<(std::ostream& out, ArgumentName name) {
       A(ATTR_DROPOUT_SEED), A(ATTR_DROPOUT_OFFSET)};
   // clang-format on
   constexpr int kPostOp = DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE;
+  if (const int buffer = name.id >> kBufferShift)
+    return out << "buffer " << buffer << " of " << ArgumentName{name.id - buffer_id(0, buffer)};
   if (name.id >= kPostOp)
     out << "DNNL_ARG_ATTR_MULTIPLE_POST_OP(" << name.id / kPostOp - 1 << ") | ";
   if (name.id & DNNL_ARG_ATTR_SCALES) out << "DNNL_ARG_ATTR_SCALES | ";

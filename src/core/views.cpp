@@ -8,7 +8,7 @@ namespace {
 
 void require_transparent(const Layout& layout) {
   require(layout.kind == dnnl_blocked || layout.is_any(),
-          "an opaque or empty descriptor has no views, reshapes or permutations");
+          "an opaque, sparse, scalar or empty descriptor has no views, reshapes or permutations");
 }
 
 /// Walks the axes of two shapes from the innermost, in groups that hold as many elements.

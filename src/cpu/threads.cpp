@@ -9,6 +9,7 @@
 #include <exception>
 
 #include "core/error.hpp"
+#include "cpu/pool.hpp"
 
 namespace tilednn::cpu {
 namespace {
@@ -42,7 +43,6 @@ struct WorkingMemory {
         mmap(nullptr, Arena::kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw std::bad_alloc();
     base = top = static_cast<std::byte*>(pages);
-    
   }
 };
 
@@ -51,11 +51,14 @@ thread_local WorkingMemory working_memory;
 }  // namespace
 
 int threads_for(double cycles) {
-  if (cycles < 2 * kLeastCyclesPerThread || threads_are_lost || omp_in_parallel()) return 1;
-  return static_cast<int>(std::min<double>(omp_get_max_threads(), cycles / kLeastCyclesPerThread));
+  if (cycles < 2 * kLeastCyclesPerThread) return 1;
+  int available = Pool::route().threads;
+  if (available == 0) available = threads_are_lost || omp_in_parallel() ? 1 : omp_get_max_threads();
+  return static_cast<int>(std::min<double>(available, cycles / kLeastCyclesPerThread));
 }
 
 void run_on_threads(int parts, void (*run)(const void*, int), const void* job) {
+  if (Pool* pool = Pool::route().pool) return pool->run_loop(parts, run, job);
   std::exception_ptr failure;
   // The whole team takes part even in a short job: runtimes end and restart threads when a team's
   // size changes.

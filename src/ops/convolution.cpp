@@ -30,6 +30,8 @@ dnnl_alg_kind_t checked_algorithm(dnnl_primitive_kind_t kind, dnnl_alg_kind_t al
 
 Operation convolution(dnnl_primitive_kind_t kind, Pass pass, dnnl_alg_kind_t algorithm,
                       Weighted given, Sliding sliding, const Attributes& attributes) {
+  if (kind == dnnl_convolution && !pass.is_backward && depthwise_position(attributes) >= 0)
+    return fused_depthwise(pass, algorithm, given, sliding, attributes);
   Operation op = start(kind, pass, attributes);
   op.algorithm = checked_algorithm(kind, algorithm);
   const ArgumentName src_name{in_pass(op, DNNL_ARG_SRC)}, dst_name{in_pass(op, DNNL_ARG_DST)},

@@ -18,22 +18,14 @@ std::ostream& operator<<(std::ostream& out, Separator& separator) {
   return std::exchange(separator.started, true) ? out << separator.text : out;
 }
 
-template <class Test>
-int mask_of(const Layout& layout, Test test) {
+int varying_axes(const Layout& layout) {
   int mask = 0;
-  for (int axis = 0; axis < layout.ndims; ++axis) mask |= test(layout.dims[axis]) << axis;
+  for (int axis = 0; axis < layout.ndims; ++axis) mask |= (layout.dims[axis] != 1) << axis;
   return mask;
 }
 
-int varying_axes(const Layout& layout) {
-  return mask_of(layout, [](Dim size) { return size != 1; });
-}
-
-int runtime_axes(const Layout& layout) {
-  return mask_of(layout, [](Dim size) { return size == kRuntime; });
-}
-
 std::string tag_of(const Layout& layout) {
+  if (layout.ndims == 0) return "undef";
   if (layout.is_any()) return "any";
   if (std::ranges::count(layout.strides, kRuntime)) return "*";
   std::string tag;
@@ -56,6 +48,7 @@ void put_layout(std::ostream& out, const Layout& layout, bool was_any) {
       << (layout.padded_dims != layout.dims ? "p" : "") << (layout.offset ? "0" : "") << ':'
       << name_of(layout.kind) << ':';
   if (layout.kind != dnnl_blocked) {
+    if (layout.is_sparse()) out << name_of(layout.sparsity.encoding);
     out << "::f0";
     return;
   }
@@ -66,28 +59,99 @@ void put_layout(std::ostream& out, const Layout& layout, bool was_any) {
   out << ":f0";
 }
 
+/// A tensor in a line. Where a pass lacks the tensor, its gradient stands in.
+struct Field {
+  const char* label;
+  int id;
+  bool shows_absence = false;
+};
+
+std::vector<Field> recurrent_fields() {
+  return {{"src_layer", DNNL_ARG_SRC_LAYER},
+          {"src_iter", DNNL_ARG_SRC_ITER},
+          {"wei_layer", DNNL_ARG_WEIGHTS_LAYER},
+          {"wei_iter", DNNL_ARG_WEIGHTS_ITER},
+          {"wei_peephole", DNNL_ARG_WEIGHTS_PEEPHOLE},
+          {"wei_proj", DNNL_ARG_WEIGHTS_PROJECTION},
+          {"bias", DNNL_ARG_BIAS},
+          {"dst_layer", DNNL_ARG_DST_LAYER},
+          {"dst_iter", DNNL_ARG_DST_ITER}};
+}
+
+std::vector<Field> fields_of(const Operation& op) {
+  const Field src{"src", DNNL_ARG_SRC}, dst{"dst", DNNL_ARG_DST}, weights{"wei", DNNL_ARG_WEIGHTS};
+  const Field diff_src{"diff_src", DNNL_ARG_DIFF_SRC};
+  switch (op.kind) {
+    case dnnl_eltwise:
+    case dnnl_batch_normalization:
+    case dnnl_lrn:
+    case dnnl_prelu:
+      return {{"data", op.has(DNNL_ARG_SRC) ? DNNL_ARG_SRC : DNNL_ARG_DST},
+              weights,
+              {"diff", DNNL_ARG_DIFF_SRC},
+              {"diff_wei", DNNL_ARG_DIFF_WEIGHTS}};
+    case dnnl_shuffle:
+      return {{"data", DNNL_ARG_SRC}};
+    case dnnl_softmax:
+      return {src, dst, {"diff_dst", DNNL_ARG_DIFF_DST}};
+    case dnnl_group_normalization:
+      return {src, dst, diff_src};
+    case dnnl_layer_normalization:
+      return {src,
+              dst,
+              {"stats", DNNL_ARG_VARIANCE, true},
+              {"scale", DNNL_ARG_SCALE},
+              {"shift", DNNL_ARG_SHIFT},
+              diff_src,
+              {"diff_scale", DNNL_ARG_DIFF_SCALE},
+              {"diff_shift", DNNL_ARG_DIFF_SHIFT}};
+    case dnnl_convolution:
+    case dnnl_deconvolution:
+    case dnnl_inner_product:
+      return {src,
+              weights,
+              {"bia", DNNL_ARG_BIAS, true},
+              {"src_fused", kBetweenConvolutions},
+              {"wei_fused", DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_WEIGHTS},
+              {"bia_fused", DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS},
+              dst};
+    case dnnl_rnn:
+      return recurrent_fields();
+    case dnnl_concat:
+    case dnnl_sum: {
+      std::vector<Field> fields;
+      for (const Argument& source : sources_of(op)) fields.push_back({"src", source.id});
+      fields.push_back(dst);
+      return fields;
+    }
+    default:
+      return {
+          src, {"src", DNNL_ARG_SRC_1},   {"src", DNNL_ARG_SRC_2}, weights, {"bia", DNNL_ARG_BIAS},
+          dst, {"ws", DNNL_ARG_WORKSPACE}};
+  }
+}
+
 void put_tensors(std::ostream& out, const Operation& op) {
   Separator space{" "};
-  const auto put = [&](const char* label, int tensor) {
-    const int id = op.has(tensor) ? tensor : gradient_id(tensor);
-    if (!op.has(id)) return;
+  const auto put = [&](const std::string& label, int id) {
     const Argument& argument = op.arguments[op.slot(id)];
     out << space << label << ':';
-    put_layout(out,
-               id == DNNL_ARG_BIAS ? channel_bias(op).value_or(argument.layout) : argument.layout,
-               argument.was_any);
+    put_layout(out, channel_bias(op, id).value_or(argument.layout), argument.was_any);
+    if (op.kind == dnnl_matmul && id == DNNL_ARG_BIAS)
+      out << "_mask" << varying_axes(argument.layout);
   };
-  if (op.kind == dnnl_eltwise) return put("data", DNNL_ARG_SRC);
-  for (const int id : {DNNL_ARG_SRC_0, DNNL_ARG_SRC_1, DNNL_ARG_SRC_2}) put("src", id);
-  put("wei", DNNL_ARG_WEIGHTS);
-  put("bia", DNNL_ARG_BIAS);
-  if (op.kind == dnnl_matmul) {
-    if (op.has(DNNL_ARG_BIAS)) out << "_mask" << varying_axes(op.layout(DNNL_ARG_BIAS));
-  } else if (op.has(DNNL_ARG_WEIGHTS) && !op.has(DNNL_ARG_BIAS)) {
-    out << " bia:undef::undef:::";
+  const std::vector<Field> fields = fields_of(op);
+  for (const auto& [label, id, shows_absence] : fields) {
+    const int gradient = id == DNNL_ARG_SHIFT ? DNNL_ARG_DIFF_SHIFT : gradient_id(id);
+    if (op.has(id) || op.has(gradient))
+      put(label, op.has(id) ? id : gradient);
+    else if (shows_absence)
+      out << space << label << ":undef::undef:::";
   }
-  put("dst", DNNL_ARG_DST);
-  put("ws", DNNL_ARG_WORKSPACE);
+  if (op.kind != dnnl_rnn) return;
+  for (const Field& field : fields)
+    if (op.has(gradient_id(field.id)))
+      put(std::string("diff_") + field.label, gradient_id(field.id));
 }
 
 void put_post_op(std::ostream& out, const PostOp& post_op) {
@@ -96,6 +160,9 @@ void put_post_op(std::ostream& out, const PostOp& post_op) {
     out << "sum";
     if (post_op.alpha != 1 || typed) out << ':' << post_op.alpha;
     if (typed) out << ':' << post_op.zero_point << ':' << name_of(post_op.type);
+  } else if (post_op.kind == dnnl_convolution) {
+    const DepthwisePostOp& depthwise = post_op.depthwise;
+    out << "dw:k" << depthwise.kernel << 's' << depthwise.stride << 'p' << depthwise.padding;
   } else if (post_op.kind == dnnl_prelu) {
     out << "prelu:" << post_op.mask;
   } else if (post_op.kind == dnnl_eltwise) {
@@ -108,6 +175,14 @@ void put_post_op(std::ostream& out, const PostOp& post_op) {
     out << name_of(post_op.algorithm) << ':' << name_of(source.type) << ':' << mask;
     if (mask & (mask - 1)) out << ':' << tag_of(source);
   }
+}
+
+std::string scaled_tensor(int id) {
+  if (id & DNNL_ARG_ATTR_POST_OP_DW)
+    return "attr_post_op_dw_" + scaled_tensor(id & ~DNNL_ARG_ATTR_POST_OP_DW);
+  if (id >= DNNL_ARG_MULTIPLE_SRC) return "msrc" + std::to_string(id - DNNL_ARG_MULTIPLE_SRC);
+  if (id == DNNL_ARG_DST) return "dst";
+  return id == DNNL_ARG_WEIGHTS ? "wei" : "src" + std::to_string(id - DNNL_ARG_SRC_0);
 }
 
 void put_attributes(std::ostream& out, const Attributes& attributes) {
@@ -124,67 +199,17 @@ void put_attributes(std::ostream& out, const Attributes& attributes) {
   if (!attributes.scales.empty()) out << space << "attr-scales:";
   Separator between_scales{"+"};
   for (const Quantization& scales : attributes.scales) {
-    const char* source = scales.id == DNNL_ARG_SRC_0 ? "src0" : "src1";
-    out << between_scales
-        << (scales.id == DNNL_ARG_DST       ? "dst"
-            : scales.id == DNNL_ARG_WEIGHTS ? "wei"
-                                            : source)
-        << ':' << scales.mask << ':' << name_of(scales.type);
+    out << between_scales << scaled_tensor(scales.id) << ':' << scales.mask << ':'
+        << name_of(scales.type) << (scales.on_host ? ":host_scalar" : "");
   }
 
   if (!attributes.post_ops.empty()) out << space << "attr-post-ops:";
   Separator between_post_ops{"+"};
   for (const PostOp& post_op : attributes.post_ops) put_post_op(out << between_post_ops, post_op);
-}
 
-void put_auxiliary(std::ostream& out, const Operation& op) {
-  if (op.algorithm != dnnl_alg_kind_undef) out << "alg:" << name_of(op.algorithm);
-  if (op.kind == dnnl_eltwise) out << " alpha:" << op.alpha << " beta:" << op.beta;
-  if (op.kind != dnnl_matmul) return;
-  const int src = runtime_axes(op.layout(DNNL_ARG_SRC));
-  const int weights = runtime_axes(op.layout(DNNL_ARG_WEIGHTS));
-  if (src || weights) out << "runtime_dims_masks:" << src << ':' << weights;
-}
-
-/// The letter of an axis that is depth, height or width.
-char spatial_letter(const Layout& layout, int axis) { return "whd"[layout.ndims - 1 - axis]; }
-
-void put_window(std::ostream& out, const Operation& op) {
-  const Layout &src = op.layout(in_pass(op, DNNL_ARG_SRC)),
-               &dst = op.layout(in_pass(op, DNNL_ARG_DST));
-  const Window& window = op.window;
-  for (int i = 0; i < window.axes; ++i) {
-    const char x = spatial_letter(src, 2 + i);
-    out << "_i" << x << src.dims[2 + i] << 'o' << x << dst.dims[2 + i] << 'k' << x
-        << window.kernel[i] << 's' << x << window.strides[i] << 'd' << x << window.dilations[i]
-        << 'p' << x << window.padding_l[i];
-  }
-}
-
-void put_problem(std::ostream& out, const Operation& op) {
-  const Layout &src = op.arguments[0].layout, &dst = op.layout(in_pass(op, DNNL_ARG_DST));
-  switch (op.kind) {
-    case dnnl_convolution:
-    case dnnl_deconvolution:
-      if (const Layout& weights = op.layout(in_pass(op, DNNL_ARG_WEIGHTS));
-          weights.ndims > src.ndims)
-        out << 'g' << weights.dims[0];
-      out << "mb" << src.dims[0] << "_ic" << src.dims[1] << "oc" << dst.dims[1];
-      return put_window(out, op);
-    case dnnl_pooling:
-      out << "mb" << src.dims[0] << "ic" << src.dims[1];
-      return put_window(out, op);
-    case dnnl_inner_product:
-      out << "mb" << src.dims[0] << "ic" << src.dims[1];
-      for (int axis = 2; axis < src.ndims; ++axis)
-        out << 'i' << spatial_letter(src, axis) << src.dims[axis];
-      out << "oc" << dst.dims[1];
-      return;
-    default:
-      out << Sizes{(op.has(DNNL_ARG_SRC) ? op.layout(DNNL_ARG_SRC) : src).shape()};
-      for (const int id : {DNNL_ARG_WEIGHTS, DNNL_ARG_SRC_1, DNNL_ARG_SRC_2})
-        if (op.has(id)) out << ':' << Sizes{op.layout(id).shape()};
-  }
+  if (const auto& dropout = attributes.dropout)
+    out << space << "attr-dropout:" << tag_of(dropout->mask) << ':' << name_of(dropout->seed_type)
+        << ':' << dropout->has_offset << ':' << dropout->has_host_scalars;
 }
 
 }  // namespace
@@ -194,14 +219,27 @@ std::string describe(const Operation& op, const Operation& declared) {
   out.imbue(std::locale::classic());
   put_tensors(out << name_of(op.propagation) << ',', op);
   put_attributes(out << ',', declared.attributes);
-  put_auxiliary(out << ',', declared);
-  put_problem(out << ',', op);
+  put_parameters(out << ',', declared);
+  put_sizes(out << ',', op);
   return out.str();
 }
 
-std::optional<Layout> channel_bias(const Operation& op) {
-  const int id = in_pass(op, DNNL_ARG_BIAS);
-  if (op.kind == dnnl_matmul || op.kind == dnnl_rnn || !op.has(id)) return std::nullopt;
+bool is_internal(const Operation& op, int id) {
+  return op.kind == dnnl_convolution && id == kBetweenConvolutions;
+}
+
+bool is_described(const Operation& op, int id) {
+  // Sources come first, and thousands of them run through the ids of other things.
+  if (op.kind == dnnl_concat || op.kind == dnnl_sum) return op.slot(id) <= op.slot(DNNL_ARG_DST);
+  const bool is_slopes = id > DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE &&
+                         id % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE == DNNL_ARG_WEIGHTS;
+  return !is_slopes && !(id & DNNL_ARG_ATTR_SCALES) && !(id >> kBufferShift);
+}
+
+std::optional<Layout> channel_bias(const Operation& op, int id) {
+  const bool has_channels =
+      op.kind == dnnl_convolution || op.kind == dnnl_deconvolution || op.kind == dnnl_inner_product;
+  if (!has_channels || !op.has(id)) return std::nullopt;
   const Layout& row = op.layout(id);
   Layout bias = Layout::strided({&row.dims[1], 1}, row.type, {&row.strides[1], 1});
   bias.offset = row.offset;

@@ -28,6 +28,7 @@ Operation eltwise(Pass pass, dnnl_alg_kind_t algorithm, Data given, float alpha,
   add_same_shape(op, given,
                  algorithm >= dnnl_eltwise_relu_use_dst_for_bwd ? DNNL_ARG_DST : DNNL_ARG_SRC);
   resolve_data(op, pass.hint);
+  add_dropout(op);
   add_attribute_tensors(op);
   return op;
 }

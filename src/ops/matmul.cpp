@@ -31,6 +31,18 @@ void resolve(Layout& layout) {
   if (layout.is_any()) layout = layout.row_major();
 }
 
+/// One factor may be sparse, and its lists of indices then have rows too.
+void add_indices(Operation& op) {
+  const int id = op.layout(DNNL_ARG_SRC).is_sparse() ? DNNL_ARG_SRC : DNNL_ARG_WEIGHTS;
+  const Layout& factor = op.layout(id);
+  if (id == DNNL_ARG_SRC && op.layout(DNNL_ARG_WEIGHTS).is_sparse())
+    fail(dnnl_unimplemented, "only one factor of a matmul may be sparse");
+  const auto is_wider = [](const Argument& other) { return other.layout.type == dnnl_f64; };
+  if (factor.is_sparse() && factor.type != dnnl_f64 && std::ranges::any_of(op.arguments, is_wider))
+    fail(dnnl_unimplemented, "the sparse factor of an f64 matmul must be f64");
+  for (int i = 1; i < factor.buffers(); ++i) add(op, buffer_id(id, i), factor.buffer(i));
+}
+
 }  // namespace
 
 Operation matmul(Weighted given, const Attributes& attributes) {
@@ -44,6 +56,8 @@ Operation matmul(Weighted given, const Attributes& attributes) {
   resolve(src);
   resolve(dst);
   if (given.bias.ndims > 0) resolve(add_broadcast(op, DNNL_ARG_BIAS, given.bias));
+  add_indices(op);
+  add_dropout(op);
   add_attribute_tensors(op, scales_axes);
   return op;
 }
@@ -82,6 +96,11 @@ Operation bound(const Operation& op, const std::function<const Layout&(int)>& gi
   for (int i = 0; i < std::ssize(attributes.post_ops); ++i) {
     int id = DNNL_ARG_SRC_1;
     for (Layout& source : attributes.post_ops[i].sources) source = actual(post_op_id(i, id++));
+  }
+  if (op.has(DNNL_ARG_ATTR_DROPOUT_MASK)) {
+    auto dropout = std::make_shared<Dropout>(*attributes.dropout);
+    dropout->mask = actual(DNNL_ARG_ATTR_DROPOUT_MASK);
+    attributes.dropout = dropout;
   }
   return matmul(
       {actual(DNNL_ARG_SRC), actual(DNNL_ARG_WEIGHTS), actual(DNNL_ARG_BIAS), actual(DNNL_ARG_DST)},

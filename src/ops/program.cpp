@@ -3,6 +3,15 @@
 #include "ops/operations.hpp"
 
 namespace tilednn::ops {
+namespace {
+
+std::byte* start_of(const Buffers& buffers, Slot slot) {
+  if (slot == kNoSlot) return buffers.scratchpad;
+  if (slot < kMaxArguments) return buffers.at<std::byte>(slot);
+  return static_cast<std::byte*>(buffers.overflow[slot - kMaxArguments]);
+}
+
+}  // namespace
 
 View View::as(const Layout& other) const {
   return {other, slot, offset + (other.offset - layout.offset) * bits_of(other.type) / 8};
@@ -43,8 +52,7 @@ void Program::run(const Buffers& outer) const {
   inner.scratchpad = outer.scratchpad + temporary_bytes_;
   for (const Step& step : steps_) {
     void** argument = inner.arguments;
-    for (const auto& [slot, offset] : step.places)
-      *argument++ = (slot == kNoSlot ? outer.scratchpad : outer.at<std::byte>(slot)) + offset;
+    for (const auto& [slot, offset] : step.places) *argument++ = start_of(outer, slot) + offset;
     step.plan->run(inner);
   }
 }

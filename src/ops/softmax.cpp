@@ -10,6 +10,7 @@ Operation softmax(Pass pass, dnnl_alg_kind_t algorithm, Data given, int axis,
   add_same_shape(op, given, DNNL_ARG_DST);
   set_axis(op, DNNL_ARG_DST, axis);
   resolve_data(op, pass.hint);
+  add_dropout(op);
   add_attribute_tensors(op, whole_tensor_scales_axes);
   return op;
 }

@@ -5,7 +5,7 @@ namespace {
 
 /// The most tensors that an operation of this kind has without attributes.
 int own_arguments(dnnl_primitive_kind_t kind) {
-  constexpr int kOfRnn = 25, kOfNormalization = 10, kOfOthers = 5;
+  constexpr int kOfRnn = 25, kOfNormalization = 10, kOfOthers = 6;
   if (kind == dnnl_rnn) return kOfRnn;
   const bool normalizes = kind == dnnl_batch_normalization || kind == dnnl_layer_normalization ||
                           kind == dnnl_group_normalization;
@@ -21,14 +21,16 @@ bool is_written(const Operation& op, int id) {
   return is_destination(id) || id == DNNL_ARG_WORKSPACE || id == DNNL_ARG_ATTR_DROPOUT_MASK;
 }
 
+constexpr int kDropoutArguments = 4;
+
 /// Keeps the arithmetic of windows far from overflow.
 constexpr Dim kLargestWindowValue = INT32_MAX;
 
-/// A dense f32 tensor with `like`'s size on the axes in `mask`, and size 1 on the others.
-Layout masked(const Layout& like, int mask) {
+/// A dense tensor with `like`'s size on the axes in `mask`, and size 1 on the others.
+Layout masked(const Layout& like, int mask, dnnl_data_type_t type = dnnl_f32) {
   Dims dims;
   for (int axis = 0; axis < like.ndims; ++axis) dims[axis] = mask >> axis & 1 ? like.dims[axis] : 1;
-  return Layout::strided(std::span(dims).first(like.ndims), dnnl_f32);
+  return Layout::strided(std::span(dims).first(like.ndims), type);
 }
 
 void add_scales(Operation& op, const Quantization& scales, ScalesAxes scales_axes) {
@@ -38,9 +40,8 @@ void add_scales(Operation& op, const Quantization& scales, ScalesAxes scales_axe
   if (!axes)
     fail(dnnl_unimplemented, name_of(op.kind), " does not support scales with mask ", scales.mask,
          " for ", ArgumentName{scales.id});
-  Layout layout = masked(op.layout(DNNL_ARG_DST), *axes);
-  layout.type = scales.type;
-  add(op, scales_id(scales.id), layout);
+  require(!scales.on_host || scales.mask == 0, "scales that are a host scalar must have mask 0");
+  add(op, scales_id(scales.id), masked(op.layout(DNNL_ARG_DST), *axes, scales.type));
 }
 
 }  // namespace
@@ -48,6 +49,7 @@ void add_scales(Operation& op, const Quantization& scales, ScalesAxes scales_axe
 Operation start(dnnl_primitive_kind_t kind, const Attributes& attributes) {
   Operation op{.kind = kind, .attributes = attributes};
   size_t rows = own_arguments(kind) + attributes.scales.size();
+  if (attributes.dropout) rows += kDropoutArguments;
   for (const PostOp& post_op : attributes.post_ops)
     rows += post_op.sources.size() + (post_op.kind == dnnl_prelu);
   op.arguments.reserve(rows);
@@ -78,7 +80,14 @@ Layout& add(Operation& op, int id, const Layout& layout) {
   if (op.kind != dnnl_matmul && layout.has_runtime_values())
     fail(dnnl_unimplemented, ArgumentName{id},
          " has run-time sizes or strides, as only matmul may");
+  const bool is_factor = op.kind == dnnl_matmul && (id == DNNL_ARG_SRC || id == DNNL_ARG_WEIGHTS);
+  if (layout.is_sparse() && !is_factor)
+    fail(dnnl_unimplemented, ArgumentName{id}, " is sparse, as only a factor of a matmul may be");
   const bool written = is_written(op, id);
+  if (layout.is_host_scalar()) {
+    require(!written, ArgumentName{id}, " is written, so it cannot be a host scalar");
+    return add(op, id, layout.row_major());
+  }
   if (written && !layout.is_any())
     for (int axis = 0; axis < layout.ndims; ++axis)
       require(layout.strides[axis] != 0 || layout.dims[axis] <= 1 ||
@@ -109,7 +118,12 @@ const Layout& add_sources(Operation& op, Sources sources) {
   return **std::ranges::max_element(sources, {}, &Layout::elements);
 }
 
+std::span<const Argument> sources_of(const Operation& op) {
+  return std::span(op.arguments).first(op.slot(DNNL_ARG_DST));
+}
+
 Layout& add_broadcast(Operation& op, int id, const Layout& layout) {
+  if (layout.is_host_scalar()) return add(op, id, masked(op.layout(DNNL_ARG_DST), 0, layout.type));
   Layout& added = add(op, id, layout);
   require_broadcasts(op, id, DNNL_ARG_DST);
   return added;
@@ -123,8 +137,7 @@ void add_channel_bias(Operation& op, const Layout& bias) {
   require(bias.ndims == 1 && bias.dims[0] == dst.dims[1], ArgumentName{id}, " is ",
           Sizes{bias.shape()}, ", and ", ArgumentName{dst_id}, " has ", dst.dims[1], " channels");
   if (bias.blocks > 0) fail(dnnl_unimplemented, ArgumentName{id}, " cannot be blocked");
-  row = masked(dst, 1 << 1);
-  row.type = bias.type;
+  row = masked(dst, 1 << 1, bias.type);
   row.offset = bias.offset;
   if (!bias.is_any()) row.strides[1] = bias.strides[0];
 }
@@ -192,6 +205,18 @@ void add_attribute_tensors(Operation& op, ScalesAxes scales_axes) {
     if (post_op.kind == dnnl_prelu)
       add(op, post_op_id(i, DNNL_ARG_WEIGHTS), masked(dst, post_op.mask).channels_last());
   }
+}
+
+void add_dropout(Operation& op) {
+  if (!op.attributes.dropout || op.is_backward()) return;
+  const Dropout& dropout = *op.attributes.dropout;
+  const Layout& dst = op.layout(DNNL_ARG_DST);
+  add(op, DNNL_ARG_ATTR_DROPOUT_PROBABILITY, masked(dst, 0));
+  add(op, DNNL_ARG_ATTR_DROPOUT_SEED, masked(dst, 0, dropout.seed_type));
+  if (dropout.has_offset) add(op, DNNL_ARG_ATTR_DROPOUT_OFFSET, masked(dst, 0, dnnl_s64));
+  if (dropout.mask.ndims == 0) return;
+  resolve_any(add(op, DNNL_ARG_ATTR_DROPOUT_MASK, dropout.mask), {&dst});
+  require_same_shape(op, DNNL_ARG_ATTR_DROPOUT_MASK, DNNL_ARG_DST);
 }
 
 void refuse_attribute_tensors(const Operation& op) {

@@ -23,6 +23,7 @@ Layout& add(Operation&, int id, const Layout&);
 void add_same_shape(Operation&, Data, int saved_id = DNNL_ARG_SRC);
 /// Adds the sources of a concat or a sum, in the first slots. Returns the largest.
 const Layout& add_sources(Operation&, Sources);
+std::span<const Argument> sources_of(const Operation&);
 /// Adds a tensor with the destination's axes, each of the destination's size or of size 1.
 Layout& add_broadcast(Operation&, int id, const Layout&);
 /// Adds a bias, if there is one, that is given as one value per channel.
@@ -50,6 +51,8 @@ void add_attribute_tensors(Operation&, ScalesAxes scales_axes = nullptr);
 /// Fills in the window, and checks that it leads from the source's size to the destination's.
 void set_window(Operation&, const Dim* kernel, Sliding);
 
+/// Adds the tensors of dropout, if it is asked for.
+void add_dropout(Operation&);
 /// Refuses scales and post-ops.
 void refuse_attribute_tensors(const Operation&);
 
@@ -64,6 +67,13 @@ void set_axis(Operation&, int id, int axis);
 /// Keeps `algorithm`, which must be from `first` to `last`.
 void set_algorithm(Operation&, dnnl_alg_kind_t algorithm, dnnl_alg_kind_t first,
                    dnnl_alg_kind_t last);
+
+/// The index of the depthwise post-op, or -1.
+int depthwise_position(const Attributes&);
+/// A convolution whose attributes have one.
+Operation fused_depthwise(Pass, dnnl_alg_kind_t, Weighted, Sliding, const Attributes&);
+/// The row of its first result, which can be queried and is never passed.
+constexpr int kBetweenConvolutions = DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_SRC;
 
 /// Whether two sizes could be equal at execution.
 constexpr bool agree(Dim a, Dim b) { return a == b || a == kRuntime || b == kRuntime; }

@@ -8,7 +8,8 @@ from functools import cache
 from toolchain import TOOLS, binutil, run
 
 C_HEADERS = "".join(
-    f"#include <oneapi/dnnl/{name}.h>\n" for name in ["dnnl", "dnnl_debug", "dnnl_version_hash"]
+    f"#include <oneapi/dnnl/{name}.h>\n"
+    for name in ["dnnl", "dnnl_debug", "dnnl_threadpool", "dnnl_version_hash"]
 )
 FUNCTIONS = {"FunctionDecl", "CXXMethodDecl", "CXXConstructorDecl"}
 

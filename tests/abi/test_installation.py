@@ -14,10 +14,26 @@ WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wund
 RUNTIMES = re.compile(r"lib(c|m|pthread|gcc_s|stdc\+\+|gomp)\.so.*|ld-linux.*")
 
 
+def exports(side):
+    return set(
+        run(binutil("nm"), "--dynamic", "--defined-only", "--just-symbols", side.library).split()
+    )
+
+
 def test_exports_are_the_declared_functions():
-    symbols = run(binutil("nm"), "--dynamic", "--defined-only", "--just-symbols", OURS.library)
-    declared = {function["name"] for function in c_declarations(OURS, "FunctionDecl")}
-    assert set(symbols.split()) == declared
+    assert exports(OURS) == {function["name"] for function in c_declarations(OURS, "FunctionDecl")}
+
+
+def test_every_function_that_stock_declares_and_exports_is_exported():
+    headers = [
+        path for path in (STOCK.include / "oneapi/dnnl").glob("*.h") if "graph" not in path.name
+    ]
+    declared = {
+        name for path in headers for name in re.findall(r"\b(dnnl_\w+)\(", path.read_text())
+    }
+    expected = {name for name in declared & exports(STOCK) if not name.startswith("dnnl_graph_")}
+    assert len(expected) > 150
+    assert expected - exports(OURS) == set()
 
 
 def test_library_has_stocks_soname_and_needs_only_runtimes():
