@@ -11,7 +11,7 @@ namespace {
 constexpr int kChains = 4;
 
 template <class Op>
-HWY_INLINE Vector load_some(const float* from, Dim count) {
+HWY_INLINE Vector load_some(const Real* from, Dim count) {
   if (count >= kLanes) return hn::LoadU(d, from);
   return load_where(hn::FirstN(d, count), from, Op::kNeutral);
 }
@@ -19,10 +19,10 @@ HWY_INLINE Vector load_some(const float* from, Dim count) {
 /// Channels on the lanes: `kVectors` of them from `channel`, each with `lanes`.
 template <class Op, int kVectors, class State>
 HWY_INLINE void add_window(const Fold& fold, Dim channel, Dim lanes, State (&states)[kVectors]) {
-  const Grid<const float> window = fold.window;
+  const Grid<const Real> window = fold.window;
   Vector index = hn::Zero(d);
   for (Dim row = 0; row < fold.rows; ++row) {
-    const float* from = &window(row, 0) + channel;
+    const Real* from = &window(row, 0) + channel;
     for (Dim col = 0; col < fold.cols; ++col, from += window.col_stride) {
       TILEDNN_UNROLL
       for (int v = 0; v < kVectors; ++v)
@@ -64,7 +64,7 @@ void fold_across_channels(const Fold& fold) {
 }
 
 template <class Op, int kHalf = kLanes / 2>
-HWY_INLINE float fold_lanes(Vector x) {
+HWY_INLINE Real fold_lanes(Vector x) {
   if constexpr (kHalf == 0) {
     return hn::GetLane(x);
   } else {
@@ -80,11 +80,11 @@ void fold_each_channel(const Fold& fold) {
   const Dim rows = fold.rows, cols = fold.cols;
   for (Dim channel = 0; channel < fold.channels; ++channel) {
     Vector result = hn::Set(d, Op::kNeutral);
-    const float* from = fold.window.data + channel * fold.channel_stride;
+    const Real* from = fold.window.data + channel * fold.channel_stride;
     for (Dim row = 0; row < rows; ++row, from += fold.window.row_stride) {
       Dim col = 0;
       for (; col + kChains * kLanes <= cols; col += kChains * kLanes) {
-        const float* next = from + col;
+        const Real* next = from + col;
         const Vector low = Op::step(hn::LoadU(d, next), hn::LoadU(d, next + kLanes));
         const Vector high =
             Op::step(hn::LoadU(d, next + 2 * kLanes), hn::LoadU(d, next + 3 * kLanes));
@@ -100,7 +100,7 @@ void fold_each_channel(const Fold& fold) {
 void locate_in_each_channel(const Fold& fold) {
   for (Dim channel = 0; channel < fold.channels; ++channel) {
     Search::State search = Search::start(hn::Set(d, fold.out[channel]));
-    const float* from = fold.window.data + channel * fold.channel_stride;
+    const Real* from = fold.window.data + channel * fold.channel_stride;
     // A row's overhang can match only if all is -inf, and then the very first tap wins.
     for (Dim row = 0; row < fold.rows; ++row, from += fold.window.row_stride)
       for (Dim col = 0; col < fold.cols; col += kLanes)

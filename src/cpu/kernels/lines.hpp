@@ -9,7 +9,7 @@ namespace tilednn::cpu::TILEDNN_ISA {
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 /// Touches no memory in the lanes that are off.
-HWY_INLINE Vector load_where(Mask mask, const float* from, float otherwise) {
+HWY_INLINE Vector load_where(Mask mask, const Real* from, Real otherwise) {
 #if HWY_TARGET == HWY_AVX2
   Vector loaded = hn::MaskedLoad(mask, d, from);
   asm("" : "+x"(loaded.raw));  // Or GCC 15 merges the load into a blend, which reads every lane.
@@ -20,11 +20,11 @@ HWY_INLINE Vector load_where(Mask mask, const float* from, float otherwise) {
 #endif
 }
 #else
-HWY_NOINLINE inline Vector load_each(Mask mask, const float* from, float otherwise) {
+HWY_NOINLINE inline Vector load_each(Mask mask, const Real* from, Real otherwise) {
   return hn::MaskedGatherIndexOr(hn::Set(d, otherwise), mask, d, from, hn::Iota(di, 0));
 }
 
-HWY_INLINE Vector load_where(Mask mask, const float* from, float otherwise) {
+HWY_INLINE Vector load_where(Mask mask, const Real* from, Real otherwise) {
   return hn::AllTrue(d, mask) ? hn::LoadU(d, from) : load_each(mask, from, otherwise);
 }
 #endif
@@ -45,7 +45,7 @@ class Ends {
     return hn::RebindMask(d, hn::Lt(hn::Add(lanes_[half], hn::Set(du, position)), length_));
   }
 
-  const int32_t* patterns;
+  const Lane* patterns;
 
  private:
   using Positions = hn::Vec<decltype(du)>;
@@ -62,7 +62,7 @@ class Reader {
         pattern_(kFetch == Fetch::kInOrder ? hn::Zero(di)
                                            : hn::LoadU(di, ends.patterns + tap.pattern)) {}
 
-  HWY_INLINE Vector operator()(const float* from, float padding) const {
+  HWY_INLINE Vector operator()(const Real* from, Real padding) const {
     Vector first = kWhole ? hn::LoadU(d, from) : load_where(first_, from, padding);
 #if HWY_ARCH_X86
     if (kWhole && kFetch == Fetch::kInOrder)

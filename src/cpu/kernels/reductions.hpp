@@ -13,7 +13,7 @@ inline constexpr hn::RebindToUnsigned<Floats> du;
 
 struct WeightedSum {
   static constexpr bool kWeighs = true;
-  static constexpr float kNeutral = 0;
+  static constexpr Real kNeutral = 0;
   static HWY_INLINE Vector step(Vector sum, Vector x, Vector weight) {
     return hn::MulAdd(x, weight, sum);
   }
@@ -21,7 +21,7 @@ struct WeightedSum {
 
 struct Sum {
   static constexpr bool kWeighs = false;
-  static constexpr float kNeutral = 0;
+  static constexpr Real kNeutral = 0;
   static HWY_INLINE Vector step(Vector sum, Vector x, auto... /*weight*/) {
     return hn::Add(sum, x);
   }
@@ -30,7 +30,7 @@ struct Sum {
 /// The result has the very bits of one of the values, and is a NaN if any is.
 struct Maximum {
   static constexpr bool kWeighs = false;
-  static constexpr float kNeutral = -Finish::kInfinity;
+  static constexpr Real kNeutral = -Finish::kInfinity;
   static HWY_INLINE Vector step(Vector largest, Vector x, auto... /*weight*/) {
 #if HWY_ARCH_X86  // whose maximum answers with its second operand if either is a NaN
     return hn::MaskedMaxOr(x, hn::Eq(x, x), x, largest);
@@ -43,7 +43,7 @@ struct Maximum {
 /// The least index at which a known maximum stands.
 struct Search {
   static constexpr bool kWeighs = true;
-  static constexpr float kNeutral = Maximum::kNeutral;
+  static constexpr Real kNeutral = Maximum::kNeutral;
   struct State {
     Vector wanted, index;
   };
@@ -60,7 +60,7 @@ struct Search {
     const auto whole = hn::BitCast(du, hn::ConvertInRangeTo(di, index));
     const hn::Rebind<hwy::MakeUnsigned<T>, Floats> narrow;
     auto* const bits = reinterpret_cast<hwy::MakeUnsigned<T>*>(to);
-    if constexpr (sizeof(T) == sizeof(float))
+    if constexpr (sizeof(T) == sizeof(Real))
       hn::StoreN(whole, narrow, bits, lanes);
     else
       hn::StoreN(hn::TruncateTo(narrow, whole), narrow, bits, lanes);

@@ -1,18 +1,7 @@
 // The sweep: one register tile for depthwise and small-group convolution and for pooling.
 #include "cpu/kernels/window.hpp"
 
-#include <hwy/cache_control.h>
-
-#include <type_traits>
-
-#include "cpu/kernels/lines.hpp"
-
-/// Visits vector `v` of output `p` of a tile: of `count` outputs, or of those that it really has.
-#define TILEDNN_FOR_TILE(count) \
-  TILEDNN_UNROLL for (int p = 0; p < (count); ++p) TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
-#define TILEDNN_FOR_OUTPUTS                                                  \
-  TILEDNN_UNROLL for (int p = 0; p < kOutputs; ++p) if (p == outputs) break; \
-  else TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
+#include "cpu/kernels/window_gradient.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
@@ -24,41 +13,15 @@ namespace {
 
 constexpr int kTileVectors = kRegisters / 2;
 
-/// The addresses of a tile's vectors, asked for in order. It hides its steps from the compiler,
-/// which would work out each multiple ahead of time, and then have no registers to keep them in.
-template <class T>
-class Stepper {
- public:
-  HWY_INLINE Stepper(T* first, Dim step) : at_(first), step_(step) {}
-  HWY_INLINE T* operator()(int output, int vector) {
-    if (output > 0 && vector == 0) {
-      at_ += step_;
-      asm("" : "+r"(at_));
-    }
-    return at_ + vector * kLanes;
-  }
-
- private:
-  T* at_;
-  Dim step_;
-};
-
 /// `kVectors` along the line, for each of up to `kOutputs` along the sliding axis.
-template <Reduction kReduction, Fetch kFetch, bool kWhole, int kVectors = 1>
-struct Tile {
-  static constexpr int kOutputs = kTileVectors / kVectors;
+template <Reduction kReduction, Fetch kFetch, bool kWhole, int kWidth = 1>
+struct Tile : Spot {
+  static constexpr int kVectors = kWidth, kOutputs = kTileVectors / kVectors;
   static constexpr int kMaxTaps = kReduction == Reduction::kLocatedMaximum || kVectors > 1 ? 3
                                   : kFetch == Fetch::kPaired                               ? 4
                                                                                            : 7;
   using Read = Reader<kFetch, kWhole>;
   using Values = Vector[kOutputs][kVectors];
-
-  const Sweep& sweep;
-  const Ends& ends;
-  Offsets at;
-  int32_t position;  ///< on the line
-  Dim first;         ///< along the sliding axis
-  int outputs, lanes;
 
   HWY_INLINE void run() const {
     if constexpr (kReduction == Reduction::kWeightedSum)
@@ -75,19 +38,19 @@ struct Tile {
   HWY_INLINE void add_taps(const Segment& segment, uint32_t present,
                            State (&states)[kStates][kVectors]) const {
     const Dim source_step = sweep.slide.step.source, weight_step = sweep.slide.step.weight;
-    const float* const sources = sweep.source + (at.source + segment.source);
+    const Real* const sources = sweep.source + (at.source + segment.source);
     for (const Tap& tap : sweep.taps) {
       const Read read(ends, position, tap);
       Vector weights[kTaps][kVectors] = {};
       if constexpr (Op::kWeighs) {
-        const float* weight = sweep.weights + (at.weight + segment.weight + tap.weight);
+        const Real* weight = sweep.weights + (at.weight + segment.weight + tap.weight);
         TILEDNN_UNROLL
         for (int k = 0; k < kTaps; ++k, weight += weight_step) {
           TILEDNN_UNROLL
           for (int v = 0; v < kVectors; ++v) weights[k][v] = load_weight(read, weight, v);
         }
       }
-      const float* source = sources + tap.source;
+      const Real* source = sources + tap.source;
       TILEDNN_UNROLL
       for (int j = 0; j < kStates + kTaps - 1; ++j, source += source_step) {
         if (!(present >> j & 1)) [[unlikely]] {
@@ -106,7 +69,7 @@ struct Tile {
     }
   }
 
-  HWY_INLINE Vector load_weight(const Read& read, const float* weight, int v) const {
+  HWY_INLINE Vector load_weight(const Read& read, const Real* weight, int v) const {
     if constexpr (kReduction == Reduction::kLocatedMaximum)
       return read.where_inside(hn::Set(d, *weight), hn::Inf(d));
     return !kWhole && sweep.broadcasts ? hn::Set(d, *weight)
@@ -134,11 +97,9 @@ struct Tile {
 
   template <class Op, class State>
   HWY_INLINE void reduce(State (&states)[kOutputs][kVectors]) const {
-    for (const Segment& segment : sweep.segments) {
-      const Range needed = (segment.inside - first) & Range{0, outputs + segment.taps - 1};
-      if (!needed.empty())
-        add_segment<Op, kMaxTaps>(segment, (1u << needed.end) - (1u << needed.begin), states);
-    }
+    for (const Segment& segment : sweep.segments)
+      if (const uint32_t present = sources_present(segment))
+        add_segment<Op, kMaxTaps>(segment, present, states);
   }
 
   HWY_INLINE void store_values(const Values& values) const {
@@ -156,7 +117,7 @@ struct Tile {
     const Finish& finish = sweep.finish;
     Vector biases[kVectors] = {};
     if (finish.bias) {
-      const float* bias = finish.bias + at.bias;
+      const Real* bias = finish.bias + at.bias;
       TILEDNN_UNROLL
       for (int v = 0; v < kVectors; ++v)
         biases[v] = !kWhole && sweep.broadcasts ? hn::Set(d, *bias)
@@ -173,7 +134,7 @@ struct Tile {
   }
 
   /// The taps that are not padding: a count for each lane, times one for each output.
-  HWY_INLINE Vector count_taps(float (&along)[kTileVectors]) const {
+  HWY_INLINE Vector count_taps(Real (&along)[kTileVectors]) const {
     for (int p = 0; p < kOutputs; p += kLanes) {
       const Vector own = hn::Iota(d, p);
       Vector count = hn::Zero(d);
@@ -196,7 +157,7 @@ struct Tile {
     reduce<Sum>(sums);
     if (sweep.divisor == 0) {
       const Vector one = hn::Set(d, 1);
-      float along[kTileVectors];
+      Real along[kTileVectors];
       const Vector across = hn::Div(one, hn::Max(count_taps(along), one));
       for (int p = 0; p < kOutputs; p += kLanes)
         hn::StoreU(hn::Div(one, hn::Max(hn::LoadU(d, along + p), one)), d, along + p);
@@ -213,9 +174,9 @@ struct Tile {
     TILEDNN_FOR_TILE(kOutputs) maxima[p][v] = hn::Set(d, Maximum::kNeutral);
     reduce<Maximum>(maxima);
     if (sweep.divisor == 0) {
-      float along[kTileVectors];
+      Real along[kTileVectors];
       const Vector across = count_taps(along);
-      const Vector lowest = hn::Set(d, std::numeric_limits<float>::lowest());
+      const Vector lowest = hn::Set(d, std::numeric_limits<Real>::lowest());
       TILEDNN_FOR_OUTPUTS {
         const Mask empty = hn::Eq(hn::Mul(across, hn::Set(d, along[p])), hn::Zero(d));
         maxima[p][v] = hn::IfThenElse(empty, lowest, maxima[p][v]);
@@ -239,61 +200,15 @@ struct Tile {
       TILEDNN_FOR_OUTPUTS Search::store(searches[p][v], out(p, v), lanes);
     }
   }
-
-  /// Hardware prefetchers do not follow a tile's strides.
-  HWY_INLINE void prefetch() const {
-    if (sweep.ahead.empty()) return;
-    for (const Dim ahead : sweep.ahead)
-      prefetch({sweep.source + (at.source + ahead), sweep.slide.step.source});
-    if (sweep.out_ahead) prefetch({sweep.out + (at.out + sweep.out_ahead), sweep.slide.step.out});
-  }
-  HWY_INLINE void prefetch(Stepper<const float> next) const {
-    TILEDNN_FOR_TILE(kOutputs / 2) hwy::Prefetch(next(p, v));
-    if (outputs > kOutputs / 2) TILEDNN_FOR_TILE(kOutputs / 2) hwy::Prefetch(next(p + 1, v));
-  }
-
-  /// Rows are inside the sliding axis, so that those which windows share are still in L1.
-  static HWY_INLINE void run_plane(const Sweep& sweep, const Ends& ends, Offsets origin) {
-    const Loop &rows = sweep.rows, &slide = sweep.slide, &vectors = sweep.vectors;
-    for (Dim first = slide.range.begin; first < slide.range.end; first += kOutputs) {
-      const int outputs = std::min<Dim>(kOutputs, slide.range.end - first);
-      Offsets row_at = origin + Offsets{slide.step.source, slide.step.out} * first;
-      for (Dim row = rows.range.size(); row > 0; --row, row_at = row_at + rows.step) {
-        Offsets at = row_at;
-        for (Dim v = vectors.range.begin; v < vectors.range.end; v += kVectors) {
-          const int32_t position = v * vectors.step.source;
-          const int lanes = std::min(vectors.step.out, sweep.line.outputs - v * vectors.step.out);
-          const Tile tile{sweep, ends, at, position, first, outputs, lanes};
-          tile.prefetch();
-          tile.run();
-          at = at + vectors.step * kVectors;
-        }
-      }
-    }
-  }
-
-  static void run_sweep(const Sweep& sweep) {
-    const Ends ends(sweep.line);
-    const Loop &groups = sweep.groups, &planes = sweep.planes;
-    Offsets origin =
-        sweep.origin + groups.start() + planes.start() + sweep.rows.start() + sweep.vectors.start();
-    for (Dim group = groups.range.size(); group > 0; --group, origin = origin + groups.step) {
-      Offsets at = origin;
-      for (Dim plane = planes.range.size(); plane > 0; --plane, at = at + planes.step)
-        run_plane(sweep, ends, at);
-    }
-  }
-
-  static constexpr SweepKernel kKernel{run_sweep, kOutputs, kVectors, kMaxTaps};
 };
 
 template <Reduction kReduction, Fetch kFetch>
 constexpr SweepKernels shapes() {
-  SweepKernels kernels{Tile<kReduction, kFetch, false>::kKernel};
+  SweepKernels kernels{kSweepKernel<Tile<kReduction, kFetch, false>>};
   if constexpr (kFetch == Fetch::kInOrder ||
                 (kFetch == Fetch::kPermuted && kReduction == Reduction::kWeightedSum)) {
-    kernels.whole = Tile<kReduction, kFetch, true>::kKernel;
-    kernels.wide = Tile<kReduction, kFetch, true, kRegisters / 8>::kKernel;
+    kernels.whole = kSweepKernel<Tile<kReduction, kFetch, true>>;
+    kernels.wide = kSweepKernel<Tile<kReduction, kFetch, true, kRegisters / 8>>;
   }
   return kernels;
 }
@@ -307,9 +222,10 @@ constexpr std::array kSweeps{shapes<kReduction, Fetch::kInOrder>(),
 
 extern const WindowKernels window_kernels{
     {kSweeps<Reduction::kWeightedSum>, kSweeps<Reduction::kAverage>, kSweeps<Reduction::kMaximum>,
-     kSweeps<Reduction::kLocatedMaximum>},
+     kSweeps<Reduction::kLocatedMaximum>, kGradientSweeps},
     fold_sum,
-    fold_maximum};
+    fold_maximum,
+    route};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -7,13 +7,23 @@
 
 #include <array>
 #include <span>
+#include <type_traits>
 
 #include "cpu/kernels/grid.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// What becomes of the values in a window.
-enum class Reduction { kWeightedSum, kAverage, kMaximum, kLocatedMaximum };
+enum class Reduction {
+  kWeightedSum,
+  kAverage,
+  kMaximum,
+  kLocatedMaximum,
+  kWeightsGradient,  ///< each, times the output's gradient, is added to its tap's vector of totals
+};
+
+/// An integer as wide as a lane.
+using Lane = std::conditional_t<sizeof(Real) == 4, int32_t, int64_t>;
 
 /// How the lanes of an output vector find their sources on a line.
 enum class Fetch {
@@ -42,7 +52,7 @@ struct Line {
   static constexpr Dim kMaxPosition = 1 << 29;
 
   Dim sources, outputs;  ///< its length in each tensor
-  const int32_t* patterns = nullptr;
+  const Lane* patterns = nullptr;
   int reach = 0;  ///< the values of a fetch from this one on count as padding too
 };
 
@@ -67,17 +77,18 @@ struct Loop {
 
 /// A box of outputs, each of which is the reduction of every tap with every segment.
 struct Sweep {
-  const float* source;
-  float* out;
+  const Real* source;
+  Real* out;  ///< only read, for a gradient
   /// A vector for each tap, or one value for all lanes if `broadcasts`; the bias is alike. The
   /// weight of a located maximum's tap is its index.
-  const float* weights;
+  const Real* weights;
   bool broadcasts;
+  Real* totals;   ///< of a gradient, in place of `weights`
   Finish finish;  ///< for a weighted sum; `beta` is ignored
 
   /// The divisor of an average. If it is 0, each output counts its taps that are not padding.
   /// A maximum of no taps is then the lowest finite value, as in oneDNN.
-  float divisor;
+  Real divisor;
   /// Gets the first tap that holds each located maximum, at the same offsets as `out`.
   void* winners;
   bool winners_are_bytes;  ///< or else s32
@@ -110,21 +121,32 @@ struct SweepKernels {
 
 /// One window of each of `channels`. Either the channels or the window's columns have stride 1.
 struct Fold {
-  Grid<const float> window;
+  Grid<const Real> window;
   Dim rows, cols;
   Dim channels, channel_stride;
-  float* out;  ///< each channel's sum or maximum
+  Real* out;  ///< each channel's sum or maximum
   /// For a located maximum, the first `row * cols + col` that holds it; otherwise null.
   int32_t* winners;
-  float scale = 1;  ///< of a sum
+  Real scale = 1;  ///< of a sum
+};
+
+/// The backward pass of a maximum, for a row of pixels whose channels are contiguous. Each gradient
+/// is added to `out` at the `source` of the tap whose `weight` is its winner, if there is one.
+struct Route {
+  Grid<const Real> gradients;
+  Grid<const uint8_t> winners;
+  Grid<Real> out;
+  Dim pixels, channels;
+  std::span<const Tap> taps;
 };
 
 struct WindowKernels {
   /// By reduction and fetch.
-  std::array<std::array<SweepKernels, 3>, 4> sweeps;
+  std::array<std::array<SweepKernels, 3>, 5> sweeps;
   /// For windows that are wide and few.
   void (*sum)(const Fold&);
   void (*maximum)(const Fold&);
+  void (*route)(const Route&);
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

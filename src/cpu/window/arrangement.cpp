@@ -8,7 +8,7 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 namespace {
 
 /// Limits that keep a block within a thread's working memory.
-constexpr Dim kMaxTaps = 1 << 14, kMaxStagedValues = 1 << 19;
+constexpr Dim kMaxListedTaps = 1 << 14, kMaxStagedValues = (2 << 20) / sizeof(Real);
 
 /// Whether the lanes can lie along the source's rows.
 bool has_lines_in_rows(const Problem& problem, Lanes lanes) {
@@ -61,12 +61,13 @@ void choose_kernel(const Problem& problem, Arrangement& plan) {
   constexpr Dim kCollidingPitch = 512;
   const bool collides = problem.src.pixel[kWidth] % kCollidingPitch == 0;
   const bool strides = axis.stride > 1 && !problem.transposed;
-  const bool pools = problem.reduction != Reduction::kWeightedSum;
+  const bool pools = problem.reduction != Reduction::kWeightedSum &&
+                     problem.reduction != Reduction::kWeightsGradient;
   const bool few_taps = ceil_div(axis.kernel, axis.stride) <= shapes.wide.max_taps;
   if (plan.in_strips && can_use(shapes.wide) &&
       (axis.outputs <= shapes.wide.outputs || (few_taps && (collides || strides || pools))))
     plan.kernel = &shapes.wide;
-  else if (collides && !strides && problem.axes[plan.cross()].kernel > 1)
+  else if (collides && !strides && axis.kernel > 3 && problem.axes[plan.cross()].kernel > 1)
     plan.stages_source = plan.lanes == Lanes::kChannels;
   if (!plan.slides_along_line())
     plan.steps = SlideSteps(axis, problem.transposed, plan.kernel->max_taps);
@@ -116,6 +117,7 @@ double estimate_cycles(const Problem& problem, const Arrangement& plan) {
 }
 
 bool fits_in_memory(const Problem& problem, Arrangement plan) {
+  if (listed_taps(problem, plan) > kMaxListedTaps) return false;
   if (!plan.stages_source) return true;
   choose_block(problem, plan);
   return volume(staged_sizes(problem, plan)) <= kMaxStagedValues / staged_pitch(problem, plan);
@@ -123,8 +125,20 @@ bool fits_in_memory(const Problem& problem, Arrangement plan) {
 
 }  // namespace
 
+double listed_taps(const Problem& problem, const Arrangement& plan) {
+  double taps = problem.inputs;
+  for (const int i : {kDepth, kHeight, kWidth}) {
+    const SlidingAxis& axis = problem.axes[i];
+    if (i == kWidth && plan.lanes != Lanes::kChannels)
+      taps *= axis.kernel;
+    else if (i != plan.slide)
+      taps *= std::min(ceil_div(axis.kernel, axis.tap_step), std::max<Dim>(axis.sources, 1));
+  }
+  return taps;
+}
+
 std::optional<Arrangement> arrange(const Problem& problem) {
-  if (problem.taps() > kMaxTaps || problem.groups * problem.inputs > Line::kMaxPosition) return {};
+  if (problem.groups * problem.inputs > Line::kMaxPosition) return {};
   constexpr double kDownColumns = 1.2;  // a tile that does not follow the order of memory
   std::optional<Arrangement> best;
   for (const Lanes lanes : {Lanes::kChannels, Lanes::kRow, Lanes::kPixels}) {

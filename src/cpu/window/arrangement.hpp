@@ -40,6 +40,9 @@ struct Arrangement {
   bool slides_along_line() const { return lanes != Lanes::kChannels && slide == kWidth; }
 };
 
+/// The most taps that a sweep lists, which are those of the axes that it does not slide along.
+double listed_taps(const Problem&, const Arrangement&);
+
 /// The fastest by a cost model. None if the window is too large for the working memory.
 std::optional<Arrangement> arrange(const Problem&);
 

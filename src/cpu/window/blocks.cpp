@@ -5,10 +5,10 @@
 namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 namespace {
 
-/// Floats that stay in L1, with room to spare.
-constexpr Dim kCachedValues = 8192;
+/// Values that stay in L1, with room to spare.
+constexpr Dim kCachedValues = (32 << 10) / sizeof(Real);
 /// Limits that keep a block within a thread's working memory.
-constexpr Dim kMaxLeastExtent = 256, kMaxPackedWeights = 1 << 16;
+constexpr Dim kMaxLeastExtent = 256, kMaxPackedWeights = 1 << 15;
 
 /// Grows a block one axis at a time, in even pieces, up to a budget of output values.
 class Growth {
@@ -112,14 +112,23 @@ Dim staged_pitch(const Problem& problem, const Arrangement& plan) {
   return round_up(plan.block_groups * problem.inputs, kernels().lanes);
 }
 
-Blocks::Blocks(const Problem& problem, const Arrangement& plan)
-    : line_(plan.lanes == Lanes::kChannels ? kGroups : kWidth),
-      per_vector_(plan.lanes == Lanes::kChannels ? plan.groups : plan.pixels),
-      in_strips_(plan.in_strips) {
-  for (const int i : {kDepth, kHeight, kWidth}) axes_[i] = {problem.axes[i].outputs, plan.block[i]};
-  axes_[kGroups] = {problem.groups, plan.block_groups};
+void copy_box(const View<const Real>& from, const View<Real>& to, Dim image, Range channels,
+              const Box& box) {
+  for_each_stretch(box, from.strides.pixel, to.strides.pixel, [&](const Spatial& pixel, Dim count) {
+    const auto grid = [&](const auto& view) {
+      return Grid<std::remove_pointer_t<decltype(view.data)>>{
+          view.at(image, channels.begin, pixel), view.strides.pixel[kWidth], view.strides.channel};
+    };
+    kernels().map.copy(grid(from), grid(to), count, channels.size());
+  });
+}
+
+Blocks::Blocks(const Problem& problem, const Spatial& pixels, Dim groups, bool channels_last)
+    : channels_last_(channels_last) {
+  for (const int i : {kDepth, kHeight, kWidth}) axes_[i] = {problem.axes[i].outputs, pixels[i]};
+  axes_[kGroups] = {problem.groups, groups};
   axes_[kImages] = {problem.images, 1};
-  if (in_strips_) innermost_first_ = {kGroups, kWidth, kHeight, kDepth, kImages};
+  if (channels_last) innermost_first_ = {kGroups, kWidth, kHeight, kDepth, kImages};
 }
 
 /// Gives each thread whole rows, as nearly as can be. Threads that took strips of the same rows

@@ -25,6 +25,26 @@ void for_each_stretch(Box box, const Spatial& a, const Spatial& b, const Body& b
       body(Spatial{plane, row, box[kWidth].begin}, count);
 }
 
+/// A tensor or a staged part of one, as offsets from a buffer.
+template <class T>
+struct View {
+  T* data;
+  Strides strides;
+  Dim origin = 0;  ///< of index 0, which a part need not hold
+
+  Dim offset(Dim image, Dim channel, const Spatial& pixel) const {
+    return origin + image * strides.image + channel * strides.channel + dot(pixel, strides.pixel);
+  }
+  T* at(Dim image, Dim channel, const Spatial& pixel) const {
+    return data + offset(image, channel, pixel);
+  }
+  operator View<const T>() const { return {data, strides, origin}; }
+};
+
+/// Copies a box of some channels of one image.
+void copy_box(const View<const Real>& from, const View<Real>& to, Dim image, Range channels,
+              const Box&);
+
 /// Sets the arrangement's `block` and `block_groups`.
 void choose_block(const Problem&, Arrangement&);
 
@@ -39,21 +59,24 @@ struct Block {
   Dim image;
   Range groups;
   Box pixels;
-  Range vectors;  ///< along the line
+
+  Range channels(Dim per_group) const { return {groups.begin * per_group, groups.end * per_group}; }
 };
 
 class Blocks {
  public:
-  Blocks(const Problem&, const Arrangement&);
+  /// With `channels_last`, groups are innermost, and the threads take bands of whole rows.
+  Blocks(const Problem&, const Spatial& pixels, Dim groups, bool channels_last);
+
+  Dim count() const { return count(axes_); }
 
   /// Visits one thread's share of the blocks, in the order of the source's memory.
   template <class Body>
   void for_each(int part, int parts, const Body& body) const {
     Axes axes = axes_;
-    if (parts > 1 && in_strips_) cut_into_bands(axes, parts);
-    Dim count = 1;
-    for (const Axis& axis : axes) count *= axis.pieces();
-    const Range numbers = Range{0, count}.piece(part, parts);
+    if (parts > 1 && channels_last_) cut_into_bands(axes, parts);
+    const Range numbers = Range{0, count(axes)}.piece(part, parts);
+    if (numbers.empty()) return;
 
     Dim begins[5]{};
     for (Dim rest = numbers.begin, i = 0; rest > 0; ++i) {
@@ -65,11 +88,7 @@ class Blocks {
       return Range{begins[i], std::min(begins[i] + axes[i].extent, axes[i].size)};
     };
     for (Dim number = numbers.begin; number < numbers.end; ++number) {
-      const Range line = range(line_);
-      body(Block{begins[kImages],
-                 range(kGroups),
-                 {range(kDepth), range(kHeight), range(kWidth)},
-                 {line.begin / per_vector_, ceil_div(line.end, per_vector_)}});
+      body(Block{begins[kImages], range(kGroups), {range(kDepth), range(kHeight), range(kWidth)}});
       for (const int i : innermost_first_) {
         if ((begins[i] += axes[i].extent) < axes[i].size) break;
         begins[i] = 0;
@@ -87,13 +106,16 @@ class Blocks {
 
   using Axes = std::array<Axis, 5>;
 
+  static Dim count(const Axes& axes) {
+    Dim blocks = 1;
+    for (const Axis& axis : axes) blocks *= axis.pieces();
+    return blocks;
+  }
   static void cut_into_bands(Axes&, int parts);
 
   Axes axes_;
   std::array<int, 5> innermost_first_{kWidth, kHeight, kDepth, kGroups, kImages};
-  int line_;
-  Dim per_vector_;
-  bool in_strips_;
+  bool channels_last_;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

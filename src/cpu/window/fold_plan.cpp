@@ -23,7 +23,7 @@ struct Clipped {
 
 /// The results for one pixel, and for a piece of its window.
 struct Results {
-  float values[kMaxChannels], piece[kMaxChannels];
+  Real values[kMaxChannels], piece[kMaxChannels];
   int32_t winners[kMaxChannels], piece_winners[kMaxChannels];
   double totals[kMaxChannels];
 };
@@ -34,7 +34,7 @@ bool has_channels_on_lanes(const Problem& problem) {
 
 class FoldPlan final : public Plan {
  public:
-  FoldPlan(const Operation& op, Problem problem, float divisor)
+  FoldPlan(const Operation& op, Problem problem, Real divisor)
       : problem_(std::move(problem)),
         divisor_(divisor),
         src_(op.slot(DNNL_ARG_SRC)),
@@ -68,14 +68,14 @@ class FoldPlan final : public Plan {
 
  private:
   void pool(const Buffers&, Dim number, Range channels, Results&) const;
-  void fold_window(const float* source, const Spatial& taps, Dim channels, Results&) const;
+  void fold_window(const Real* source, const Spatial& taps, Dim channels, Results&) const;
   void fold_piece(Fold) const;
   void store_winners(const Buffers&, Dim offset, const Clipped&, Range channels,
                      int32_t* winners) const;
   bool averages() const { return problem_.reduction == Reduction::kAverage; }
 
   Problem problem_;
-  float divisor_;
+  Real divisor_;
   Slot src_, workspace_;
   Dim pixels_;
   double cycles_;
@@ -103,11 +103,11 @@ void FoldPlan::pool(const Buffers& buffers, Dim number, Range channels, Results&
 
   const Dim count = channels.size();
   if (volume(window.taps) == 0) {
-    std::fill_n(results.values, count, averages() ? 0 : std::numeric_limits<float>::lowest());
+    std::fill_n(results.values, count, averages() ? 0 : std::numeric_limits<Real>::lowest());
     std::fill_n(results.winners, count, 0);
     window = {0, {}, {1, 1, 1}};
   } else {
-    fold_window(buffers.at(src_) + window.source, window.taps, count, results);
+    fold_window(buffers.at<Real>(src_) + window.source, window.taps, count, results);
   }
   epilogue_.run(buffers, {results.values, count}, {number, 1}, {channels.begin, count});
   if (workspace_ != kNoSlot)
@@ -116,7 +116,7 @@ void FoldPlan::pool(const Buffers& buffers, Dim number, Range channels, Results&
 }
 
 /// Winners count the taps that are not padding.
-void FoldPlan::fold_window(const float* source, const Spatial& taps, Dim channels,
+void FoldPlan::fold_window(const Real* source, const Spatial& taps, Dim channels,
                            Results& results) const {
   // Merge rows that follow each other in memory.
   auto [planes, rows, cols] = taps;
@@ -130,9 +130,9 @@ void FoldPlan::fold_window(const float* source, const Spatial& taps, Dim channel
   const double divisor = divisor_ != 0 ? divisor_ : volume(taps);
   const bool locates = workspace_ != kNoSlot;
 
-  const auto piece = [&](Dim plane, Dim row, Dim col, float* out, int32_t* winners) {
-    const Grid<const float> window{source + dot({plane, row, col}, tap_strides_),
-                                   tap_strides_[kHeight], tap_strides_[kWidth]};
+  const auto piece = [&](Dim plane, Dim row, Dim col, Real* out, int32_t* winners) {
+    const Grid<const Real> window{source + dot({plane, row, col}, tap_strides_),
+                                  tap_strides_[kHeight], tap_strides_[kWidth]};
     return Fold{window,
                 std::min(piece_rows, rows - row),
                 std::min(piece_cols, cols - col),
@@ -176,9 +176,9 @@ void FoldPlan::fold_piece(Fold fold) const {
   fold.channel_stride *= fold.channels > 1;
   if (fold.window.col_stride == 1) return kernel(fold);
   Arena arena;
-  float* const dense = arena.take(fold.rows * fold.cols);
+  Real* const dense = arena.take<Real>(fold.rows * fold.cols);
   for (Dim c = 0; c < fold.channels; ++c) {
-    Grid<const float> from = fold.window;
+    Grid<const Real> from = fold.window;
     from.data += c * fold.channel_stride;
     kernels().map.copy(from, {dense, fold.cols}, fold.rows, fold.cols);
     kernel({{dense, 0},
@@ -222,7 +222,7 @@ double fold_cycles(const Problem& problem) {
   return problem.pixels() * (kPerWindow + per_window);
 }
 
-std::unique_ptr<Plan> fold_plan(const Operation& op, Problem problem, float divisor) {
+std::unique_ptr<Plan> fold_plan(const Operation& op, Problem problem, Real divisor) {
   return std::make_unique<FoldPlan>(op, std::move(problem), divisor);
 }
 

@@ -9,6 +9,6 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 double fold_cycles(const Problem&);
 
 /// `divisor` is as in a `Sweep`.
-std::unique_ptr<Plan> fold_plan(const Operation&, Problem, float divisor);
+std::unique_ptr<Plan> fold_plan(const Operation&, Problem, Real divisor);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -32,7 +32,7 @@ LineLayout::LineLayout(const Problem& problem, const Arrangement& plan, const St
             pixel / spread * advance + channel / problem.outputs * problem.inputs;
     if (picks_input)
       for (size_t i = lanes; i < patterns.size(); ++i)
-        patterns[i] = std::min(patterns[i - lanes] + 1, fetched - 1);
+        patterns[i] = std::min<Lane>(patterns[i - lanes] + 1, fetched - 1);
   }
 
   taps.reserve(problem.inputs * axis.kernel);

@@ -18,7 +18,7 @@ struct LineLayout {
   LineLayout(const Problem&, const Arrangement&, const Strides& source, const WeightStrides&);
 
   Line line;  ///< lacks its patterns
-  std::vector<int32_t> patterns;
+  std::vector<Lane> patterns;
   /// A group's input channels, times the taps along the width if the lanes lie along it.
   std::vector<Tap> taps;
   Offsets step;  ///< from one vector to the next

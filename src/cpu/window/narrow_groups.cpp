@@ -1,11 +1,9 @@
 // Convolutions and deconvolutions whose groups have too few output channels to fill a vector.
 #include <string>
 
-#include "cpu/device.hpp"
 #include "cpu/kernels/table.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/window/sweep_plan.hpp"
-#include "ops/adapter.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace window {
@@ -56,20 +54,13 @@ std::optional<Weights> packed(const Layout& layout, int input, const Problem& pr
   return weights;
 }
 
-bool is_narrow(Dim groups, Dim inputs, Dim outputs) {
-  const Dim lanes = kernels().lanes;
-  if (groups == 1) return std::max(inputs, outputs) <= lanes / 4;
-  return outputs <= lanes / 2 && inputs <= lanes;
-}
-
 Planned plan(Operation& op) {
   Layout layout = op.layout(DNNL_ARG_WEIGHTS);
   const int input = input_axis(op);
-  const Dim groups = input == 2 ? layout.dims[0] : 1;
+  const Dim groups = narrow_groups(op, layout);
   if (op.algorithm == dnnl_convolution_winograd || op.algorithm == dnnl_deconvolution_winograd)
     return decline("the algorithm is not direct");
-  if (!is_narrow(groups, layout.dims[input], layout.dims[input - 1]))
-    return decline("groups are wide");
+  if (groups == 0) return decline("groups are wide, or their kernels huge");
   if (op.layout(DNNL_ARG_SRC).elements() == 0) return decline("the source is empty");
   if (!has_plain_data(op)) return decline("data is not plain");
 
@@ -87,10 +78,7 @@ Planned plan(Operation& op) {
   const bool needs_packing = layout.is_plain() && arrangement->lanes != Lanes::kRow;
   const std::optional<Weights> weights =
       needs_packing ? packed(layout, input, problem) : in_place(layout, input, problem);
-  if (!weights)
-    return {adapt(device(), op, [](const Argument& argument) {
-      return argument.id == DNNL_ARG_WEIGHTS ? argument.layout.row_major() : argument.layout;
-    })};
+  if (!weights) return {adapt_to_row_major(op, DNNL_ARG_WEIGHTS)};
 
   op.layout(DNNL_ARG_WEIGHTS) = layout;
   op.algorithm = problem.transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;

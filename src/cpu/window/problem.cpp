@@ -1,5 +1,9 @@
 #include "cpu/window/problem.hpp"
 
+#include "cpu/device.hpp"
+#include "cpu/kernels/table.hpp"
+#include "ops/adapter.hpp"
+
 namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
 Problem::Problem(const Operation& op, Reduction reduction, Dim group_count)
@@ -31,9 +35,27 @@ Strides Problem::strides(const Layout& layout) const {
   return {layout.strides[0], layout.dims[1] == 1 ? 1 : layout.strides[1], spatial(layout)};
 }
 
+Dim narrow_groups(const Operation& op, const Layout& weights) {
+  const int input = weights.ndims - op.window.axes - 1;
+  const Dim groups = input == 2 ? weights.dims[0] : 1, lanes = kernels().lanes;
+  const Dim inputs = weights.dims[input], outputs = weights.dims[input - 1];
+  const bool narrow = groups == 1 ? std::max(inputs, outputs) <= lanes / 4
+                                  : outputs <= lanes / 2 && inputs <= lanes;
+  // A vector for each of a group's weights must fit in a thread's working memory.
+  constexpr Dim kMaxWeights = 1 << 14;
+  return narrow && weights.elements() <= kMaxWeights * groups ? groups : 0;
+}
+
 bool has_plain_data(const Operation& op) {
   return std::ranges::all_of(op.arguments, [](const Argument& argument) {
-    return argument.id == DNNL_ARG_WEIGHTS || argument.layout.is_plain();
+    return argument.id == DNNL_ARG_WEIGHTS || argument.id == DNNL_ARG_DIFF_WEIGHTS ||
+           argument.layout.is_plain();
+  });
+}
+
+std::unique_ptr<Plan> adapt_to_row_major(Operation& op, int id) {
+  return adapt(device(), op, [id](const Argument& argument) {
+    return argument.id == id ? argument.layout.row_major() : argument.layout;
   });
 }
 

@@ -1,6 +1,7 @@
 // What the window family needs to know of a convolution, deconvolution or pooling.
 #pragma once
 
+#include "core/plan.hpp"
 #include "cpu/kernels/window.hpp"
 #include "cpu/taps.hpp"
 
@@ -58,8 +59,14 @@ struct Problem {
   std::array<int, 3> order_{kDepth, kHeight, kWidth};
 };
 
-/// Whether every argument is plain, except perhaps the weights.
+/// The number of a convolution's groups, if they are narrow enough for this family, or else 0.
+Dim narrow_groups(const Operation&, const Layout& weights);
+
+/// Whether every argument is plain, except perhaps the weights or their gradient.
 bool has_plain_data(const Operation&);
+
+/// Plans again, with one argument converted.
+std::unique_ptr<Plan> adapt_to_row_major(Operation&, int id);
 
 /// The destination's batch and spatial axes, which number its pixels.
 SmallVector<int> pixel_axes(const Operation&);

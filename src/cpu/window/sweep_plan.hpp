@@ -1,4 +1,4 @@
-// The driver of the window family: it cuts the destination into blocks, and sweeps each.
+// The plan that sweeps a destination block by block, for convolutions and for pooling.
 #pragma once
 
 #include "core/plan.hpp"
@@ -17,6 +17,6 @@ struct Weights {
 
 /// A pooling has no weights, and a convolution ignores `divisor`, which is as in a `Sweep`.
 std::unique_ptr<Plan> sweep_plan(const Operation&, Problem, const Arrangement&, Weights,
-                                 float divisor);
+                                 Real divisor);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

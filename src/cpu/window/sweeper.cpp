@@ -1,0 +1,163 @@
+#include "cpu/window/sweeper.hpp"
+
+#include "cpu/kernels/table.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
+namespace {
+
+Strides channels_last(const Spatial& sizes, Dim pitch) {
+  return {0, 1, dense_strides(sizes, pitch)};
+}
+
+View<Real> staged_view(Real* buffer, const Strides& strides, Dim channel, const Box& box) {
+  return {buffer, strides, -(channel * strides.channel + dot(corner(box), strides.pixel))};
+}
+
+}  // namespace
+
+Sweeper::Sweeper(Problem given, const Arrangement& arrangement, const WeightStrides& weights)
+    : problem(std::move(given)),
+      plan(arrangement),
+      weights_(weights),
+      source_(plan.stages_source
+                  ? channels_last(staged_sizes(problem, plan), staged_pitch(problem, plan))
+                  : problem.src),
+      listed_taps_(static_cast<Dim>(listed_taps(problem, plan))),
+      line_(problem, plan, source_, weights),
+      lookahead_(problem, plan, line_) {
+  line_.line.patterns = line_.patterns.data();
+  if (!plan.slides_along_line())
+    slide_ = slide_along(problem.axes[plan.slide], problem.transposed, plan.steps,
+                         source_.pixel[plan.slide], weights.tap[plan.slide]);
+  if (plan.stages_source)
+    staged_source_size_ = volume(staged_sizes(problem, plan)) * source_.pixel[kWidth];
+  Dim channels = plan.block_groups * problem.outputs;
+  if (plan.lanes == Lanes::kChannels) channels = round_up(channels, kernels().lanes);
+  staged_out_size_ = channels * volume(plan.block);
+  staged_out_ = plan.lanes == Lanes::kRow
+                    ? Strides{0, volume(plan.block), dense_strides(plan.block, 1)}
+                    : channels_last(plan.block, channels);
+}
+
+const char* Sweeper::name() const {
+  constexpr const char* kNames[]{"window:channels", "window:row", "window:pixels"};
+  return plan.stages_source ? "window:staged" : kNames[static_cast<int>(plan.lanes)];
+}
+
+Sweeper::Pass::Pass(const Sweeper& sweeper, Arena& arena, const Real* source, Real* out)
+    : sweeper_(sweeper),
+      source_(source),
+      staged_source_(arena.take<Real>(sweeper.staged_source_size_)),
+      direct_(out),
+      out_(direct_ ? sweeper.problem.dst : sweeper.staged_out_),
+      taps_(arena.take<Tap>(sweeper.listed_taps_)) {
+  const Lookahead& lookahead = sweeper.lookahead_;
+  sweep.source = sweeper.plan.stages_source ? staged_source_ : source;
+  sweep.out = direct_ ? out : arena.take<Real>(sweeper.staged_out_size_);
+  sweep.line = sweeper.line_.line;
+  sweep.ahead = {lookahead.sources.begin(), lookahead.sources.end()};
+  sweep.out_ahead = direct_ ? lookahead.out : 0;
+}
+
+View<Real> Sweeper::Pass::out(const Block& block) const {
+  if (direct_) return {sweep.out, out_};
+  return staged_view(sweep.out, out_, block.groups.begin * sweeper_.problem.outputs, block.pixels);
+}
+
+void Sweeper::Pass::run(const Block& block, Dim weights) {
+  const Problem& problem = sweeper_.problem;
+  const Arrangement& plan = sweeper_.plan;
+  Offsets origin{block.image * problem.src.image, out(block).offset(block.image, 0, {}), weights};
+  if (plan.stages_source) {
+    Box box;
+    for (int i = 0; i < 3; ++i) box[i] = staged_sources(problem, i, block.pixels[i]);
+    const Range inputs = block.channels(problem.inputs);
+    const View<Real> staged = staged_view(staged_source_, sweeper_.source_, inputs.begin, box);
+    copy_box({source_, problem.src}, staged, block.image, inputs, box);
+    origin.source = staged.origin;
+    sweep.line.sources = inputs.end;
+  }
+  const bool of_groups = plan.lanes == Lanes::kChannels;
+  const Range along = of_groups ? block.groups : block.pixels[kWidth];
+  const Dim per_vector = of_groups ? plan.groups : plan.pixels;
+  vectors_ = {along.begin / per_vector, ceil_div(along.end, per_vector)};
+  sweep_runs(block, origin);
+}
+
+/// Along the axes that are neither the line's nor the sliding one, each run has its own taps.
+void Sweeper::Pass::sweep_runs(const Block& block, Offsets origin) {
+  const Problem& problem = sweeper_.problem;
+  const Arrangement& plan = sweeper_.plan;
+  const WeightStrides& weights = sweeper_.weights_;
+  const Spatial &source = sweeper_.source_.pixel, &weight = weights.tap;
+  const auto for_each_run = [&](int index, Loop& loop, const auto& body) {
+    const SlidingAxis& axis = problem.axes[index];
+    const Offsets tap_step{axis.source_tap_step * source[index], 0, axis.tap_step * weight[index]};
+    loop.step = {axis.source_step * source[index], axis.output_step * out_.pixel[index]};
+    for (const Run& run : axis.runs) {
+      loop.range = indices_among(block.pixels[index], run.output, axis.output_step, run.outputs);
+      if (loop.range.empty()) continue;
+      body(Offsets{run.source * source[index], run.output * out_.pixel[index],
+                   run.tap * weight[index]},
+           Loop{{0, run.taps}, tap_step});
+    }
+  };
+  for_each_run(kDepth, sweep.planes, [&](Offsets plane, Loop deep) {
+    const auto sweep_rows = [&](Offsets row, Loop across) {
+      Tap* end = taps_;
+      for (Dim i = 0; i < deep.range.end; ++i) {
+        for (Dim j = 0; j < across.range.end; ++j) {
+          const Offsets at = deep.step * i + across.step * j;
+          for (const Tap& tap : sweeper_.line_.taps)
+            *end++ = {tap.source + at.source, tap.weight + at.weight, tap.shift, tap.pattern};
+        }
+      }
+      sweep.taps = {taps_, end};
+      if (plan.lanes != Lanes::kRow) return slide(block, origin + plane + row);
+      const Offsets member{0, out_.channel, weights.output, 1};
+      sweep.groups = {block.groups,
+                      {problem.inputs * sweeper_.source_.channel, problem.outputs * out_.channel,
+                       weights.group, problem.outputs}};
+      for (Dim i = 0; i < problem.outputs; ++i) slide(block, origin + plane + row + member * i);
+    };
+    if (plan.slide == kWidth) return for_each_run(kHeight, sweep.rows, sweep_rows);
+    if (plan.lanes == Lanes::kChannels) return for_each_run(kWidth, sweep.rows, sweep_rows);
+    sweep_rows({}, {});
+  });
+}
+
+void Sweeper::Pass::slide(const Block& block, Offsets origin) {
+  const Arrangement& plan = sweeper_.plan;
+  const LineLayout& line = sweeper_.line_;
+  const auto run = [&](Offsets at, Loop slide, Range vectors) {
+    if (slide.range.empty() || vectors.empty()) return;
+    sweep.origin = at;
+    sweep.slide = slide;
+    sweep.vectors = {vectors, line.step};
+    plan.kernel->run(sweep);
+  };
+  if (plan.slides_along_line()) {
+    static constexpr Segment kOneTap{0, 0, {0, Line::kMaxPosition}, 1};
+    sweep.segments = {&kOneTap, 1};
+    const Range all = vectors_;
+    const Dim begin = std::clamp(line.interior.begin, all.begin, all.end);
+    const Dim end = std::clamp(line.interior.end, begin, all.end);
+    run(origin, {}, {all.begin, begin});
+    run(origin, {{0, end - begin}, line.step}, {begin, begin + 1});
+    run(origin, {}, {end, all.end});
+    return;
+  }
+  const int axis = plan.slide;
+  const SlideSteps& steps = plan.steps;
+  const Offsets step{steps.source * sweeper_.source_.pixel[axis], steps.output * out_.pixel[axis],
+                     steps.tap * sweeper_.weights_.tap[axis]};
+  for (const Phase& phase : sweeper_.slide_.phases) {
+    sweep.segments =
+        std::span(sweeper_.slide_.segments).subspan(phase.segments.begin, phase.segments.size());
+    const Range outputs =
+        indices_among(block.pixels[axis], phase.output, steps.output, phase.outputs);
+    run(origin + Offsets{0, phase.output * out_.pixel[axis]}, {outputs, step}, vectors_);
+  }
+}
+
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window
