@@ -112,6 +112,8 @@ def read_attributes(text: str, operands: tuple[Operand, ...]) -> Attributes:
         name, _, value = attribute.partition(":")
         items = re.split(r"\+(?!\d)", value)  # Not within 1e+06.
         if name == "attr-post-ops":
+            if c.DST not in by_argument:
+                raise NotReplayed("a backward pass has no post-ops")
             post_ops = [
                 _post_op(item, index, by_argument[c.DST]) for index, item in enumerate(items)
             ]

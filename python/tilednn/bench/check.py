@@ -2,11 +2,12 @@
 
 import os
 import re
+from dataclasses import dataclass
 from math import prod, sqrt
 
 import numpy as np
 
-from .constants import DST
+from .constants import BIAS, DIFF, MEAN, OUTPUT_NAMES
 from .library import OURS, PEER
 from .problem import Operand, Problem
 from .replay import Array
@@ -26,6 +27,23 @@ ROUNDING = {
 
 # Functions that turn the last bit of a sum into a large difference.
 TOUCHY = re.compile(r"eltwise_(round|log$|sqrt|pow)|binary_([gl][et]|eq|ne)$")
+# Kinds and forward algorithms that do no arithmetic.
+COPIES = {
+    "reorder",
+    "concat",
+    "shuffle",
+    "pooling_max",
+    "reduction_max",
+    "reduction_min",
+    "resampling_nearest",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    error: float  # The worst difference, as a fraction of the largest output.
+    note: str = ""
+    agrees: bool = True
 
 
 def _is_integer(operand: Operand) -> bool:
@@ -48,15 +66,11 @@ def seeded(problem: Problem, operand: Operand) -> Array:
     values += low
     if _is_integer(operand):
         return np.rint(values * 4)
-    if _needs_exact_sums(problem):
+    if operand.coarse or _needs_exact_sums(problem):
         np.rint(values * 4, out=values)
         values /= 4
     values *= operand.magnitude
     return values
-
-
-def destination(problem: Problem) -> Operand:
-    return next(operand for operand in problem.operands if operand.argument == DST)
 
 
 def _may_use_winograd(problem: Problem) -> bool:
@@ -65,22 +79,39 @@ def _may_use_winograd(problem: Problem) -> bool:
     return any(name.endswith(("_auto", "_winograd")) for name in problem.algorithms)
 
 
-def _allowed_difference(problem: Problem, largest: float) -> float:
-    dst = destination(problem)
-    tolerance = WINOGRAD_TOLERANCE if _may_use_winograd(problem) else TOLERANCE
-    if problem.kind == "reorder" and not (
-        problem.attributes.post_ops or problem.attributes.operands
-    ):
-        tolerance = 0
-    elif problem.flops or problem.kind == "pooling":
-        # Rounding in a sum grows with its length, and does not shrink when the terms cancel.
-        terms = problem.flops / 2 / prod(dst.dims)
-        tolerance, largest = max(tolerance, EPSILON * sqrt(terms)), max(largest, 1)
-    return (tolerance + ROUNDING.get(dst.type, 0)) * largest + _is_integer(dst)
+def _tolerance(problem: Problem) -> float:
+    if _may_use_winograd(problem):
+        return WINOGRAD_TOLERANCE
+    changes = problem.attributes.post_ops or problem.attributes.operands
+    copies = COPIES & {problem.kind, *([] if problem.forward else problem.algorithms)}
+    return 0 if copies and not changes else TOLERANCE
 
 
-def compare(problem: Problem, answer: Array, expected: Array) -> tuple[float, str]:
-    """The worst difference as a fraction of the largest output, and a note if it is too large."""
+def _terms(problem: Problem, output: Operand) -> int:
+    """About how many are added up for each element."""
+    work = problem.flops // 2
+    if not work or output.argument == BIAS + DIFF:
+        work = max(prod(operand.dims) for operand in problem.operands)
+    return work // prod(output.dims)
+
+
+def _scale(problem: Problem, output: Operand) -> float:
+    """The least that the largest output counts as: rounding stays when terms cancel."""
+    if output.argument == MEAN or "reduction_mean" in problem.algorithms:
+        return 1 / sqrt(_terms(problem, output))
+    return problem.kind not in ("eltwise", "binary", "softmax", "lrn", "reorder")
+
+
+def _rounding(problem: Problem, output: Operand) -> tuple[float, str]:
+    """What f32 arithmetic, as oneDNN does it, may be off by, and why."""
+    if "resampling_linear" in problem.algorithms:
+        length = max(size for operand in problem.create.operands for size in operand.dims[2:])
+        return 2 * EPSILON * length, f"positions up to {length}"
+    terms = max(problem.terms, _terms(problem, output))
+    return EPSILON * sqrt(terms), f"a sum of {terms} terms"
+
+
+def compare(problem: Problem, output: Operand, answer: Array, expected: Array) -> Verdict:
     with np.errstate(invalid="ignore"):
         difference = np.abs(answer - expected)
     largest = float(np.abs(expected).max())
@@ -88,12 +119,22 @@ def compare(problem: Problem, answer: Array, expected: Array) -> tuple[float, st
         difference[np.isnan(difference)] = np.inf
         difference[(answer == expected) | np.isnan(answer) & np.isnan(expected)] = 0
         largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    allowed = _allowed_difference(problem, largest)
     worst = tuple(map(int, np.unravel_index(difference.argmax(), difference.shape)))
     error = float(difference[worst]) / (largest or 1)
-    if difference[worst] <= allowed:
-        return error, ""
-    return error, (
-        f"{np.count_nonzero(difference > allowed)} of {answer.size} outputs differ, "
+
+    def allowed(fraction: float) -> float:
+        scale = max(largest, _scale(problem, output))
+        return (fraction + ROUNDING.get(output.type, 0)) * scale + _is_integer(output)
+
+    tolerance, (rounding, cause) = _tolerance(problem), _rounding(problem, output)
+    limit = allowed(tolerance and max(tolerance, rounding))
+    name = OUTPUT_NAMES[output.argument]
+    if difference[worst] <= allowed(tolerance):
+        return Verdict(error)
+    if difference[worst] <= limit:
+        return Verdict(error, f"{name} differs by {error:.1e}, as f32 can round {cause}")
+    note = (
+        f"{np.count_nonzero(difference > limit)} of {answer.size} outputs in {name} differ, "
         f"most at {worst}: {OURS} gives {answer[worst]:.7g} and {PEER} {expected[worst]:.7g}"
     )
+    return Verdict(error, note, agrees=False)

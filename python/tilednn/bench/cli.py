@@ -12,11 +12,12 @@ from rich.progress import track
 
 from .growth import SHAPES, memory_growth
 from .library import OURS, PEER, Library
+from .lines import convolution, matmul
 from .log import read_log
 from .measure import Result, Side, time_creation, time_execution
 from .problem import BenchError, NotReplayed
 from .report import Report, Source, print_entries
-from .shapes import FAMILIES, convolution, matmul, random_lines
+from .shapes import FAMILIES, random_lines
 
 HERE = Path(__file__).parent
 QUICK_SECONDS = 0.06

@@ -7,9 +7,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from .library import Library
+from .lines import convolution
 from .log import read_log
 from .replay import Replay
-from .shapes import convolution
 
 SHAPES = 1280
 

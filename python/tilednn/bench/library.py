@@ -26,7 +26,7 @@ class Version(ctypes.Structure):
 class Call(ctypes.Structure):
     """As in loops.cpp."""
 
-    _fields_ = (("function", c_void_p), ("words", c_ssize_t * 13), ("floats", c_float * 2))
+    _fields_ = (("function", c_void_p), ("words", c_ssize_t * 30), ("floats", c_float * 3))
 
 
 class Creation(ctypes.Structure):

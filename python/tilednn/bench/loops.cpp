@@ -1,7 +1,9 @@
 // The timed loops of tilednn-bench, native because a small call takes less time than one line of
 // Python.
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace {
 
@@ -12,16 +14,19 @@ using Clock = std::chrono::steady_clock;
 // independently of each other, and a callee ignores what it does not declare, so one signature
 // serves them all.
 struct Call {
-  int (*function)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
-                  float, float);
-  Word w[13];
-  float f[2];
+  void (*function)();
+  Word words[30];
+  float floats[3];
 
-  int operator()() const {
-    return function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12],
-                    f[0], f[1]);
+  template <std::size_t... I>
+  [[nodiscard]] int with(std::index_sequence<I...> /*the words to pass*/) const {
+    using Function = int (*)(decltype(Word{I})..., float, float, float);
+    return reinterpret_cast<Function>(function)(words[I]..., floats[0], floats[1], floats[2]);
   }
 };
+
+constexpr std::make_index_sequence<11> kExecution;  // dnnl_sgemm takes the most.
+constexpr std::make_index_sequence<30> kCreation;   // An LSTM's backward pass does.
 
 struct Creation {
   Call describe;  // Writes `descriptor`.
@@ -36,11 +41,11 @@ double seconds_since(Clock::time_point start) {
 
 }  // namespace
 
-// Makes the call `count` times. Returns the first status that is not success, else 0.
+// Makes an execution call `count` times. Returns the first status that is not success, else 0.
 extern "C" int repeat(const Call* call, std::int64_t count, double* seconds) {
   int status = 0;
   const auto start = Clock::now();
-  for (std::int64_t i = 0; i < count && status == 0; ++i) status = (*call)();
+  for (std::int64_t i = 0; i < count && status == 0; ++i) status = call->with(kExecution);
   *seconds = seconds_since(start);
   return status;
 }
@@ -51,7 +56,7 @@ extern "C" void create_each(Creation* creations, std::int64_t count,
                             int (*create_primitive)(void**, void*)) {
   for (Creation* c = creations; c != creations + count; ++c) {
     const auto start = Clock::now();
-    if (c->describe() == 0) create_primitive(&c->primitive, c->descriptor);
+    if (c->describe.with(kCreation) == 0) create_primitive(&c->primitive, c->descriptor);
     c->seconds = seconds_since(start);
   }
 }

@@ -10,13 +10,12 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from .check import compare, destination, seeded
-from .constants import BIAS, DST, SRC, WEIGHTS
-from .kinds import GEMM
-from .library import Creation, Library, loops
+from .check import compare, seeded
+from .constants import BIAS, DIFF, DST, SRC, WEIGHTS
+from .library import Creation, Library, Value, loops
 from .log import Entry
-from .problem import NotReplayed, Operand, Problem, channels_last, row_major
-from .replay import Builder, Replay
+from .problem import GEMM, NotReplayed, Operand, Problem, channels_last, row_major
+from .replay import Array, Builder, Replay
 
 ROUNDS = 5
 ATTEMPTS = 3
@@ -42,6 +41,7 @@ class Result:
     implementations: list[str] = field(default_factory=list)
     error: float | None = None
     disagreement: str = ""
+    remark: str = ""  # On a difference that rounding explains.
     steady: bool = True
     reason: str = ""  # Why it has no times.
 
@@ -63,7 +63,7 @@ class Result:
 
 def _with_layout(problem: Problem, layout: str) -> Problem:
     def change(operand: Operand) -> Operand:
-        if not layout or operand.argument not in (SRC, WEIGHTS, BIAS, DST):
+        if not layout or operand.argument & ~DIFF not in (SRC, WEIGHTS, BIAS, DST):
             return operand
         rank = len(operand.dims)
         tag = (
@@ -73,7 +73,7 @@ def _with_layout(problem: Problem, layout: str) -> Problem:
             if layout == "nhwc"
             else "any"
         )
-        if layout == "nhwc" and rank > len(destination(problem).dims):  # Weights with groups.
+        if layout == "nhwc" and rank > len(problem.operands[0].dims):  # Weights with groups.
             tag = "ab" + row_major(rank)[3:] + "c"
         return replace(operand, tag=tag, strides=())
 
@@ -130,27 +130,49 @@ def _require_memory(problem: Problem) -> None:
         )
 
 
+def _fill(replays: Sequence[Replay], known: dict[int, Array]) -> None:
+    """Outputs too: a pass may add to them, and must not leave them as they were."""
+    for operands in zip(*(replay.problem.operands for replay in replays), strict=True):
+        values = known.get(operands[0].argument)
+        if values is None:
+            values = seeded(replays[0].problem, operands[0])
+        for replay, operand in zip(replays, operands, strict=True):
+            replay.write(operand, values)
+
+
+def _run_forward(backwards: Sequence[Replay], problem: Problem) -> dict[int, Array]:
+    """Gives each side the workspace of its own forward pass. Returns what else they take from it."""
+    taken = {operand.argument for operand in backwards[0].problem.operands}
+    outputs = [output for output in problem.outputs if output.argument in taken]
+    if not outputs and all(backward.workspace is None for backward in backwards):
+        return {}
+    with ExitStack() as owner:
+        forwards = [Replay(owner, side.library, side.peer, problem) for side in backwards]
+        _fill(forwards, {})
+        for forward, backward in zip(forwards, backwards, strict=True):
+            forward.run()
+            if backward.workspace is not None:
+                backward.workspace[:] = forward.workspace
+        return {output.argument: forwards[-1].read(output) for output in outputs}
+
+
 def _execute(
     result: Result, problem: Problem, sides: Sequence[Side], seconds: float, owner: ExitStack
 ) -> None:
     _require_memory(problem)
     if any(0 in operand.dims for operand in problem.operands):
         raise NotReplayed("an operand is empty, and oneDNN then writes no answer to check against")
-    problems = [_with_layout(problem, side.layout) for side in sides]
-    replays = [
-        Replay(owner, s.library, sides[-1].library, p) for s, p in zip(sides, problems, strict=True)
-    ]
-    for index, operand in enumerate(problem.operands):
-        values = seeded(problem, operand)
-        for replay, own in zip(replays, problems, strict=True):
-            replay.write(own.operands[index], values)
+    peer = sides[-1].library
+    replays = [Replay(owner, s.library, peer, _with_layout(problem, s.layout)) for s in sides]
+    _fill(replays, _run_forward(replays, problem.forward) if problem.forward else {})
     estimates = [replay.run() for replay in replays]
-    *answers, expected = (
-        replay.read(destination(own)) for replay, own in zip(replays, problems, strict=True)
-    )
-    result.error, result.disagreement = max(
-        compare(problem, answer, expected) for answer in answers
-    )
+    verdicts = []
+    for outputs in zip(*(replay.problem.outputs for replay in replays), strict=True):
+        *answers, expected = map(Replay.read, replays, outputs)
+        verdicts += [compare(problem, outputs[0], answer, expected) for answer in answers]
+    result.error = max(verdict.error for verdict in verdicts)
+    result.disagreement = "; ".join(v.note for v in verdicts if not v.agrees)
+    result.remark = max(verdicts, key=lambda verdict: (bool(verdict.note), verdict.error)).note
     result.implementations = [replay.implementation for replay in replays]
     result.seconds, result.steady = _time(replays, estimates, seconds)
 
@@ -170,7 +192,7 @@ def _create_each(results: Sequence[Result], library: Library, peer: Library) -> 
     """In one native loop, so that no side is timed on caches that Python has just filled."""
     with ExitStack() as owner:
         builder = Builder(owner, library, peer)
-        ready: list[Result] = []
+        ready: list[tuple[Result, str, list[Value]]] = []
         creations = (Creation * len(results))()
         for result in results:
             if (problem := result.entry.problem) and not result.reason:
@@ -181,18 +203,18 @@ def _create_each(results: Sequence[Result], library: Library, peer: Library) -> 
                     handle = ctypes.addressof(creation) + Creation.descriptor.offset
                     arguments = [handle, *builder.creation_arguments(problem)]
                     creation.describe = library.bind(owner, problem.create.function, arguments)
-                    ready.append(result)
+                    ready.append((result, problem.create.function, arguments))
                 except NotReplayed as reason:
                     result.reason = str(reason)
         loops().create_each(
             creations, ctypes.c_int64(len(ready)), library.function("primitive_create")
         )
-        for result, creation in zip(ready, creations, strict=False):
+        for (result, function, arguments), creation in zip(ready, creations, strict=False):
             try:
                 if creation.descriptor:
                     owner.callback(library.call, "primitive_desc_destroy", creation.descriptor)
                 else:
-                    library.repeat(creation.describe, 1)  # Again, for its reason.
+                    library.call(function, *arguments)  # Again, for its reason.
                 if not creation.primitive:
                     raise NotReplayed(f"{library.name} cannot create its primitive")
                 owner.callback(library.call, "primitive_destroy", creation.primitive)

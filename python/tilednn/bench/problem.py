@@ -6,8 +6,11 @@ from enum import Enum
 from string import ascii_lowercase
 from typing import TypeVar
 
+from .constants import DIFF, DST
+
 Dims = tuple[int, ...]
 T = TypeVar("T")
+GEMM = "sgemm"  # The one function that is no primitive.
 
 
 class BenchError(Exception):
@@ -28,6 +31,8 @@ class Operand:
     runtime_mask: int = 0  # The axes whose size is withheld until execution.
     magnitude: float = field(default=1, compare=False)
     positive: bool = field(default=False, compare=False)
+    coarse: bool = field(default=False, compare=False)  # Takes few values.
+    is_statistic: bool = field(default=False, compare=False)  # That a forward pass computes.
 
 
 class Algorithm(str):
@@ -38,9 +43,17 @@ class Slot(Enum):
     """Stands for a handle that only exists once a library is chosen."""
 
     ENGINE = "engine"
+    HINT = "the forward pass's primitive descriptor"
 
 
-Argument = int | float | Dims | Operand | Algorithm | Slot | None
+@dataclass(frozen=True)
+class Several:
+    """A C array."""
+
+    items: tuple[Operand, ...] | tuple[float, ...]
+
+
+Argument = int | float | Dims | Operand | Algorithm | Slot | Several | None
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,11 @@ class Step:
 
     function: str
     arguments: tuple[Argument, ...]
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        lists = (a.items if isinstance(a, Several) else (a,) for a in self.arguments)
+        return tuple(item for items in lists for item in items if isinstance(item, Operand))
 
 
 @dataclass(frozen=True)
@@ -65,7 +83,17 @@ class Problem:
     operands: tuple[Operand, ...]
     attributes: Attributes
     flops: int = field(compare=False)
+    terms: int = field(compare=False)  # Of a sum that every output depends on.
     label: str = field(compare=False)
+    forward: "Problem | None" = None  # The pass that a backward one follows.
+
+    @property
+    def outputs(self) -> list[Operand]:
+        destinations = range(DST, DST + 3)
+        if self.forward:
+            gradients = (o for o in self.operands if o.argument in range(DIFF, 2 * DIFF + 1))
+            return [o for o in gradients if o.argument - DIFF not in destinations]
+        return [o for o in self.operands if o.argument in destinations or o.is_statistic]
 
     @property
     def algorithms(self) -> set[str]:

@@ -66,8 +66,18 @@ class Record:
         )
 
     @property
-    def forward(self) -> int:
+    def is_backward(self) -> bool:
+        return self.propagation.startswith("backward")
+
+    @property
+    def propagation_kind(self) -> int:
         return look_up(PROPAGATIONS, self.propagation, "propagation kind")
+
+    @property
+    def forward(self) -> int:
+        """The propagation kind of this pass, or of the one that it follows."""
+        kind = self.propagation_kind
+        return PROPAGATIONS["forward_training"] if self.is_backward else kind
 
     @property
     def algorithm(self) -> Algorithm:
@@ -80,6 +90,9 @@ class Record:
         if value is None:
             raise NotReplayed(f"'{name}:' is missing")
         return value
+
+    def number(self, convert: Callable[[str], T], name: str) -> T:
+        return read_number(convert, self.option(name), name)
 
     def shapes(self, count: int) -> list[Dims]:
         """The first `count` shapes of a field such as `2x3:3x4`."""
@@ -94,9 +107,10 @@ class Record:
     @cached_property
     def sizes(self) -> dict[str, int]:
         """Of a field such as `mb1_ic3oc8`."""
-        if not re.fullmatch(r"(_?[a-z]+-?\d{1,18})+", self.shape):
+        if not re.fullmatch(r"(_?[a-z]+-?\d{1,18})+(beta.*)?", self.shape):
             raise NotReplayed(f"cannot read the sizes '{self.shape}'")
-        return {name: int(size) for name, size in re.findall(r"([a-z]+)(-?\d+)", self.shape)}
+        pairs = re.findall(r"([a-z]+)(-?\d+)", self.shape.partition("beta")[0])
+        return {name: int(size) for name, size in pairs}
 
     def size(self, name: str, least: int = 0) -> int:
         if name not in self.sizes:
@@ -109,6 +123,9 @@ class Record:
         axes = dropwhile(lambda axis: "i" + axis not in self.sizes, "dhw")
         return tuple(self.size(prefix + axis, least) for axis in axes)
 
+    def image(self, prefix: str) -> Dims:
+        return self.size("mb"), self.size("ic"), *self.spatial(prefix)
+
     def described(self, name: str) -> list[re.Match[str]]:
         """The descriptors with this name, in order."""
         found = []
@@ -119,12 +136,15 @@ class Record:
                 found.append(descriptor)
         return found
 
-    def operand(self, name: str, argument: int, dims: Dims, index: int = 0) -> Operand:
+    def operand(
+        self, name: str, argument: int, dims: Dims, index: int = 0, *, as_chosen: bool = False
+    ) -> Operand:
+        """`as_chosen` keeps the layout that the log's library chose for `any`."""
         if index >= len(self.described(name)):
             raise NotReplayed(f"the memory descriptor '{name}' is missing")
         descriptor = self.described(name)[index]
         look_up(TYPES, descriptor["type"], "data type")
-        if "a" in descriptor["flags"] or descriptor["format"] == "any":
+        if ("a" in descriptor["flags"] and not as_chosen) or descriptor["format"] == "any":
             return Operand(argument, dims, descriptor["type"])
         if descriptor["format"] != "blocked" or int(descriptor["extra"] or 0):
             raise NotReplayed(

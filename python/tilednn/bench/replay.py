@@ -2,18 +2,28 @@
 
 import ctypes
 import mmap
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from ctypes import c_char_p, c_size_t, c_ssize_t
+from ctypes import c_char_p, c_float, c_size_t, c_ssize_t
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import constants as c
-from .kinds import GEMM
 from .layouts import ANY, blocked_tag, plain_strides, withheld
 from .library import PEER, Library, Value
-from .problem import Algorithm, Argument, NotReplayed, Operand, Problem, Slot, row_major
+from .problem import (
+    GEMM,
+    Algorithm,
+    Argument,
+    NotReplayed,
+    Operand,
+    Problem,
+    Several,
+    Slot,
+    row_major,
+)
 
 Array = NDArray[np.float32]
 # Operands start this far apart within a page, so that their loads and stores do not alias.
@@ -38,6 +48,7 @@ class Builder:
 
     def __init__(self, owner: ExitStack, library: Library, peer: Library) -> None:
         self.owner, self.library, self.peer = owner, library, peer
+        self._hint = 0
 
     def create(self, kind: str, name: str, *arguments: Value) -> int:
         return self.library.create(self.owner, kind, name, *arguments)
@@ -59,12 +70,22 @@ class Builder:
     def memory(self, descriptor: int, address: int) -> int:
         return self.create("memory", "memory_create", descriptor, self.library.engine, address)
 
+    def _array(self, element: type[c_ssize_t | c_float], values: Sequence[object]) -> int:
+        array = (element * len(values))(*values)
+        self.owner.callback(len, array)  # Keeps it alive.
+        return ctypes.addressof(array)
+
     def resolve(self, argument: Argument) -> Value:
         match argument:
             case None:
                 return 0
             case Slot.ENGINE:
                 return self.library.engine
+            case Slot.HINT:
+                return self._hint
+            case Several(items):
+                handles = [self.descriptor(item) for item in items if isinstance(item, Operand)]
+                return self._array(c_ssize_t, handles) if handles else self._array(c_float, items)
             case Operand():
                 return self.descriptor(argument)
             case Algorithm() if self.library.name == PEER:  # Its CPU engine has no Winograd on x86.
@@ -73,7 +94,12 @@ class Builder:
                 return c.ALGORITHMS[argument]
         return argument
 
+    def describe(self, problem: Problem) -> int:
+        arguments = self.creation_arguments(problem)
+        return self.create("primitive_desc", problem.create.function, *arguments)
+
     def creation_arguments(self, problem: Problem) -> list[Value]:
+        self._hint = self.describe(problem.forward) if problem.forward else 0
         attributes = self.create("primitive_attr", "primitive_attr_create")
         post_ops = self.create("post_ops", "post_ops_create")
         for handle, steps in (
@@ -97,12 +123,9 @@ class Builder:
         return (name.value or b"").decode()
 
     def execution_arguments(self, primitive_desc: int, memories: dict[int, int]) -> list[Value]:
-        table = (c_ssize_t * (2 * len(memories)))(
-            *(word for pair in memories.items() for word in pair)
-        )
-        self.owner.callback(len, table)  # Keeps it alive.
+        table = self._array(c_ssize_t, [word for pair in memories.items() for word in pair])
         primitive = self.create("primitive", "primitive_create", primitive_desc)
-        return [primitive, self.library.stream, len(memories), ctypes.addressof(table)]
+        return [primitive, self.library.stream, len(memories), table]
 
     def reorder(self, src: int, src_address: int, dst: int, dst_address: int) -> None:
         engine = self.library.engine
@@ -118,6 +141,7 @@ class Replay(Builder):
 
     def __init__(self, owner: ExitStack, library: Library, peer: Library, problem: Problem) -> None:
         super().__init__(owner, library, peer)
+        self.problem = problem
         self._descriptors: dict[int, int] = {}
         self._buffers: dict[int, NDArray[np.uint8]] = {}
         if problem.create.function == GEMM:
@@ -136,9 +160,7 @@ class Replay(Builder):
         self.call = self.library.bind(self.owner, GEMM, arguments)
 
     def _prepare_primitive(self, problem: Problem) -> None:
-        primitive_desc = self.create(
-            "primitive_desc", problem.create.function, *self.creation_arguments(problem)
-        )
+        primitive_desc = self.describe(problem)
         self.implementation = self.implementation_of(primitive_desc)
 
         def chosen(argument: int) -> int:
@@ -208,6 +230,11 @@ class Replay(Builder):
         values = np.empty(operand.dims, np.float32)
         self._copy(operand, values, inward=False)
         return values
+
+    @property
+    def workspace(self) -> NDArray[np.uint8] | None:
+        size = self._size(self._descriptors.get(c.WORKSPACE, 0))
+        return self._buffers[c.WORKSPACE][:size] if size else None
 
     def run(self, count: int = 1) -> float:
         """Seconds per call."""

@@ -131,10 +131,12 @@ class Report:
             console, source, [(result.entry, result.reason) for result in results if result.reason]
         )
         for result in timed:
+            place = f"{source.name}:{result.entry.line}: {result.entry.label}"
             if result.disagreement:
-                place = f"{source.name}:{result.entry.line}"
-                text = f"Disagreement: {place}: {result.entry.label}: {result.disagreement}"
+                text = f"Disagreement: {place}: {result.disagreement}"
                 console.print(_printable(text), style=STYLES["differs"])
+            elif result.remark:
+                console.print(_printable(f"Rounding: {place}: {result.remark}"), style="dim")
         agreed = [result for result in timed if not result.disagreement]
         steady = [result for result in agreed if result.steady]
         if steady:
@@ -174,7 +176,7 @@ class Report:
                     "problem": entry.label,
                     "status": result.status,
                     "error": result.error,
-                    "note": result.reason or result.disagreement,
+                    "note": result.reason or result.disagreement or result.remark,
                     "record": entry.text,
                 }
                 if not result.reason:

@@ -1,116 +1,18 @@
-"""Writes problems as log lines, and draws seeded random ones for each suite."""
+"""Draws seeded random problems for each suite."""
 
+import re
 from collections.abc import Callable, Iterator
 from math import exp, log, prod
 from random import Random
 
+from . import lines
+from .constants import DIRECTIONS
+from .kinds.recurrent import CELLS
 from .log import read_log
 from .problem import Dims, Problem, channels_last, row_major
 
 MAX_FLOPS = 2e9
 MAX_ELEMENTS = 8e6
-
-
-def _line(
-    kind: str, tags: list[tuple[str, str]], shape: str, auxiliary: str = "", post_ops: str = ""
-) -> str:
-    descriptors = " ".join(
-        f"{name}:f32:a:any:any::f0" if tag == "any" else f"{name}:f32::blocked:{tag}::f0"
-        for name, tag in tags
-    )
-    propagation = "undef" if kind in ("matmul", "reorder", "binary") else "forward_inference"
-    attributes = f"attr-post-ops:{post_ops}" if post_ops else ""
-    fields = kind, "", propagation, descriptors, attributes, auxiliary, shape
-    return f"onednn_verbose,v1,primitive,exec,cpu,{','.join(fields)},0"
-
-
-def _dims(*shapes: Dims) -> str:
-    return ":".join("x".join(map(str, dims)) for dims in shapes)
-
-
-def _window(
-    image: Dims,
-    kernel: int | Dims,
-    stride: int,
-    dilation: int,
-    padding: int | None,
-    up: bool = False,
-) -> str:
-    """The padding defaults to half the window."""
-    text = ""
-    kernels = (kernel,) * len(image) if isinstance(kernel, int) else kernel
-    for axis, i, k in zip("dhw"[-len(image) :], image, kernels, strict=True):
-        span = (k - 1) * dilation + 1
-        p = (span - 1) // 2 if padding is None else padding
-        o = (i - 1) * stride + span - 2 * p if up else (i + 2 * p - span) // stride + 1
-        text += f"_i{axis}{i}o{axis}{o}k{axis}{k}s{axis}{stride}d{axis}{dilation - 1}p{axis}{p}"
-    return text
-
-
-def _layer(bias: bool) -> list[tuple[str, str]]:
-    return [(name, "any") for name in ("src", "wei", "bia", "dst") if bias or name != "bia"]
-
-
-def convolution(
-    batch: int,
-    inputs: int,
-    outputs: int,
-    image: Dims,
-    kernel: int | Dims,
-    stride: int = 1,
-    *,
-    groups: int = 1,
-    dilation: int = 1,
-    padding: int | None = None,
-    algorithm: str = "convolution_direct",
-    bias: bool = False,
-    post_ops: str = "",
-) -> str:
-    kind = algorithm.partition("_")[0]
-    window = _window(image, kernel, stride, dilation, padding, up=kind == "deconvolution")
-    shape = f"g{groups}" * (groups > 1) + f"mb{batch}_ic{inputs}oc{outputs}{window}"
-    return _line(kind, _layer(bias), shape, f"alg:{algorithm}", post_ops)
-
-
-def inner_product(
-    batch: int, inputs: int, outputs: int, *, bias: bool = False, post_ops: str = ""
-) -> str:
-    return _line(
-        "inner_product", _layer(bias), f"mb{batch}ic{inputs}oc{outputs}", post_ops=post_ops
-    )
-
-
-def matmul(
-    a: Dims, b: Dims, src: str = "", weights: str = "", *, bias: bool = False, post_ops: str = ""
-) -> str:
-    plain = row_major(len(a))
-    tags = [
-        ("src", src or plain),
-        ("wei", weights or plain),
-        *[("bia", plain)] * bias,
-        ("dst", plain),
-    ]
-    line = _line("matmul", tags, _dims(a, b), post_ops=post_ops)
-    return line.replace("f0 dst", f"f0_mask{1 << len(a) - 1} dst") if bias else line
-
-
-def eltwise(name: str, dims: Dims, tag: str = "", alpha: float = 0, beta: float = 0) -> str:
-    auxiliary = f"alg:eltwise_{name} alpha:{alpha:g} beta:{beta:g}"
-    return _line("eltwise", [("data", tag or row_major(len(dims)))], _dims(dims), auxiliary)
-
-
-def binary(name: str, a: Dims, b: Dims, tag: str = "", post_ops: str = "") -> str:
-    tags = [(operand, tag or row_major(len(a))) for operand in ("src", "src", "dst")]
-    return _line("binary", tags, _dims(a, b), f"alg:binary_{name}", post_ops)
-
-
-def reorder(dims: Dims, src: str, dst: str) -> str:
-    return _line("reorder", [("src", src), ("dst", dst)], _dims(dims))
-
-
-def pooling(name: str, dims: Dims, kernel: int, stride: int, padding: int, tag: str) -> str:
-    shape = f"mb{dims[0]}ic{dims[1]}{_window(dims[2:], kernel, stride, 1, padding)}"
-    return _line("pooling", [("src", tag), ("dst", tag)], shape, f"alg:pooling_{name}")
 
 
 class Draw(Random):
@@ -143,7 +45,9 @@ class Draw(Random):
     def conv3x3(self) -> str:
         bias, post_ops = self.fusion()
         shape = self.batch(), self.channels(16, 512), self.channels(16, 512), self.sizes(2, 7, 128)
-        return convolution(*shape, 3, algorithm="convolution_auto", bias=bias, post_ops=post_ops)
+        return lines.convolution(
+            *shape, 3, algorithm="convolution_auto", bias=bias, post_ops=post_ops
+        )
 
     def dense(self) -> str:
         bias, post_ops = self.fusion()
@@ -151,7 +55,7 @@ class Draw(Random):
         kernel = self.choice((1, 1, 1, 3, 3, 5, 7))
         stride, dilation = self.choice(((1, 1), (1, 1), (2, 1), (1, 2 if kernel > 1 else 1)))
         shape = self.batch(), inputs, self.channels(16, 1024), self.image(), kernel, stride
-        return convolution(*shape, dilation=dilation, bias=bias, post_ops=post_ops)
+        return lines.convolution(*shape, dilation=dilation, bias=bias, post_ops=post_ops)
 
     def depthwise(self) -> str:
         bias, post_ops = self.fusion()
@@ -169,7 +73,9 @@ class Draw(Random):
                 groups, inputs, outputs = 1, self.channels(16, 256), self.channels(8, 128)
                 kernel, stride, algorithm = self.choice((2, 3, 4)), 2, "deconvolution_direct"
         shape = self.batch(), groups * inputs, groups * outputs, image, kernel, stride
-        return convolution(*shape, groups=groups, algorithm=algorithm, bias=bias, post_ops=post_ops)
+        return lines.convolution(
+            *shape, groups=groups, algorithm=algorithm, bias=bias, post_ops=post_ops
+        )
 
     def matmul(self) -> str:
         bias, post_ops = self.fusion()
@@ -177,27 +83,118 @@ class Draw(Random):
         match self.randrange(6):
             case 0:
                 batch, (m, k, n) = self.size(8, 512), self.sizes(3, 8, 200)
-                return matmul((batch, m, k), (batch, k, n), weights=self.choice(("abc", "acb")))
+                return lines.matmul(
+                    (batch, m, k), (batch, k, n), weights=self.choice(("abc", "acb"))
+                )
             case 1:
                 n = self.size(1, 24)
             case 2:
-                return inner_product(m, k, n, bias=bias, post_ops=post_ops)
+                return lines.inner_product(m, k, n, bias=bias, post_ops=post_ops)
         tags = self.choice((("ab", "any"), ("ab", "ab"), ("ab", "ba"), ("ba", "ab")))
-        return matmul((m, k), (k, n), *tags, bias=bias, post_ops=post_ops)
+        return lines.matmul((m, k), (k, n), *tags, bias=bias, post_ops=post_ops)
 
     def tiny(self) -> str:
         m, k, n = self.sizes(3, 2, 24)
-        match self.randrange(4):
+        match self.randrange(6):
             case 0:
-                return convolution(1, k, n, self.sizes(2, 3, 6), self.choice((1, 3)))
+                return lines.convolution(1, k, n, self.sizes(2, 3, 6), self.choice((1, 3)))
             case 1:
-                return matmul((m, k), (k, n))
+                return lines.matmul((m, k), (k, n))
             case 2:
-                return inner_product(self.size(1, 4), 2 * k, 2 * n, bias=True)
-        return self._map((1, k, *self.sizes(2, 3, 8)))
+                return lines.inner_product(self.size(1, 4), 2 * k, 2 * n, bias=True)
+            case 3:
+                return self._rows((self.size(1, 4), m * k))
+        return self.choice((self._map, self._join))((1, k, *self.sizes(2, 3, 8)))
 
     def memory(self) -> str:
-        return self._map((self.batch(), self.channels(16, 512), *self.sizes(2, 14, 112)))
+        if self.random() < 0.2:
+            return self._rows((self.size(8, 20000), self.size(4, 30000)))
+        dims = self.batch(), self.channels(16, 512), *self.sizes(2, 14, 112)
+        return self.choice((self._map, self._join, self._statistics, self._local))(dims)
+
+    def backward(self) -> str:
+        shape = self.size(2, 32), self.channels(64, 3072), self.channels(64, 3072)
+        layer = lines.inner_product(*shape, bias=True)
+        if self.random() < 0.85:
+            layer = self.choice((self.conv3x3, self.dense, self.dense, self.depthwise))()
+        unfused = re.sub(r"attr-post-ops:[^,]*", "", layer)
+        return lines.backward(unfused, self.choice(("backward_data", "backward_weights")))
+
+    def rnn(self) -> str:
+        cell = self.choice((*CELLS, "vanilla_lstm", "vanilla_lstm", "vanilla_gru"))
+        hidden, layers = self.channels(32, 768), self.choice((1, 1, 2, 3))
+        direction = self.choice((*DIRECTIONS, *["unidirectional_left2right"] * 3))
+        if "augru" in cell:  # Stock has no other form of these.
+            layers, direction = 1, "unidirectional_left2right"
+        peephole, projects = (cell == "vanilla_lstm" and self.random() < 0.2 for _ in range(2))
+        projection = self.size(16, hidden) if projects else 0
+        inputs = (projection or hidden) if layers > 1 else self.channels(16, 768)
+        shape = self.size(1, 100), self.choice((1, self.size(2, 64))), inputs, hidden, layers
+        line = lines.rnn(cell, *shape, direction, peephole=peephole, projection=projection)
+        return self._any_pass(line)
+
+    def _any_pass(self, line: str) -> str:
+        return self.choice((line, lines.training(line), lines.backward(line)))
+
+    def _tag(self) -> str:
+        return self.choice((row_major(4), channels_last(4)))
+
+    def _reduction(self, dims: Dims, tag: str = "") -> str:
+        reduced = self.sample(range(len(dims)), self.randint(1, len(dims)))
+        result = tuple(1 if axis in reduced else size for axis, size in enumerate(dims))
+        if result == dims:
+            result = (1,) * len(dims)
+        name = self.choice(("sum", "mean", "max", "min", "norm_lp_sum"))
+        return lines.reduction(name, dims, result, tag)
+
+    def _rows(self, dims: Dims) -> str:
+        match self.randrange(3):
+            case 0:
+                name = self.choice(("accurate", "accurate", "log"))
+                return self._any_pass(lines.softmax(dims, 1, name=name))
+            case 1:
+                flags = self.choice(("CH", "CH", "CM", ""))
+                return self._any_pass(lines.layer_normalization(dims, flags))
+        return self._reduction(dims)
+
+    def _statistics(self, dims: Dims) -> str:
+        tag = self._tag()
+        match self.randrange(4):
+            case 0:
+                flags = self.choice(("CH", "CHR", "GCH"))
+                return self._any_pass(lines.batch_normalization(dims, tag, flags))
+            case 1:
+                groups = self.choice([n for n in range(1, dims[1] + 1) if dims[1] % n == 0])
+                return self._any_pass(lines.group_normalization(dims, groups, tag))
+            case 2:
+                return self._any_pass(lines.softmax(dims, 1, tag))
+        return self._reduction(dims, tag)
+
+    def _local(self, dims: Dims) -> str:
+        match self.randrange(4):
+            case 0:
+                name = self.choice(("across_channels", "across_channels", "within_channel"))
+                line = lines.lrn(name, dims, self.choice((3, 5)), self._tag())
+            case 1:
+                line = lines.prelu(dims, (1, self.choice((1, dims[1])), 1, 1), self._tag())
+            case _:
+                factor = self.choice((2, 2, self.uniform(0.4, 2.5)))
+                result = tuple(round(size * factor) for size in dims[2:])
+                name = self.choice(("nearest", "linear"))
+                line = lines.resampling(name, dims, result, self._tag())
+        return self._any_pass(line)
+
+    def _join(self, dims: Dims) -> str:
+        match self.randrange(3):
+            case 0:
+                axis = self.choice((1, 1, 1, 0, 2, 3))
+                sizes = self.sizes(self.randint(2, 4), -(-dims[axis] // 8), dims[axis])
+                return lines.concat(dims, axis, sizes, self._tag())
+            case 1:
+                return lines.sum_of(self.randint(2, 4), dims, self._tag())
+        group = self.randint(2, 8)
+        dims = dims[0], -(-dims[1] // group) * group, *dims[2:]
+        return self._any_pass(lines.shuffle(dims, group, self._tag()))
 
     def _map(self, dims: Dims) -> str:
         tag, other = self.sample((row_major(4), channels_last(4)), 2)
@@ -206,14 +203,19 @@ class Draw(Random):
                 name = self.choice(
                     ("relu", "gelu_erf", "gelu_tanh", "tanh", "logistic", "exp", "swish", "mish")
                 )
-                return eltwise(name, dims, tag, alpha=name == "swish")
+                return self._any_pass(lines.eltwise(name, dims, tag, alpha=name == "swish"))
             case 1:
                 second = self.choice((dims, tuple(self.choice((1, size)) for size in dims)))
-                return binary(self.choice(("add", "mul", "sub", "div", "max")), dims, second, tag)
+                return lines.binary(
+                    self.choice(("add", "mul", "sub", "div", "max")), dims, second, tag
+                )
             case 2:
-                return reorder(dims, tag, self.choice((other, other, "abdc", "acbd", "aBcd16b")))
+                return lines.reorder(
+                    dims, tag, self.choice((other, other, "abdc", "acbd", "aBcd16b"))
+                )
         name = self.choice(("max", "avg_include_padding", "avg_exclude_padding"))
-        return pooling(name, dims, *self.choice(((2, 2, 0), (3, 2, 1), (3, 1, 1))), tag)
+        window = self.choice(((2, 2, 0), (3, 2, 1), (3, 1, 1)))
+        return self._any_pass(lines.pooling(name, dims, *window, tag))
 
 
 FAMILIES: dict[str, Callable[[Draw], str]] = {
@@ -221,6 +223,8 @@ FAMILIES: dict[str, Callable[[Draw], str]] = {
     "dense": Draw.dense,
     "depthwise": Draw.depthwise,
     "matmul": Draw.matmul,
+    "backward": Draw.backward,
+    "rnn": Draw.rnn,
     "tiny": Draw.tiny,
     "memory": Draw.memory,
 }
