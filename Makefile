@@ -20,7 +20,7 @@ export IMAGE
 # Folders are listed too, so that removing a file counts as a change.
 package_sources := CMakeLists.txt pyproject.toml environment.yml \
   $(shell find cmake include python src -name __pycache__ -prune -o -print)
-cpp_sources := $(shell find include python src tests -regex '.*\.\(c\|h\|cpp\|hpp\)')
+cpp_sources := $(shell find examples include python src tests -regex '.*\.\(c\|h\|cpp\|hpp\)')
 
 help:
 	@echo "make demo [IMAGE=photo.jpg]  classify a photograph with and without tileDNN"
@@ -46,6 +46,7 @@ test: package
 	@rm -rf $(PREFIX_UNDER_TEST)
 	@.env/bin/cmake --install $(BUILD) --prefix "$(CURDIR)/$(PREFIX_UNDER_TEST)" >/dev/null
 	@echo "==> Running the Python and ABI tests"
+	@$(VENV)/bin/python -m pip install --quiet --root-user-action=ignore --group test
 	@TILEDNN_PREFIX="$(CURDIR)/$(PREFIX_UNDER_TEST)" $(VENV)/bin/python -m pytest tests
 
 lint: environment
@@ -80,4 +81,5 @@ build/lint/passed: $(cpp_sources) .clang-tidy environment.yml
 	@.env/bin/cmake --preset dev -B $(@D) --log-level=WARNING -DTILEDNN_PYTHON=ON \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DPython_EXECUTABLE="$(CURDIR)/.env/bin/python"
 	@.env/bin/python .env/bin/run-clang-tidy -p $(@D) -j $(JOBS) -quiet -source-filter '(?!.*/\.env/)'
+	@.env/bin/clang-tidy --quiet examples/*.cpp -- -std=c++17 -Iinclude
 	@touch $@

@@ -3,10 +3,11 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-nanobind_add_module(_native NB_DOMAIN tilednn NB_SUPPRESS_WARNINGS NOMINSIZE
-  native/array.cpp native/convolution.cpp native/matmul.cpp native/module.cpp native/primitive.cpp)
-target_link_libraries(_native PRIVATE tilednn_static)
+file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_native NB_DOMAIN tilednn NB_SUPPRESS_WARNINGS NOMINSIZE ${native_sources})
+target_link_libraries(_native PRIVATE tilednn_static OpenMP::OpenMP_CXX)
 # The process may hold stock oneDNN too: neither may bind to the other's functions.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -1,7 +1,5 @@
 #include "array.hpp"
 
-#include <nanobind/ndarray.h>
-
 #include <algorithm>
 #include <cstdint>
 
@@ -25,9 +23,9 @@ const ExchangeApi* exchange_api_of(nb::handle object) {
   return api->major_version == 1 && api->view != nullptr ? api : nullptr;
 }
 
-Array to_array(nb::handle owner, const nb::dlpack::dltensor& tensor) {
+Array to_array(nb::handle owner, nb::dlpack::dtype type, const nb::dlpack::dltensor& tensor) {
   require(tensor.device.device_type == nb::device::cpu::value, "an array is not on the CPU");
-  require(tensor.dtype == nb::dtype<float>(), "an array is not float32");
+  require(tensor.dtype == type, "an array has the wrong element type");
   require(tensor.ndim <= DNNL_MAX_NDIMS, "an array has too many axes");
   Array array{nb::borrow(owner), static_cast<char*>(tensor.data) + tensor.byte_offset, tensor.ndim};
   std::copy_n(tensor.shape, tensor.ndim, array.shape.begin());
@@ -46,21 +44,22 @@ nb::tuple to_tuple(int rank, const Dims& dims) {
 
 }  // namespace
 
-Array view_of(nb::handle object) {
+Array view_of(nb::handle object, nb::dlpack::dtype type) {
   // The C protocol takes nanoseconds, where a call to `__dlpack__` takes microseconds.
   if (const ExchangeApi* api = exchange_api_of(object)) {
     nb::dlpack::dltensor tensor;
     if (api->view(object.ptr(), &tensor) != 0) throw nb::python_error();
-    return to_array(object, tensor);
+    return to_array(object, type, tensor);
   }
   nb::ndarray<nb::ro> view;
   require(nb::try_cast(object, view, /*convert=*/false), "an argument is not an array");
-  return to_array(object, {.data = const_cast<void*>(view.data()),
-                           .device = {view.device_type(), view.device_id()},
-                           .ndim = static_cast<std::int32_t>(view.ndim()),
-                           .dtype = view.dtype(),
-                           .shape = const_cast<std::int64_t*>(view.shape_ptr()),
-                           .strides = const_cast<std::int64_t*>(view.stride_ptr())});
+  return to_array(object, type,
+                  {.data = const_cast<void*>(view.data()),
+                   .device = {view.device_type(), view.device_id()},
+                   .ndim = static_cast<std::int32_t>(view.ndim()),
+                   .dtype = view.dtype(),
+                   .shape = const_cast<std::int64_t*>(view.shape_ptr()),
+                   .strides = const_cast<std::int64_t*>(view.stride_ptr())});
 }
 
 Array allocate_array(nb::handle allocate, int rank, const Dims& shape, Order order) {

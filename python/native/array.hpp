@@ -1,7 +1,8 @@
-// Strided f32 arrays borrowed from Python, whichever framework owns them.
+// Strided arrays borrowed from Python, whichever framework owns them.
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <oneapi/dnnl/dnnl.h>
 
 #include <array>
@@ -25,8 +26,9 @@ struct Array {
 // The outermost axis is always 0. In `kChannelsLast`, axis 1 is the innermost.
 enum class Order { kRowMajor, kChannelsLast };
 
-// Views `object` in place, through DLPack. Raises ValueError unless it is f32 on the CPU.
-Array view_of(nb::handle object);
+// Views `object` in place, through DLPack. Raises ValueError unless it has `type` and is on the
+// CPU.
+Array view_of(nb::handle object, nb::dlpack::dtype type = nb::dtype<float>());
 
 inline std::optional<Array> optional_view_of(nb::handle object) {
   return object.is_none() ? std::nullopt : std::optional(view_of(object));

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "activation.hpp"
 #include "operations.hpp"
 #include "primitive.hpp"
 
@@ -11,10 +12,9 @@ using PostOps = Owned<dnnl_post_ops, dnnl_post_ops_destroy>;
 
 Attributes attributes_for(std::string_view activation) {
   if (activation.empty()) return nullptr;
-  require(activation == "relu" || activation == "gelu", "activation must be 'relu' or 'gelu'");
-  const auto algorithm = activation == "relu" ? dnnl_eltwise_relu : dnnl_eltwise_gelu_erf;
+  const Activation& function = activation_named(activation);
   const auto post_ops = create<PostOps>(dnnl_post_ops_create);
-  check(dnnl_post_ops_append_eltwise(post_ops.get(), algorithm, 0.0F, 0.0F));
+  check(dnnl_post_ops_append_eltwise(post_ops.get(), function.algorithm, function.alpha, 0.0F));
   auto attributes = create<Attributes>(dnnl_primitive_attr_create);
   check(dnnl_primitive_attr_set_post_ops(attributes.get(), post_ops.get()));
   return attributes;
@@ -47,12 +47,13 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias, std::string_view 
   Dims shape = left.shape;
   shape[rank - 1] = right.shape[rank - 1];
   const Array product = allocate_array(allocate, rank, shape, Order::kRowMajor);
-  const Operands operands{Operand(left), Operand(right), Operand(addend), Operand(product)};
-  execute(create<PrimitiveDesc>(dnnl_matmul_primitive_desc_create, cpu_engine(),
-                                operands.src.desc.get(), operands.weights.desc.get(),
-                                operands.bias.desc.get(), operands.dst.desc.get(),
-                                attributes_for(activation).get()),
-          operands);
+  const Operand src(left), weights(right), added(addend), dst(product);
+  execute(create<PrimitiveDesc>(dnnl_matmul_primitive_desc_create, cpu_engine(), src, weights,
+                                added, dst, attributes_for(activation).get()),
+          {{DNNL_ARG_SRC, src},
+           {DNNL_ARG_WEIGHTS, weights},
+           {DNNL_ARG_BIAS, added},
+           {DNNL_ARG_DST, dst}});
   return product.owner;
 }
 

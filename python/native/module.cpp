@@ -1,5 +1,7 @@
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "operations.hpp"
@@ -10,8 +12,16 @@ NB_MODULE(_native, module) {
   using namespace tilednn::python;
 
   module.def("library", [] { return dnnl_version()->hash; });
-  module.def("convolution", convolution, "src"_a, "weights"_a, "bias"_a.none(), "stride"_a,
-             "padding"_a, "dilation"_a, "transposed"_a, "output_padding"_a, "groups"_a, "direct"_a,
-             "channels_last"_a, "allocate"_a);
+  module.def("convolution", convolution, "src"_a, "weights"_a, "bias"_a.none(), "options"_a,
+             "direct"_a, "channels_last"_a, "allocate"_a);
+  module.def("convolution_backward", convolution_backward);
   module.def("matmul", matmul, "a"_a, "b"_a, "bias"_a.none(), "activation"_a, "allocate"_a);
+  module.def("activation", activation);
+  module.def("max_pool2d", max_pool2d);
+  module.def("normalize", normalize, "over"_a, "src"_a, "scale"_a.none(), "shift"_a.none(),
+             "epsilon"_a, "dst"_a, "mean"_a, "variance"_a);
+  module.def("batch_norm_backward", batch_norm_backward);
+  module.def("softmax", softmax);
+  module.def("lstm", lstm, "inputs"_a, "input_weights"_a, "hidden_weights"_a, "bias"_a.none(),
+             "reverse"_a, "outputs"_a);
 }

@@ -3,6 +3,7 @@
 #include <oneapi/dnnl/dnnl_tilednn.h>
 
 #include <new>
+#include <vector>
 
 namespace tilednn::python {
 namespace {
@@ -30,31 +31,34 @@ dnnl_engine_t cpu_engine() {
 
 Operand::Operand(const std::optional<Array>& array) {
   if (!array) return;
-  desc = create<MemoryDesc>(dnnl_memory_desc_create_with_strides, array->rank, array->shape.data(),
-                            dnnl_f32, array->strides.data());
-  data = array->data;
+  desc_ = create<MemoryDesc>(dnnl_memory_desc_create_with_strides, array->rank, array->shape.data(),
+                             dnnl_f32, array->strides.data());
+  data_ = array->data;
 }
 
-void execute(const PrimitiveDesc& primitive_desc, const Operands& operands) {
-  const nb::gil_scoped_release unlocked;
-  std::array<Memory, 4> memories;
-  std::array<dnnl_exec_arg_t, 4> arguments{};
-  int count = 0;
-  const auto bind = [&](int id, const Operand& operand) {
-    if (!operand.desc) return;
-    memories[count] =
-        create<Memory>(dnnl_memory_create, operand.desc.get(), cpu_engine(), operand.data);
-    arguments[count] = {id, memories[count].get()};
-    ++count;
-  };
-  bind(DNNL_ARG_SRC, operands.src);
-  bind(DNNL_ARG_WEIGHTS, operands.weights);
-  bind(DNNL_ARG_BIAS, operands.bias);
-  bind(DNNL_ARG_DST, operands.dst);
+Operand::Operand(const_dnnl_memory_desc_t desc, void* data)
+    : desc_(create<MemoryDesc>(dnnl_memory_desc_clone, desc)), data_(data) {}
 
+void execute(const PrimitiveDesc& primitive_desc, std::initializer_list<Argument> arguments) {
+  const nb::gil_scoped_release unlocked;
+  std::vector<Memory> memories;
+  std::vector<dnnl_exec_arg_t> bound;
+  memories.reserve(arguments.size());
+  bound.reserve(arguments.size());
+  for (const auto& [id, operand] : arguments) {
+    if (!operand) continue;
+    // Some arguments, a normalization's scale for one, have their layout fixed by the primitive.
+    const auto* planned =
+        dnnl_primitive_desc_query_md(primitive_desc.get(), dnnl_query_exec_arg_md, id);
+    require(dnnl_memory_desc_equal(planned, operand) != 0,
+            "an array has the wrong shape or strides");
+    memories.push_back(create<Memory>(dnnl_memory_create, operand, cpu_engine(), operand.data()));
+    bound.push_back({id, memories.back().get()});
+  }
   const auto primitive = create<Primitive>(dnnl_primitive_create, primitive_desc.get());
   const auto stream = create<Stream>(dnnl_stream_create, cpu_engine(), dnnl_stream_default_flags);
-  check(dnnl_primitive_execute(primitive.get(), stream.get(), count, arguments.data()));
+  check(dnnl_primitive_execute(primitive.get(), stream.get(), static_cast<int>(bound.size()),
+                               bound.data()));
   check(dnnl_stream_wait(stream.get()));
 }
 

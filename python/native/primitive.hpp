@@ -3,6 +3,7 @@
 
 #include <oneapi/dnnl/dnnl.h>
 
+#include <initializer_list>
 #include <memory>
 #include <optional>
 
@@ -26,7 +27,7 @@ void check(dnnl_status_t status);
 
 // Calls a C function that returns a new object through its first parameter.
 template <typename Handle>
-Handle create(auto function, auto... arguments) {
+Handle create(auto function, const auto&... arguments) {
   typename Handle::pointer object = nullptr;
   check(function(&object, arguments...));
   return Handle(object);
@@ -35,17 +36,31 @@ Handle create(auto function, auto... arguments) {
 dnnl_engine_t cpu_engine();
 
 // An array as a primitive sees it. An absent one has a null descriptor.
-struct Operand {
+class Operand {
+ public:
   explicit Operand(const std::optional<Array>& array);
-  MemoryDesc desc;
-  void* data = nullptr;
+  explicit Operand(nb::handle array_or_none) : Operand(optional_view_of(array_or_none)) {}
+  Operand(const_dnnl_memory_desc_t desc, void* data);
+
+  operator const_dnnl_memory_desc_t() const { return desc_.get(); }
+  void* data() const { return data_; }
+
+ private:
+  MemoryDesc desc_;
+  void* data_ = nullptr;
 };
 
-struct Operands {
-  Operand src, weights, bias, dst;
+struct Argument {
+  int id;
+  const Operand& operand;
 };
 
-// Runs without the GIL, and returns when `dst` is written.
-void execute(const PrimitiveDesc& primitive_desc, const Operands& operands);
+// Calls one of the `*_primitive_desc_create` functions, with no attributes.
+PrimitiveDesc describe(auto function, const auto&... parameters) {
+  return create<PrimitiveDesc>(function, cpu_engine(), parameters..., nullptr);
+}
+
+// Runs without the GIL, and returns when the results are written. Absent operands are left out.
+void execute(const PrimitiveDesc& primitive_desc, std::initializer_list<Argument> arguments);
 
 }  // namespace tilednn::python

@@ -1,6 +1,6 @@
 """tileDNN's operations on float32 CPU arrays of any framework that speaks DLPack.
 
-Arguments are read in place, whatever their strides. A result is made by the caller's
+Arguments are read in place, whatever their strides. A result is passed in, or made by
 `allocate(shape, strides)`, with strides in elements. ValueError means that a call was refused.
 """
 
@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
 
 _Array = TypeVar("_Array")
+_Allocate = Callable[[tuple[int, ...], tuple[int, ...]], _Array]
+_Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
 
 def library() -> str:
     """The hash that `dnnl_version` reports, which names the library that answers."""
@@ -16,24 +18,85 @@ def convolution(
     src: object,
     weights: object,
     bias: object | None,
-    stride: Sequence[int],
-    padding: Sequence[int],
-    dilation: Sequence[int],
-    transposed: bool,
-    output_padding: Sequence[int],
-    groups: int,
+    options: Sequence[object],
     direct: bool,
     channels_last: bool,
-    allocate: Callable[[tuple[int, ...], tuple[int, ...]], _Array],
+    allocate: _Allocate[_Array],
 ) -> _Array:
     """Convolve [batch, in, ...] with [out, in / groups, ...], or with [in, out / groups, ...] if
-    transposed. `direct` rules out Winograd; `channels_last` picks the result's layout."""
+    transposed. `options` are stride, padding, dilation, transposed, output padding and groups.
+    `direct` rules out Winograd; `channels_last` picks the result's layout."""
+
+def convolution_backward(
+    gradient: object,
+    src: object,
+    weights: object,
+    options: Sequence[object],
+    wanted: Sequence[bool],
+    direct: bool,
+    channels_last: bool,
+    allocate: _Allocate[_Array],
+    /,
+) -> tuple[_Array | None, _Array | None, _Array | None]:
+    """Those that are `wanted` of the gradients of source, weights and bias."""
 
 def matmul(
     a: object,
     b: object,
     bias: object | None,
-    activation: Literal["", "relu", "gelu"],
-    allocate: Callable[[tuple[int, ...], tuple[int, ...]], _Array],
+    activation: _Activation | Literal[""],
+    allocate: _Allocate[_Array],
 ) -> _Array:
     """`activation(a @ b + bias)`, row-major. The bias broadcasts; the batch axes do not."""
+
+def activation(name: _Activation, src: object, dst: object, /) -> None:
+    """`dst` may be `src`."""
+
+def max_pool2d(
+    src: object,
+    kernel: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    dst: object,
+    indices: object,
+    /,
+) -> None:
+    """Fill row-major `dst` with the maxima, and int64 `indices` with the first `row * width +
+    column` that holds each. Refuses, after writing, if a maximum is NaN or minus infinity."""
+
+def softmax(src: object, axis: int, dst: object, /) -> None: ...
+def normalize(
+    over: Literal["batch", "layer", "group", "given"],
+    src: object,
+    scale: object | None,
+    shift: object | None,
+    epsilon: float,
+    dst: object,
+    mean: object,
+    variance: object,
+) -> None:
+    """Write `dst` and the statistics: [channels] over a batch, one for each row of a layer, or
+    [batch, groups]. "given" is batch normalization that reads them."""
+
+def batch_norm_backward(
+    gradient: object,
+    src: object,
+    scale: object,
+    mean: object,
+    variance: object,
+    results: Sequence[object],
+    /,
+) -> None:
+    """Fill `results` with the gradients of source, scale and shift. `variance` includes epsilon."""
+
+def lstm(
+    inputs: Sequence[object],
+    input_weights: object,
+    hidden_weights: object,
+    bias: object | None,
+    reverse: bool,
+    outputs: Sequence[object],
+) -> None:
+    """One layer and direction, in oneDNN's shapes. `inputs` and `outputs` are each the sequence,
+    the hidden state and the cell state."""

@@ -91,7 +91,7 @@ def test_the_binding_takes_any_frameworks_arrays():
 
 
 @pytest.mark.parametrize(
-    ("other", "reason"), [(np.ones((2, 2)), "not float32"), ("text", "not an array")]
+    ("other", "reason"), [(np.ones((2, 2)), "wrong element type"), ("text", "not an array")]
 )
 def test_the_binding_says_why_it_refuses(other, reason):
     with pytest.raises(ValueError, match=reason):

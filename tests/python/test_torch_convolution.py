@@ -45,6 +45,22 @@ def test_values_and_strides_are_pytorchs(seed, axes, transposed):
     assert_served(random_convolution(random.Random(seed), axes, transposed))
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("axes", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(30))
+def test_gradients_and_their_strides_are_pytorchs(seed, axes, transposed):
+    rng = random.Random(seed)
+    forward = random_convolution(rng, axes, transposed)
+    source, weight, bias, *options = forward.args
+    gradient = random_tensor(rng, *forward().shape)
+    tensors = [tensor for tensor in (source, weight, bias) if tensor is not None]
+    leaves = [
+        tensor.requires_grad_() for tensor in rng.sample(tensors, rng.randint(1, len(tensors)))
+    ]
+    result = torch.convolution(source, weight, bias, *options)
+    assert_served(lambda: torch.autograd.grad(result, leaves, gradient, retain_graph=True))
+
+
 @pytest.mark.parametrize("algorithm", ["auto", "direct"])
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
 def test_dense_3x3(algorithm, layout):

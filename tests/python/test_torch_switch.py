@@ -82,7 +82,7 @@ def test_gradients(network):
         return torch.autograd.grad(network(images).square().sum(), leaves)
 
     results, counters = run_enabled(gradients)
-    assert counters.served_calls == 5  # Three layers, and the linear layer's two gradients.
+    assert counters.served_calls == 7  # Each layer twice, but the linear layer's gradients apart.
     for result, expected in zip(results, gradients(), strict=True):
         assert_close(result, expected)
 

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves
 
 import tilednn.torch
 
@@ -20,16 +21,24 @@ def significant_strides(tensor):
     return [stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True) if size > 1]
 
 
-def assert_close(result, expected):
+def assert_close(result, expected, least_scale=0):
     """Rounding errors of a sum scale with its terms, for which the largest result stands in."""
-    torch.testing.assert_close(result, expected, rtol=0, atol=2e-5 * expected.abs().max().item())
+    inexact = expected.is_floating_point() and expected.numel() > 0
+    scale = expected.nan_to_num(0, 0, 0).abs().max().item() if inexact else 0
+    torch.testing.assert_close(
+        result, expected, rtol=0, atol=2e-5 * max(scale, least_scale), equal_nan=True
+    )
 
 
-def assert_matches(call, **settings):
+def assert_matches(call, least_scale=0, **settings):
     expected = call()
     result, counters = run_enabled(call, **settings)
-    assert_close(result, expected)
-    assert significant_strides(result) == significant_strides(expected)
+    for ours, stock in zip(tree_leaves(result), tree_leaves(expected), strict=True):
+        if stock is None:
+            assert ours is None
+        else:
+            assert_close(ours, stock, least_scale)
+            assert significant_strides(ours) == significant_strides(stock)
     return counters
 
 
@@ -43,7 +52,7 @@ def assert_served(call, **settings):
 def assert_declined(call):
     expected = call()
     result, counters = run_enabled(call)
-    torch.testing.assert_close(result, expected, rtol=0, atol=0, check_stride=True)
+    torch.testing.assert_close(result, expected, rtol=0, atol=0, check_stride=True, equal_nan=True)
     assert counters.served_calls == 0
     assert counters.declined_calls > 0
     return counters

@@ -1,4 +1,4 @@
-"""Run PyTorch's eager convolutions and matrix products on tileDNN.
+"""Run PyTorch's eager float32 CPU operators on tileDNN.
 
 tilednn.torch.enable()  # until disable()
 
@@ -12,8 +12,8 @@ from typing import Literal, get_args
 
 import torch
 
+from tilednn.torch import _convolution, _lstm, _memory_bound, _normalization, _products
 from tilednn.torch._counters import Counters, counters, reset_counters
-from tilednn.torch._kernels import kernels
 
 __all__ = ["Counters", "counters", "disable", "enable", "is_enabled", "reset_counters"]
 
@@ -47,16 +47,23 @@ def _keep_freed_memory() -> None:
     It keeps twice as much as the largest block, up to 32 MiB, that it has seen freed. PyTorch's
     kernels free large temporaries; ours make none, so each pass would fault its pages in anew.
     """
-    torch.UntypedStorage(31 << 20)
+    torch.UntypedStorage(31 << 20)  # type: ignore[no-untyped-call]
 
 
 def _register(algorithm: Algorithm) -> torch.library.Library:
     _keep_freed_memory()
+    operators = [
+        *_convolution.operators(direct=algorithm == "direct"),
+        *_products.OPERATORS,
+        *_lstm.OPERATORS,
+        *_memory_bound.OPERATORS,
+        *_normalization.OPERATORS,
+    ]
     library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for name, kernel in kernels(direct=algorithm == "direct").items():
-            library.impl(name, kernel, "CPU", with_keyset=True)  # type: ignore[no-untyped-call]
+        for operator in operators:
+            library.impl(operator.name, operator.kernel(), "CPU", with_keyset=True)  # type: ignore[no-untyped-call]
     return library
 
 
@@ -77,7 +84,7 @@ class _Restore:
 
 
 def enable(*, convolution: Algorithm = "auto") -> _Restore:
-    """Send float32 CPU convolutions and matrix products through tileDNN, in every thread.
+    """Send float32 CPU convolutions, matrix products and more through tileDNN, in every thread.
 
     `convolution="direct"` rules out Winograd, which is faster and rounds a little differently.
     """

@@ -1,0 +1,68 @@
+"""Convolution, forward and backward. No size is declined: PyTorch is slowest at some small ones."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tilednn import _native
+from tilednn.torch._operator import Operator, computes_in_f32
+
+
+def _may_serve(source: Tensor, weight: Tensor) -> bool:
+    return computes_in_f32(source, "conv") and source.numel() > 0 and weight.numel() > 0
+
+
+def _results_are_channels_last(source: Tensor, weight: Tensor, options: tuple[Any, ...]) -> bool:
+    """Ask PyTorch, whose answer depends on the backend that it would pick."""
+    backend = torch._C._select_conv_backend(source, weight, None, *options)
+    if source.dim() == 3:
+        # PyTorch makes a 1-D source contiguous, then convolves in 2-D.
+        weight = weight.unsqueeze(2)
+        source = source.unsqueeze(2) if source.is_contiguous() else weight
+    memory_format = torch._C._conv_determine_backend_memory_format(source, weight, backend)
+    return memory_format != torch.contiguous_format
+
+
+def _forward(
+    direct: bool, source: Tensor, weight: Tensor, bias: Tensor | None, *options: Any
+) -> Tensor | None:
+    if not _may_serve(source, weight):
+        return None
+    channels_last = _results_are_channels_last(source, weight, options)
+    allocate = source.new_empty_strided
+    return _native.convolution(source, weight, bias, options, direct, channels_last, allocate)
+
+
+def _backward(
+    direct: bool, gradient: Tensor, source: Tensor, weight: Tensor, bias_sizes: Any, *rest: Any
+) -> tuple[Tensor | None, ...] | None:
+    if not _may_serve(source, weight):
+        return None
+    options, wanted = rest[:-1], rest[-1]
+    channels_last = _results_are_channels_last(source, weight, options)
+    return _native.convolution_backward(
+        gradient, source, weight, options, wanted, direct, channels_last, source.new_empty_strided
+    )
+
+
+def _work(source: Tensor, weight: Tensor, output: Tensor, transposed: bool) -> int:
+    elements = (source if transposed else output).numel()
+    return elements and elements * weight.numel() // weight.shape[0]
+
+
+def _forward_work(result: Tensor, arguments: tuple[Any, ...]) -> int:
+    return _work(arguments[0], arguments[1], result, arguments[6])
+
+
+def _backward_work(result: Any, arguments: tuple[Any, ...]) -> int:
+    passes: int = sum(arguments[-1][:2])
+    return passes * _work(arguments[1], arguments[2], arguments[0], arguments[7])
+
+
+def operators(*, direct: bool) -> list[Operator]:
+    return [
+        Operator("convolution", partial(_forward, direct), _forward_work),
+        Operator("convolution_backward", partial(_backward, direct), _backward_work),
+    ]

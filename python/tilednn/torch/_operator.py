@@ -1,0 +1,51 @@
+"""How a function that serves some calls becomes a kernel that answers all of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from tilednn.torch._counters import count_declined, count_served
+
+
+@dataclass(frozen=True)
+class Operator:
+    """An ATen operator that we take over."""
+
+    name: str
+    # Takes the operator's arguments. It declines by returning None or by raising, and must have
+    # changed no argument by then.
+    serve: Callable[..., Any]
+    # From the result and the positional arguments.
+    multiply_adds: Callable[[Any, tuple[Any, ...]], int] = lambda result, arguments: 0
+
+    def kernel(self) -> Callable[..., Any]:
+        """Call it while PyTorch's own kernel is in place: it keeps that one for declined calls."""
+        original = torch.library.get_kernel(f"aten::{self.name}", "CPU").call_boxed
+        serve, multiply_adds = self.serve, self.multiply_adds
+
+        def kernel(keys: torch.DispatchKeySet, *arguments: Any, **options: Any) -> Any:
+            # PyTorch gives its thread count to OpenMP when a thread first asks for it.
+            torch.get_num_threads()
+            try:
+                result = serve(*arguments, **options)
+            except (ValueError, IndexError, RuntimeError):
+                result = None  # If the call is bad, PyTorch says so in its own words.
+            if result is None:
+                result = original(keys, *arguments, **options)
+                count_declined(multiply_adds(result, arguments))
+            else:
+                count_served(multiply_adds(result, arguments))
+            return result
+
+        return kernel
+
+
+def computes_in_f32(tensor: Tensor, family: Literal["conv", "matmul", "rnn"]) -> bool:
+    # Whoever allows bf16 arithmetic wants PyTorch's, which is faster than any in f32.
+    return (
+        tensor.dtype is torch.float32
+        and torch._C._get_fp32_precision_getter("mkldnn", family) != "bf16"
+    )

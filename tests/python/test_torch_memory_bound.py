@@ -1,0 +1,74 @@
+import random
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from torch_checks import assert_declined, assert_same_error, assert_served
+
+IMAGES = torch.randn(2, 24, 37, 41) * 3
+LAYOUTS = [torch.contiguous_format, torch.channels_last]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "function",
+    [F.gelu, lambda x: F.gelu(x, approximate="tanh"), F.silu, lambda x: F.silu(x.clone(), True)],
+    ids=["gelu", "gelu tanh", "silu", "silu in place"],
+)
+def test_activations(function, layout):
+    assert_served(lambda: function(IMAGES.contiguous(memory_format=layout)))
+
+
+@pytest.mark.parametrize("axis", [0, 1, -2, -1])
+def test_softmax_with_masked_places(axis):
+    scores = IMAGES.masked_fill(IMAGES < 0, -torch.inf)
+    assert_served(lambda: scores.softmax(axis))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_max_pooling_finds_the_first_of_equal_maxima(seed):
+    rng = random.Random(seed)
+    kernel, stride, dilation = ([rng.randint(1, most) for _ in "hw"] for most in (5, 3, 2))
+    window = (kernel, stride, [rng.randint(0, taps // 2) for taps in kernel], dilation)
+    ceil_mode = rng.choice([False, True])
+    levels = IMAGES.int().float()
+    assert_served(lambda: F.max_pool2d(levels, *window, ceil_mode, return_indices=True))
+
+
+@pytest.mark.parametrize("special", [torch.nan, -torch.inf])
+def test_special_maxima_are_left_to_pytorch(special):
+    images = IMAGES.clone()
+    images[1, 3, :4, :4] = special
+    assert_declined(lambda: F.max_pool2d(images, 3, 2, 1, return_indices=True))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: F.silu(IMAGES.double()),
+        lambda: F.silu(IMAGES[..., ::2]),
+        lambda: F.gelu(IMAGES[0, 0]),
+        lambda: F.max_pool2d(IMAGES[0], 2),
+        lambda: F.max_pool2d(IMAGES, 17),
+        lambda: F.max_pool2d(IMAGES.contiguous(memory_format=torch.channels_last), 2),
+    ],
+    ids=["f64", "sliced", "small", "unbatched", "wide window", "channels-last"],
+)
+def test_the_rest_goes_to_pytorch(call):
+    assert_declined(call)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: F.gelu(IMAGES, approximate="quick"),
+        lambda: IMAGES.softmax(4),
+        lambda: F.max_pool2d(IMAGES, 0),
+        lambda: F.max_pool2d(IMAGES, (2, 2, 2)),
+        lambda: F.max_pool2d(IMAGES, 2, padding=2),
+        lambda: F.max_pool2d(IMAGES, 3, dilation=30),
+    ],
+)
+def test_a_bad_call_gets_pytorchs_error(call):
+    assert_same_error(call)
