@@ -107,7 +107,8 @@ def main() -> None:
     print(f"\nThe labels are the same. tileDNN served {served:.1%} of the multiply-adds.")
 
     print(f"Timing {arguments.rounds} rounds on {torch.get_num_threads()} threads", flush=True)
-    times = compare(lambda: model(batch), arguments.rounds)
+    with torch.inference_mode():
+        times = compare(lambda: model(batch), arguments.rounds)
     print(f"  stock PyTorch  {times.stock * 1e3:7.1f} ms")
     print(f"  with tileDNN   {times.ours * 1e3:7.1f} ms   {times.speedup:.2f}x the speed")
 

@@ -5,31 +5,39 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
-import transformers
+from torch import Tensor, nn
 
 import tilednn.torch
+from models import MODELS, Model
 from timing import compare
 
-Case = tuple[str, Callable[[], object]]
-SEQUENCE_LENGTH = 128
+
+def training_step(network: nn.Module, images: Tensor) -> Callable[[], None]:
+    optimizer = torch.optim.SGD(network.parameters(), lr=1e-3)
+    labels = torch.randint(1000, images.shape[:1])
+
+    def step() -> None:
+        optimizer.zero_grad()
+        network(images, labels=labels).loss.backward()
+        optimizer.step()
+
+    return step
 
 
-def resnet50(batch: int) -> Iterator[Case]:
-    model = transformers.ResNetForImageClassification(transformers.ResNetConfig(num_labels=1000))
-    images = torch.randn(batch, 3, 224, 224)
-    for name, layout in (("nchw", torch.contiguous_format), ("channels-last", torch.channels_last)):
-        model.eval().to(memory_format=layout)
-        yield f"ResNet-50, {name}", partial(model, images.contiguous(memory_format=layout))
-
-
-def bert_base(batch: int) -> Iterator[Case]:
-    config = transformers.BertConfig()
-    tokens = torch.randint(config.vocab_size, (batch, SEQUENCE_LENGTH))
-    model = transformers.BertModel(config).eval()
-    yield f"BERT-base, {SEQUENCE_LENGTH} tokens", partial(model, tokens)
-
-
-MODELS = {"resnet50": resnet50, "bert-base": bert_base}
+def calls(model: Model, batch: int) -> Iterator[tuple[str, Callable[[], object]]]:
+    """One for each memory format that the model's input can have."""
+    network, inputs = model.build().train(model.trains), model.batch(batch)
+    layouts = {"contiguous": torch.contiguous_format, "channels-last": torch.channels_last}
+    for name, layout in layouts.items():
+        if layout == torch.channels_last:
+            if inputs.dim() != 4:
+                return
+            network.to(memory_format=layout)
+            inputs = inputs.contiguous(memory_format=layout)
+        if model.trains:
+            yield name, training_step(network, inputs)
+        else:
+            yield name, torch.inference_mode()(partial(network, inputs))
 
 
 def main() -> None:
@@ -43,15 +51,16 @@ def main() -> None:
 
     torch.manual_seed(0)
     print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads, seeded weights\n")
-    print("| model | batch | stock, ms | tileDNN, ms | speed-up | multiply-adds served |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    print("| model | batch | format | stock, ms | tileDNN, ms | speed-up | multiply-adds served |")
+    print("| --- | --- | --- | --- | --- | --- | --- |")
     for model in arguments.models:
         for batch in arguments.batches:
-            for name, call in MODELS[model](batch):
+            for name, call in calls(MODELS[model], batch):
                 tilednn.torch.reset_counters()
                 times = compare(call, arguments.rounds)
                 print(
-                    f"| {name} | {batch} | {times.stock * 1e3:.1f} | {times.ours * 1e3:.1f} "
+                    f"| {model} | {batch} | {name} | {times.stock * 1e3:.1f} "
+                    f"| {times.ours * 1e3:.1f} "
                     f"| {times.speedup:.2f}x | {tilednn.torch.counters().served_fraction:.0%} |",
                     flush=True,
                 )

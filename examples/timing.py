@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
-
 import tilednn.torch
 
 
@@ -29,7 +27,6 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-@torch.inference_mode()
 def compare(call: Callable[[], object], rounds: int) -> Comparison:
     """The two sides take turns, so that a busy spell on the machine slows both."""
     stock, ours = [], []
