@@ -12,8 +12,10 @@ constexpr Planner kNarrowGroups{"window", plan_narrow_groups};
 constexpr Planner kTiled{"tile", plan_tiled_convolution};
 
 constexpr Planner kConvolution[]{kNarrowGroups, {"winograd", plan_winograd}, kTiled, kConverted};
-constexpr Planner kWeightsGradient[]{
-    {"window", plan_narrow_weights_gradient}, {"tile", plan_tiled_weights_gradient}, kConverted};
+constexpr Planner kWeightsGradient[]{{"window", plan_narrow_weights_gradient},
+                                     {"winograd", plan_winograd_gradient},
+                                     {"tile", plan_tiled_weights_gradient},
+                                     kConverted};
 constexpr Planner kRnn[]{{"tile", plan_rnn}, kConverted};
 constexpr Planner kReduction[]{{"reduce", plan_reduction}, kConverted};
 constexpr Planner kSoftmax[]{{"reduce", plan_softmax}, kConverted};

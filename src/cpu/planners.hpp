@@ -11,6 +11,7 @@ Planned plan_tiled_convolution(Operation&);
 Planned plan_matmul(Operation&);
 /// A reorder into weights that have a Winograd appendix.
 Planned plan_winograd_weights(Operation&);
+Planned plan_winograd_gradient(Operation&);
 Planned plan_tiled_weights_gradient(Operation&);
 Planned plan_sparse_matmul(Operation&);
 Planned plan_rnn(Operation&);

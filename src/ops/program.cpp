@@ -27,20 +27,24 @@ View Program::temporary(const Layout& layout) {
 
 Operation Program::add(Operation op, const std::vector<Operand>& reads,
                        const std::vector<Operand>& writes) {
-  Step step;
+  std::vector<View> views;
   op.arguments.clear();
   op.arguments.reserve(reads.size() + writes.size());
   for (const std::vector<Operand>* operands : {&reads, &writes}) {
     for (const auto& [id, view] : *operands) {
       op.arguments.push_back({id, operands == &writes, view.layout});
-      step.places.emplace_back(view.slot, view.offset);
+      views.push_back(view);
     }
   }
-  step.plan = plan(device_, op);
-  if (steps_.empty()) name = step.plan->name;
-  scratchpad_bytes = std::max(scratchpad_bytes, temporary_bytes_ + step.plan->scratchpad_bytes);
-  steps_.push_back(std::move(step));
+  add(plan(device_, op), views);
   return op;
+}
+
+void Program::add(std::unique_ptr<Plan> plan, const std::vector<View>& arguments) {
+  if (steps_.empty()) name = plan->name;
+  scratchpad_bytes = std::max(scratchpad_bytes, temporary_bytes_ + plan->scratchpad_bytes);
+  Step& step = steps_.emplace_back(Step{std::move(plan)});
+  for (const View& view : arguments) step.places.emplace_back(view.slot, view.offset);
 }
 
 void Program::add_reorder(const View& from, const View& to) {

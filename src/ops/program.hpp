@@ -32,6 +32,8 @@ class Program final : public Plan {
   /// planner settled it. The program takes the name of its first step.
   Operation add(Operation op, const std::vector<Operand>& reads,
                 const std::vector<Operand>& writes);
+  /// A step that is planned already, with its arguments by slot.
+  void add(std::unique_ptr<Plan>, const std::vector<View>& arguments);
   void add_reorder(const View& from, const View& to);
 
   void run(const Buffers&) const override;

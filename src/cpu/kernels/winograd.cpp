@@ -65,6 +65,22 @@ struct F4 {
     y[2] = axpy(4. / 15, x[4] - x[3], even);
     y[3] = axpy(-2. / 15, axpy(4, x[4], x[3]), odd + x[5]);
   }
+
+  static HWY_INLINE void output_transposed(const Vector (&x)[4], Vector (&y)[6]) {
+    const Vector even = x[0] + x[2], odd = x[1] + x[3];
+    y[0] = x[0];
+    y[1] = (odd + even) * hn::Set(d, 1. / 3);
+    y[2] = (odd - even) * hn::Set(d, 1. / 3);
+    y[3] = axpy(2, axpy(2, axpy(2, x[0], x[1]), x[2]), x[3]) * hn::Set(d, -2. / 15);
+    y[4] = axpy(-2, axpy(-2, axpy(-2, x[3], x[2]), x[1]), x[0]) * hn::Set(d, 1. / 15);
+    y[5] = x[3];
+  }
+  static HWY_INLINE void weights_transposed(const Vector (&x)[6], Vector (&y)[3]) {
+    const Vector even = x[1] + x[2];
+    y[0] = (x[0] + even) + (x[3] + x[4]);
+    y[1] = axpy(0.5f, x[3], axpy(-2, x[4], x[1] - x[2]));
+    y[2] = axpy(0.25f, x[3], axpy(4, x[4], even + x[5]));
+  }
 };
 
 /// Applies a one-dimensional transform down the columns of `read(y, x)`, then along the rows, and
@@ -219,12 +235,55 @@ bool output(const Real* from, Dim point_stride, Dim channels, Grid<Real> pixels,
   return hn::AllFalse(d, hn::IsNaN(faults));
 }
 
+void gradient(const Patch& patch, Dim channels, Real* to, Dim point_stride) {
+  const Grid<const Real> pixels = patch.pixels;
+  const Dim rows = patch.rows.end, cols = patch.cols.end;
+  for (Dim c = 0; c < channels; c += kLanes) {
+    Real* point = to + c;
+    transform_square<F4::kOutputs, F4::kPoints, F4::output_transposed>(
+        [&](int y, int x) INLINED {
+          return y < rows && x < cols ? load(&pixels(y, x) + c, channels - c) : hn::Zero(d);
+        },
+        [&](int, int, Vector value) INLINED {
+          hn::Store(value, d, point);
+          point += point_stride;
+        });
+  }
+}
+
+bool add_taps(Grid<Real> sums, Grid<Real> taps, Dim rows, Dim cols) {
+  Vector faults = hn::Zero(d);
+  for (Dim row = 0; row < rows; ++row) {
+    for (Dim c = 0; c < cols; c += kLanes) {
+      Vector fault = hn::Zero(d);
+      transform_square<F4::kPoints, 3, F4::weights_transposed>(
+          [&](int y, int x) INLINED { return hn::Load(d, &sums(row, y * F4::kPoints + x) + c); },
+          [&](int y, int x, Vector value) INLINED {
+            fault = axpy(0, value, fault);
+            hn::Store(value, d, &sums(row, 3 * y + x) + c);
+            __builtin_prefetch(&taps(row, 3 * y + x) + c, 1);
+          });
+      faults += hn::IfThenElseZero(hn::FirstN(d, std::min<Dim>(cols - c, kLanes)), fault);
+    }
+  }
+  if (!hn::AllFalse(d, hn::IsNaN(faults))) return false;
+  for (Dim row = 0; row < rows; ++row) {
+    for (Dim tap = 0; tap < 9; ++tap) {
+      for (Dim c = 0; c < cols; c += kLanes) {
+        Real* to = &taps(row, tap) + c;
+        store(load(to, cols - c) + hn::Load(d, &sums(row, tap) + c), to, cols - c);
+      }
+    }
+  }
+  return true;
+}
+
 template <class F>
 constexpr WinogradForm kForm{input<F>, weights<F>, output<F>};
 
 }  // namespace
 
-extern const WinogradKernels winograd_kernels{kForm<F2>, kForm<F4>};
+extern const WinogradKernels winograd_kernels{kForm<F2>, kForm<F4>, gradient, add_taps};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

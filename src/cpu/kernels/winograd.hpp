@@ -35,6 +35,14 @@ struct WinogradForm {
 struct WinogradKernels {
   WinogradForm f2, f4;
 
+  // The transposes of F(4, 3)'s last two transforms, for the gradient of the weights.
+
+  /// Takes a tile of 4 x 4 outputs to the points, as `input` does a patch.
+  void (*gradient)(const Patch&, Dim channels, Real* to, Dim point_stride);
+  /// Adds `sums`, by (row, point), to `taps`, by (row, tap); each element is `cols` contiguous
+  /// channels. Adds nothing, and returns false, if any result is not finite. Overwrites `sums`.
+  bool (*add_taps)(Grid<Real> sums, Grid<Real> taps, Dim rows, Dim cols);
+
   const WinogradForm& operator[](Dim m) const { return m == 2 ? f2 : f4; }
 };
 

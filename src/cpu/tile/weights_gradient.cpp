@@ -9,20 +9,6 @@
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
-/// The convolution whose weights these are, with the same slots.
-Operation forward_of(Operation op) {
-  op.propagation = dnnl_forward_training;
-  op.arguments[op.slot(DNNL_ARG_DIFF_DST)].id = DNNL_ARG_DST;
-  op.arguments[op.slot(DNNL_ARG_DIFF_WEIGHTS)].id = DNNL_ARG_WEIGHTS;
-  return op;
-}
-
-/// Dense, with input channels innermost.
-Layout gradient_layout(const Layout& weights, const Filters& filters) {
-  return Layout::ordered(weights.shape(), weights.type,
-                         depth_last(weights, filters.output_axis + 1));
-}
-
 std::unique_ptr<Plan> plan_as_product(const Operation& forward, const Filters& filters) {
   const Layout &src = forward.layout(DNNL_ARG_SRC), &diff_dst = forward.layout(DNNL_ARG_DST);
   const Dim cols = filters.taps * filters.inputs;
@@ -72,7 +58,7 @@ Planned plan_tiled_weights_gradient(Operation& op) {
     return decline("data is blocked");
 
   const Filters filters(weights, op.window.axes);
-  const Layout wanted = gradient_layout(weights, filters);
+  const Layout wanted = filters.gradient_layout(weights);
   if (weights.is_any()) weights = wanted;
   op.algorithm = dnnl_convolution_direct;
   const Operation forward = forward_of(op);

@@ -78,6 +78,8 @@ WinogradChoice estimate(const Shape& shape, int m, bool is_stored) {
   return choice;
 }
 
+}  // namespace
+
 const char* why_not_winograd(const Operation& op, const Filters& filters) {
   if (op.algorithm == dnnl_convolution_direct || op.algorithm == dnnl_deconvolution_direct)
     return "the direct algorithm was asked for";
@@ -92,8 +94,6 @@ const char* why_not_winograd(const Operation& op, const Filters& filters) {
   if (!weights.is_any() && !filters.tap_stride(weights)) return "the taps are not evenly spaced";
   return why_tile_declines(op, filters.output_axis);
 }
-
-}  // namespace
 
 Planned plan_winograd(Operation& op) {
   const Filters filters(op);

@@ -67,6 +67,9 @@ struct WinogradChoice {
   double cycles;
 };
 
+/// Null if the algorithm is allowed, and applies.
+const char* why_not_winograd(const Operation&, const Filters&);
+
 std::unique_ptr<Plan> make_winograd_plan(const Operation&, const WinogradChoice&);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

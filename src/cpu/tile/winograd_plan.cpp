@@ -2,61 +2,19 @@
 #include "cpu/threads.hpp"
 #include "cpu/tile/blocking.hpp"
 #include "cpu/tile/winograd.hpp"
+#include "cpu/tile/winograd_tiles.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
-
-/// Tiles of one image that form a rectangle.
-struct Band {
-  Dim image;
-  Range rows, cols;  ///< in tiles
-  Dim first;         ///< its first tile's number in the block
-
-  void for_each_tile(const auto& visit) const {
-    Dim tile = first;
-    for (Dim y = rows.begin; y < rows.end; ++y)
-      for (Dim x = cols.begin; x < cols.end; ++x) visit(tile++, y, x);
-  }
-};
-
-/// A plain tensor of images.
-struct Images {
-  Images(const Operation& op, int id) : Images(op.slot(id), op.layout(id)) {}
-  Images(Slot slot, const Layout& layout)
-      : slot(slot),
-        height(layout.dims[2]),
-        width(layout.dims[3]),
-        image_stride(layout.strides[0]),
-        channel_stride(layout.dims[1] == 1 ? 1 : layout.strides[1]),
-        row_stride(layout.strides[2]),
-        col_stride(layout.strides[3]) {}
-
-  Grid<Real> pixels(const Buffers& buffers, Dim image, Dim channel) const {
-    return {buffers.at<Real>(slot) + image * image_stride + channel * channel_stride, row_stride,
-            col_stride};
-  }
-
-  Slot slot;
-  Dim height, width, image_stride, channel_stride, row_stride, col_stride;
-};
-
-/// A deconvolution is a convolution with mirrored taps, and the padding that it does not crop.
-Dim padding_before(const Operation& op, int axis) {
-  return op.kind == dnnl_deconvolution ? 2 - op.window.padding_l[axis] : op.window.padding_l[axis];
-}
 
 class WinogradPlan final : public Plan {
  public:
   WinogradPlan(const Operation& op, const WinogradChoice& choice)
       : choice_(choice),
         weights_(op, DNNL_ARG_WEIGHTS, choice.m),
-        src_(op, DNNL_ARG_SRC),
-        dst_(op, DNNL_ARG_DST),
-        top_(padding_before(op, 0)),
-        left_(padding_before(op, 1)),
-        tile_rows_(ceil_div(dst_.height, choice.m)),
-        tile_cols_(ceil_div(dst_.width, choice.m)),
-        tiles_(op.layout(DNNL_ARG_DST).dims[0] * tile_rows_ * tile_cols_),
+        src_(op, DNNL_ARG_SRC, choice.m),
+        dst_(op, DNNL_ARG_DST, choice.m),
+        tiles_(dst_.tile_count()),
         weights_slot_(op.slot(DNNL_ARG_WEIGHTS)),
         epilogue_(op, {0, 2, 3}, {1}, {.channel_axis = 1}) {
     name = choice.m == 4 ? "winograd_4x4" : "winograd_2x2";
@@ -73,9 +31,8 @@ class WinogradPlan final : public Plan {
 
   const WinogradChoice choice_;
   const WinogradWeights weights_;
-  const Images src_, dst_;
-  const Dim top_, left_;  ///< padding
-  const Dim tile_rows_, tile_cols_, tiles_;
+  const TiledImages src_, dst_;
+  const Dim tiles_;
   const Slot weights_slot_;
   const Epilogue epilogue_;
   Dim appendix_ = 0;
@@ -119,7 +76,7 @@ class WinogradPlan::Task {
   void run_block(Range tiles, Range panels) {
     Arena arena;
     tiles_ = tiles.size();
-    bands_ = list_bands(tiles, arena.take<Band>(tiles_));
+    bands_ = plan_.dst_.bands(tiles, arena);
     is_spoilt_ = arena.take<bool>(tiles_);
     std::fill_n(is_spoilt_, tiles_, false);
     // One spare line for each tile keeps the tiles in different sets of the cache.
@@ -141,55 +98,13 @@ class WinogradPlan::Task {
     });
   }
 
-  std::span<const Band> list_bands(Range tiles, Band* bands) const {
-    const Dim across = plan_.tile_cols_, down = plan_.tile_rows_;
-    Band* band = bands;
-    for (Dim tile = tiles.begin; tile < tiles.end; ++band) {
-      const Dim x = tile % across, y = tile / across % down, left = tiles.end - tile;
-      const Dim rows = x == 0 ? std::clamp<Dim>(left / across, 1, down - y) : 1;
-      *band = {
-          tile / across / down, {y, y + rows}, {x, std::min(across, x + left)}, tile - tiles.begin};
-      tile += rows * band->cols.size();
-    }
-    return {bands, band};
-  }
-
-  /// The band's source pixels with their channels contiguous: in place, or transposed into `arena`.
-  /// Its (0, 0) is the image's.
-  Grid<const Real> source_of(const Band& band, Range inputs, Arena& arena) const {
-    const Images& src = plan_.src_;
-    const Grid<const Real> image =
-        src.pixels(buffers_, band.image, group_ * inputs_ + inputs.begin);
-    const auto reach = [&](Range tiles, Dim padding, Dim size) {
-      return (Range{tiles.begin * m_, tiles.end * m_ + 2} - padding) & Range{0, size};
-    };
-    const Range rows = reach(band.rows, plan_.top_, src.height);
-    const Range cols = reach(band.cols, plan_.left_, src.width);
-    if (src.channel_stride == 1 || rows.empty() || cols.empty()) return image;
-
-    const Grid<Real> staged{arena.take<Real>(rows.size() * cols.size() * chunk_),
-                            cols.size() * chunk_, chunk_};
-    const Dim at_once = src.row_stride == cols.size() * src.col_stride ? rows.size() : 1;
-    for (Dim y = 0; y < rows.size(); y += at_once) {
-      kernels_.map.copy({&image(rows.begin + y, cols.begin), src.col_stride, src.channel_stride},
-                        {&staged(y, 0), chunk_}, at_once * cols.size(), inputs.size());
-    }
-    return staged.from(-rows.begin, -cols.begin);
-  }
-
-  Patch patch_at(Grid<const Real> image, Dim tile_y, Dim tile_x) const {
-    const Dim y = tile_y * m_ - plan_.top_, x = tile_x * m_ - plan_.left_;
-    const Range whole{0, m_ + 2};
-    return {image.from(y, x), whole & (Range{0, plan_.src_.height} - y),
-            whole & (Range{0, plan_.src_.width} - x), std::min(m_, plan_.dst_.height - tile_y * m_),
-            std::min(m_, plan_.dst_.width - tile_x * m_)};
-  }
-
   void transform_inputs(const Band& band, Range inputs, Grid<Real> points) {
     Arena arena;
-    const Grid<const Real> image = source_of(band, inputs, arena);
+    const Grid<const Real> image =
+        plan_.src_.read(buffers_, band, inputs + group_ * inputs_, arena);
     band.for_each_tile([&](Dim tile, Dim y, Dim x) {
-      if (!form_.input(patch_at(image, y, x), inputs.size(), &points(tile, 0), points.col_stride))
+      if (!form_.input(plan_.src_.patch(image, y, x), inputs.size(), &points(tile, 0),
+                       points.col_stride))
         is_spoilt_[tile] = true;
     });
   }
@@ -233,10 +148,9 @@ class WinogradPlan::Task {
   }
 
   void transform_outputs(const Band& band, Dim panel, Grid<const Real> sums) const {
-    const Images& dst = plan_.dst_;
+    const TiledImages& dst = plan_.dst_;
     const Range channels = weights_.outputs(panel) + group_ * weights_.filters.outputs;
-    const Range rows{band.rows.begin * m_, std::min(band.rows.end * m_, dst.height)};
-    const Range cols{band.cols.begin * m_, std::min(band.cols.end * m_, dst.width)};
+    const Range rows = dst.rows(band), cols = dst.cols(band);
     Arena arena;
     Grid<Real> image = dst.pixels(buffers_, band.image, channels.begin);
     if (buffers_outputs_) {
@@ -286,7 +200,7 @@ class WinogradPlan::Task {
       for (const Band& one : tiles) {
         const Grid<const Real> source =
             plan_.src_.pixels(buffers_, one.image, group_ * inputs_ + inputs.begin);
-        convolve_patch(patch_at(source, one.rows.begin, one.cols.begin), weights.row_stride,
+        convolve_patch(plan_.src_.patch(source, one.rows.begin, one.cols.begin), weights.row_stride,
                        image.from(one.rows.begin * m_, one.cols.begin * m_), tile);
       }
     });
