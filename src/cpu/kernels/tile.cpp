@@ -100,6 +100,7 @@ template <int kVectors, int... kIndex>
 void sweep_rows(const Tile& tile, std::integer_sequence<int, kIndex...>) {
   static constexpr std::array kByRows{compute<kIndex + 1, kVectors>...};
   constexpr Dim kMost = sizeof...(kIndex);
+  const bool a_is_one_stream = !tile.a_rows.table && tile.a_rows.stride == tile.depth;
   for (Dim row = 0, rows = 0, group = 0; row < tile.rows; row += rows, ++group) {
     // The last two tiles share what is left: one with very few rows would wait for B.
     const Dim left = tile.rows - row;
@@ -107,6 +108,8 @@ void sweep_rows(const Tile& tile, std::integer_sequence<int, kIndex...>) {
     const Prefetch& ahead = tile.ahead;
     if (ahead.data && group * kPrefetchFloats < tile.cols) {
       kByRows[rows - 1](tile, row, ahead.data + group * ahead.group_step, ahead.step);
+    } else if (a_is_one_stream) {
+      kByRows[rows - 1](tile, row, tile.a + (row + 2 * kMost) * tile.depth, kMost);
     } else {
       kByRows[rows - 1](tile, row, tile.b, 0);
     }

@@ -27,17 +27,6 @@ std::optional<Dim> Filters::tap_stride(const Layout& weights) const {
   return stride;
 }
 
-Layout Filters::gradient_layout(const Layout& weights) const {
-  return Layout::ordered(weights.shape(), weights.type, depth_last(weights, output_axis + 1));
-}
-
-Operation forward_of(Operation gradient) {
-  gradient.propagation = dnnl_forward_training;
-  gradient.arguments[gradient.slot(DNNL_ARG_DIFF_DST)].id = DNNL_ARG_DST;
-  gradient.arguments[gradient.slot(DNNL_ARG_DIFF_WEIGHTS)].id = DNNL_ARG_WEIGHTS;
-  return gradient;
-}
-
 Factor Filters::factor(const Operation& op, int id) const {
   return weights_factor(op, id, output_axis, output_axis + 1,
                         tap_stride(op.layout(id)).value_or(0));

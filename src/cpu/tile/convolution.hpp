@@ -18,15 +18,9 @@ struct Filters {
   /// For weights that have a `tap_stride`.
   Factor factor(const Operation&, int id = DNNL_ARG_WEIGHTS) const;
 
-  /// Dense, with input channels innermost.
-  Layout gradient_layout(const Layout& weights) const;
-
   int output_axis;
   Dim groups, outputs, inputs;  ///< channels count within a group
   Dim taps = 1;
 };
-
-/// The convolution of whose weights `gradient` is the gradient, with the same slots.
-Operation forward_of(Operation gradient);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,6 +1,7 @@
 #include "cpu/tile/pixels.hpp"
 
 #include <cmath>
+#include <optional>
 #include <ranges>
 
 #include "cpu/kernels/table.hpp"
@@ -58,13 +59,13 @@ void Pixels::add_axis(Axis axis) {
   axes_.push_back(std::move(axis));
 }
 
-Dim Pixels::row_at(double share) const {
+Dim Pixels::row_at(double share, Dim depth) const {
   if (share <= 0 || share >= 1) return share <= 0 ? 0 : count_;
-  constexpr double kStore = 0.25;  // in taps; a pixel with none must still cost something
-  double left = share * count_ * (live_taps_ + kStore);
+  const double store = 24. / std::max<Dim>(depth, 1);  // in taps
+  double left = share * count_ * (live_taps_ + store);
   Dim row = 0;
   for_each_region([&](const Region& region) {
-    const double each = region.taps + kStore;
+    const double each = region.taps + store;
     row += std::clamp<Dim>(std::llround(left / each), 0, region.pixels);
     left -= each * region.pixels;
   });
@@ -132,46 +133,86 @@ Dim Pixels::list_lines(const Region& region, Range pixels, PixelSteps* lines,
   }
 }
 
-void Pixels::pack(const Real* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
-                  Grid<Real> panel) const {
-  const auto copy = kernels().map.copy;
-  // Along each axis, output `o` meets source `o * stride + shift`.
+Dim Pixels::shift(const Axis& axis, Dim tap) const {
+  const Dim reach = tap / axis.tap_stride % axis.kernel * axis.dilation - axis.padding;
+  return is_transposed_ ? -reach : reach;
+}
+
+Range Pixels::outputs_inside(Dim tap) const {
+  const Axis& inner = axes_.back();
+  const Dim start = shift(inner, tap);
+  const auto first_to_reach = [&](Dim source) {
+    return ceil_div(std::max<Dim>(source - start, 0), inner.stride);
+  };
+  return {first_to_reach(0), first_to_reach(inner.sources)};
+}
+
+void Pixels::for_each_line(Range pixels, Dim tap, const auto& visit) const {
   Dim shifts[kMaxPixelAxes], coordinates[kMaxPixelAxes];
   const int last = static_cast<int>(axes_.size()) - 1;
   for (int i = 0; i <= last; ++i) {
-    const Axis& axis = axes_[i];
-    shifts[i] = tap / axis.tap_stride % axis.kernel * axis.dilation - axis.padding;
-    if (is_transposed_) shifts[i] = -shifts[i];
-    coordinates[i] = pixels.begin / axis.index_stride % axis.outputs;
+    shifts[i] = shift(axes_[i], tap);
+    coordinates[i] = pixels.begin / axes_[i].index_stride % axes_[i].outputs;
   }
-  const Axis& inner = axes_[last];
-  const auto first_to_reach = [&](Dim source) {
-    return ceil_div(std::max<Dim>(source - shifts[last], 0), inner.stride);
-  };
-  const Range inside{first_to_reach(0), first_to_reach(inner.sources)};
-
-  Dim written = 0;
-  for (Dim col = 0; col < pixels.size();) {
+  for (Dim first = 0; first < pixels.size();) {
     const Dim x = coordinates[last];
-    const Range line{x, std::min(inner.outputs, x + pixels.size() - col)};
-    Range met = line & inside;
-    Dim offset = (met.begin * inner.stride + shifts[last]) * inner.src_stride;
+    const Range line{x, std::min(axes_[last].outputs, x + pixels.size() - first)};
+    Dim offset = shifts[last] * axes_[last].src_stride;
+    bool meets = true;
     for (int i = 0; i < last; ++i) {
       const Dim source = coordinates[i] * axes_[i].stride + shifts[i];
-      if (!Range{0, axes_[i].sources}.contains(source)) met = {};
+      meets &= Range{0, axes_[i].sources}.contains(source);
       offset += source * axes_[i].src_stride;
     }
-    if (!met.empty()) {
-      const Dim first = col + met.begin - x;
-      clear(panel.from(0, written), depth, first - written);
-      copy({src + offset, channel_stride, inner_.src}, panel.from(0, first), depth, met.size());
-      written = first + met.size();
-    }
-    col += line.size();
+    visit(first, line, meets ? std::optional(offset) : std::nullopt);
+    first += line.size();
     coordinates[last] = 0;
     for (int i = last - 1; i >= 0 && ++coordinates[i] == axes_[i].outputs; --i) coordinates[i] = 0;
   }
+}
+
+void Pixels::pack(const Real* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
+                  Grid<Real> panel) const {
+  const auto copy = kernels().map.copy;
+  const Range inside = outputs_inside(tap);
+  Dim written = 0;
+  for_each_line(pixels, tap, [&](Dim first, Range line, std::optional<Dim> offset) {
+    const Range met = line & inside;
+    if (!offset || met.empty()) return;
+    first += met.begin - line.begin;
+    clear(panel.from(0, written), depth, first - written);
+    copy({src + *offset + met.begin * inner_.src, channel_stride, inner_.src}, panel.from(0, first),
+         depth, met.size());
+    written = first + met.size();
+  });
   clear(panel.from(0, written), depth, pixels.size() - written);
+}
+
+void Pixels::pack_runs(const Real* src, Dim channels, Range part, Range pixels, Dim tap,
+                       Grid<Real> panel) const {
+  const auto copy = kernels().map.copy;
+  const Axis& inner = axes_.back();
+  const Range whole = outputs_inside(tap) & outputs_inside(tap + inner.kernel - 1);
+  for_each_line(pixels, tap, [&](Dim first, Range line, std::optional<Dim> offset) {
+    const Grid<Real> to = panel.from(first - line.begin, -part.begin);
+    if (!offset) return clear(to.from(line.begin, part.begin), line.size(), part.size());
+    const Grid<const Real> from{src + *offset, inner_.src};
+    for (Dim x = line.begin; x < line.end;) {
+      if (whole.contains(x)) {
+        const Dim count = std::min(whole.end, line.end) - x;
+        copy(from.from(x, part.begin), to.from(x, part.begin), count, part.size());
+        x += count;
+        continue;
+      }
+      for (Dim value = part.begin, t = value / channels; value < part.end; ++t) {
+        const bool meets =
+            Range{0, inner.sources}.contains(x * inner.stride + t * inner.dilation - inner.padding);
+        for (; value < std::min(part.end, (t + 1) * channels); ++value)
+          to(x, value) = meets ? from(x, value) : 0;
+      }
+      ++x;
+    }
+  });
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -44,8 +44,8 @@ class Pixels {
     Region region;
     visit_regions(region, visit);
   }
-  /// The row that `share` of all the work comes before.
-  Dim row_at(double share) const;
+  /// The row that `share` of all the work comes before, if each tap is `depth` terms.
+  Dim row_at(double share, Dim depth) const;
   /// Lists the region's taps that are among `wanted`, with B's `tap_step` apart from the first.
   Dim list_taps(const Region&, Range wanted, Dim tap_step, TileTap* taps) const;
   /// Describes some of a region's pixels as lines: where each starts, and its count. Returns how
@@ -59,6 +59,15 @@ class Pixels {
   void pack(const Real* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,
             Grid<Real> panel) const;
 
+  /// How many taps in a row meet one contiguous run of the source, `channels` values each.
+  Dim taps_in_run(Dim channels, Dim channel_stride) const {
+    const Axis& inner = axes_.back();
+    return channel_stride == 1 && inner.dilation * inner.src_stride == channels ? inner.kernel : 1;
+  }
+  /// Copies `part` of each pixel's run that starts at `tap` to `panel`, which is (pixel, value).
+  void pack_runs(const Real* src, Dim channels, Range part, Range pixels, Dim tap,
+                 Grid<Real> panel) const;
+
  private:
   struct Axis : SlidingAxis {
     Dim src_stride, dst_stride;
@@ -70,6 +79,13 @@ class Pixels {
   };
 
   void add_axis(Axis);
+  /// Calls `visit(first, line, offset)` for each piece of `pixels` along the innermost axis: its
+  /// place among them, its outputs, and where `tap` meets that row of the source, if it does.
+  void for_each_line(Range pixels, Dim tap, const auto& visit) const;
+  /// Along an axis, output `o` meets source `o * stride + shift` with `tap`.
+  Dim shift(const Axis&, Dim tap) const;
+  /// The innermost axis's outputs for which `tap` meets the source.
+  Range outputs_inside(Dim tap) const;
 
   void visit_regions(Region& region, const auto& visit) const {
     if (region.runs.size() == std::ssize(axes_)) {

@@ -292,9 +292,10 @@ void ProductPlan::run(const Buffers& buffers) const {
   // The batch and the row where a part starts.
   const auto start_of = [&](Dim part) {
     const auto [batch, rest] = std::div(part * batch_count_, split.row_parts);
-    return std::pair(batch, product_.row_pixels
-                                ? product_.row_pixels->row_at(double(rest) / split.row_parts)
-                                : rest * product_.rows / split.row_parts);
+    return std::pair(
+        batch, product_.row_pixels
+                   ? product_.row_pixels->row_at(double(rest) / split.row_parts, product_.depth)
+                   : rest * product_.rows / split.row_parts);
   };
   parallel_for(split.parts(), [&](int part) {
     const Range units = Range{0, col_units_}.piece(part % split.col_parts, split.col_parts);

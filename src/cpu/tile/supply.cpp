@@ -121,10 +121,18 @@ Grid<const Real> PanelSupply::pack_windows(const Real* b, Chunk chunk, Range col
   const Range pixels =
       Range{0, chunk.taps.size() * depth} + chunk.taps.begin * p_.depth + chunk.depth.begin;
   clear_last_vector({to, width}, pixels.size(), cols.size());
-  for (Dim tap = cols.begin / channels; tap * channels < cols.end; ++tap) {
-    const Range mine = cols & (Range{0, channels} + tap * channels);
-    p_.depth_pixels->pack(b + (mine.begin - tap * channels) * p_.b.stride, p_.b.stride, mine.size(),
-                          pixels, tap, {to + (mine.begin - cols.begin), 1, width});
+  const Pixels& windows = *p_.depth_pixels;
+  const Dim taps = channels < kLineFloats ? windows.taps_in_run(channels, p_.b.stride) : 1;
+  const Dim run = taps * channels;
+  for (Dim i = cols.begin / run; i * run < cols.end; ++i) {
+    const Range part = (cols - i * run) & Range{0, run};
+    Real* first = to + (i * run + part.begin - cols.begin);
+    if (taps > 1) {
+      windows.pack_runs(b, channels, part, pixels, i * taps, {first, width});
+    } else {
+      windows.pack(b + part.begin * p_.b.stride, p_.b.stride, part.size(), pixels, i,
+                   {first, 1, width});
+    }
   }
   return {to, depth * width, width};
 }

@@ -2,14 +2,16 @@
 // diff_weights[o, (tap, i)] = sum over pixels p of diff_dst[p, o] src[p + tap, i].
 #include "cpu/device.hpp"
 #include "cpu/planners.hpp"
-#include "cpu/tile/convolution.hpp"
+
 #include "cpu/tile/product.hpp"
+#include "cpu/tile/slices.hpp"
 #include "ops/adapter.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
-std::unique_ptr<Plan> plan_as_product(const Operation& forward, const Filters& filters) {
+std::unique_ptr<Plan> plan_as_product(Operation forward, const Filters& filters, Dim slices) {
+  for (const int id : {DNNL_ARG_SRC, DNNL_ARG_DST}) forward.layout(id).dims[0] /= slices;
   const Layout &src = forward.layout(DNNL_ARG_SRC), &diff_dst = forward.layout(DNNL_ARG_DST);
   const Dim cols = filters.taps * filters.inputs;
   Product p{.rows = filters.outputs,
@@ -27,6 +29,11 @@ std::unique_ptr<Plan> plan_as_product(const Operation& forward, const Filters& f
                .b = filters.inputs * src.strides[1],
                .c = filters.outputs * cols,
                .row = filters.outputs});
+  p.add_batch({.count = slices,
+               .a = diff_dst.dims[0] * diff_dst.strides[0],
+               .b = src.dims[0] * src.strides[0],
+               .c = filters.groups * filters.outputs * cols,
+               .row = filters.groups * filters.outputs});
   if (diff_dst.elements() > 0) {
     auto pixels = std::make_shared<const Pixels>(forward, true);
     // Where the images do not follow one another evenly, each is a tap.
@@ -40,38 +47,35 @@ std::unique_ptr<Plan> plan_as_product(const Operation& forward, const Filters& f
     p.channels = filters.inputs;
   }
 
-  Operation matrix = forward;
-  std::swap(matrix.arguments[forward.slot(DNNL_ARG_DST)].id,
-            matrix.arguments[forward.slot(DNNL_ARG_WEIGHTS)].id);
-  matrix.layout(DNNL_ARG_DST) =
-      Layout::strided(std::array{filters.groups, filters.outputs, cols}, src.type);
-  if (p.depth_pixels) return plan_product(matrix, {&p, 1});
-  return plan_product(matrix, std::array{p, p.transposed()});
+  // To the epilogue, the result is the destination.
+  std::swap(forward.arguments[p.a.slot].id, forward.arguments[forward.slot(DNNL_ARG_WEIGHTS)].id);
+  forward.layout(DNNL_ARG_DST) =
+      Layout::strided(std::array{slices * filters.groups, filters.outputs, cols}, src.type);
+  if (p.depth_pixels) return plan_product(forward, {&p, 1});
+  return plan_product(forward, std::array{p, p.transposed()});
 }
 
 }  // namespace
 
 Planned plan_tiled_weights_gradient(Operation& op) {
-  Layout& weights = op.layout(DNNL_ARG_DIFF_WEIGHTS);
   const Layout& diff_dst = op.layout(DNNL_ARG_DIFF_DST);
   if (!op.layout(DNNL_ARG_SRC).is_plain() || !diff_dst.is_plain())
     return decline("data is blocked");
 
-  const Filters filters(weights, op.window.axes);
-  const Layout wanted = filters.gradient_layout(weights);
-  if (weights.is_any()) weights = wanted;
-  op.algorithm = dnnl_convolution_direct;
   const Operation forward = forward_of(op);
-  const bool has_even_pixels =
-      diff_dst.elements() == 0 || Pixels(forward, false).is_linear_in_dst();
-  Layout origin = weights;
-  origin.offset = 0;
-  if (origin == wanted && has_even_pixels) return {plan_as_product(forward, filters)};
-  return {adapt(device(), op, [&](const Argument& argument) {
-    if (argument.id == DNNL_ARG_DIFF_WEIGHTS) return wanted;
-    const bool converts = argument.id == DNNL_ARG_DIFF_DST && !has_even_pixels;
-    return converts ? diff_dst.channels_last() : argument.layout;
-  })};
+  if (diff_dst.elements() > 0 && !Pixels(forward, false).is_linear_in_dst()) {
+    return {adapt(device(), op, [&](const Argument& argument) {
+      return argument.id == DNNL_ARG_DIFF_DST ? diff_dst.channels_last() : argument.layout;
+    })};
+  }
+
+  // A slice is some whole images, and a few thousand pixels.
+  const Filters filters(forward);
+  const Dim images = diff_dst.dims[0], pixels = diff_dst.elements() / diff_dst.dims[1];
+  Dim slices = most_slices(filters, pixels / 2048);
+  while (images % slices != 0) --slices;
+  op.algorithm = dnnl_convolution_direct;
+  return {sum_slices(op, plan_as_product(forward, filters, slices), slices)};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

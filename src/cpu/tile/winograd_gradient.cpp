@@ -2,12 +2,11 @@
 // sums over tiles.
 #include <bit>
 
-#include "cpu/device.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/tile/blocking.hpp"
+#include "cpu/tile/slices.hpp"
 #include "cpu/tile/winograd.hpp"
 #include "cpu/tile/winograd_tiles.hpp"
-#include "ops/program.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
@@ -231,41 +230,9 @@ Planned plan_winograd_gradient(Operation& op) {
   if (tiles == 0 || (op.algorithm == dnnl_convolution_auto && !gains))
     return decline("direct convolution is as fast");
 
-  Layout& weights = op.layout(DNNL_ARG_DIFF_WEIGHTS);
-  const Layout dense = filters.gradient_layout(weights);
-  if (weights.is_any()) weights = dense;
-  if (!weights.is_plain()) return decline("the weights are blocked");
   op.algorithm = dnnl_convolution_winograd;
-
-  // Small weights have too few channels to share among many threads, so the tiles are sliced too.
-  const Dim most = std::min(tiles / (2 * kBlockTiles), (512 << 10) / dense.elements());
-  const Dim slices = std::bit_floor<size_t>(std::clamp<Dim>(most, 1, 64));
-  auto plan = std::make_unique<SlicesPlan>(forward, slices);
-  if (slices == 1 && weights == dense) return {std::move(plan)};
-
-  const auto stacked = [](const Layout& layout, Dim count) {
-    Dims dims{count}, strides{layout.elements()};
-    std::copy_n(layout.dims.begin(), layout.ndims, dims.begin() + 1);
-    std::copy_n(layout.strides.begin(), layout.ndims, strides.begin() + 1);
-    const size_t axes = layout.ndims + 1;
-    Layout stack = Layout::strided({dims.data(), axes}, layout.type, {strides.data(), axes});
-    stack.offset = layout.offset;
-    return stack;
-  };
-  auto program = std::make_unique<ops::Program>(device());
-  const ops::View partial = program->temporary(stacked(dense, slices));
-  std::vector<ops::View> views;
-  for (const Argument& argument : op.arguments)
-    views.push_back(argument.written ? partial : ops::View::of(op, argument.id));
-  program->add(std::move(plan), views);
-  const ops::View result = ops::View::of(op, DNNL_ARG_DIFF_WEIGHTS).as(stacked(weights, 1));
-  if (slices == 1) {
-    program->add_reorder(partial, result);
-  } else {
-    program->add({.kind = dnnl_reduction, .algorithm = dnnl_reduction_sum},
-                 {{DNNL_ARG_SRC, partial}}, {{DNNL_ARG_DST, result}});
-  }
-  return {std::move(program)};
+  const Dim slices = std::bit_floor<size_t>(most_slices(filters, tiles / (2 * kBlockTiles)));
+  return {sum_slices(op, std::make_unique<SlicesPlan>(forward, slices), slices)};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION
