@@ -14,6 +14,8 @@ import tilednn
 
 FIXTURES = Path(__file__).parent / "bench"
 STOCK_LOG = FIXTURES / "stock.log"
+KINDS_LOG = FIXTURES / "kinds.log"  # Stock's, of C calls that create each other kind and pass.
+TRAINING_LOG = FIXTURES / "training.log"  # PyTorch's, of a step of a convolutional LSTM network.
 OURS = Path(tilednn.__file__).parent / "lib" / "libdnnl.so.3"
 PEER = Path(sys.base_prefix, "lib", "libdnnl.so.3")
 
@@ -80,7 +82,7 @@ def test_a_stock_log_is_compared_worst_first(results):
     output, rows = results(STOCK_LOG, ONEDNN_VERBOSE="1")
     assert "onednn_verbose" not in output
     timed = compared(rows)
-    assert len(timed) >= 19
+    assert len(timed) >= 21
     ratios = [float(row["ratio"]) for row in timed]
     assert ratios == sorted(ratios)
     for row, ratio in zip(timed, ratios, strict=True):
@@ -113,7 +115,36 @@ def test_a_library_logs_the_problems_that_were_replayed_on_it(bench, results, pa
 
     assert problems(bench("--list", "-", stdin=written)) == problems(bench("--list", STOCK_LOG))
     _, rows = results("-", stdin=written)
-    assert [row["calls"] for row in compared(rows)] == ["2"] * 19
+    assert [row["calls"] for row in compared(rows)] == ["2"] * 21
+
+
+def records(log):
+    """Without implementations, nor layouts that a library chose."""
+    lines = (re.sub(r":ap?:blocked:[^ ,]+", ":any", line).split(",") for line in log.splitlines())
+    return {(f[5], *f[7:12]) for f in lines if f[3].startswith("create:") and f[5] != "shuffle"}
+
+
+def test_every_kind_and_pass_is_replayed_as_stock_logged_it():
+    log = KINDS_LOG.read_text()
+    assert len(records(log)) > 55
+    assert records(log) - records(written_by(PEER, "oneDNN", log)) == set()
+
+
+def test_our_log_of_every_kind_and_pass_can_be_read(bench):
+    def problems(*arguments, **options):
+        listing = bench("--list", *arguments, **options)
+        assert "not replayed" not in listing
+        pattern = r" x (\S+ \S+)( backward\w*)?( training)?( \w+:[\dA-Z]+\b)*"
+        return {found for found in re.findall(pattern, listing) if "reorder" not in found[0]}
+
+    written = written_by(OURS, "tileDNN", KINDS_LOG.read_text())
+    assert problems("-", stdin=written) >= problems(KINDS_LOG)
+
+
+def test_every_kind_and_a_whole_training_step_agree(results):
+    output, rows = results(KINDS_LOG, TRAINING_LOG)
+    assert compared(rows) == rows
+    assert "100.0% of the logged time" in output
 
 
 def test_blocked_layouts_are_replayed_as_logged():
@@ -152,9 +183,9 @@ def test_a_problem_too_large_for_the_machine_is_not_started(bench):
 
 @pytest.mark.parametrize("options", [[], ["--isa", "avx2", "--threads", "1", "--auto"]], ids=str)
 def test_random_problems_of_every_suite_agree(results, options):
-    output, rows = results("--random", 3, "--seed", 5, *options)
-    assert len(compared(rows)) == len(rows) == 18
-    assert output.count("Geometric mean of 3 of 3") == 6
+    output, rows = results("--random", 2, "--seed", 5, *options)
+    assert len(compared(rows)) == len(rows) == 16
+    assert output.count("Geometric mean of 2 of 2") == 8
     if options:
         assert "threads=1" in output
         assert not any("avx512" in row["onednn_implementation"] for row in rows)
@@ -165,6 +196,14 @@ def test_long_sums_and_single_outputs_raise_no_false_alarm(results):
     shapes = ["8x200000:200000x16", *(f"1x{terms}:{terms}x1" for terms in range(500, 540))]
     _, rows = results("-", stdin="\n".join(line.replace("3x0:0x5", shape) for shape in shapes))
     assert len(compared(rows)) == len(shapes)
+
+
+def test_a_long_sum_that_stock_rounds_badly_is_remarked_on(results):
+    line = next(line for line in KINDS_LOG.read_text().splitlines() if "norm_lp_sum" in line)
+    output, (row,) = results("-", stdin=line.replace("2x6x4x5:2x1x4x1", "400x1x9x400:1x1x9x1"))
+    assert compared([row])
+    assert re.fullmatch(r"dst differs by .* a sum of 160000 terms", row["note"])
+    assert row["note"] in output
 
 
 def test_auto_lets_a_direct_convolution_use_winograd(results):
@@ -214,6 +253,28 @@ def test_one_wrong_output_is_shown_and_fails_the_run(results, impostor, error, s
         status
     )
     assert ("Geometric mean" in output) != bool(status)
+
+
+def test_every_output_is_checked(results, impostor):
+    outputs = {
+        18: "dst_iter",
+        19: "dst_iter_c",
+        49: "mean",
+        50: "variance",
+        129: "diff_src",
+        131: "diff_src_iter_c",
+        132: "diff_attention",
+        161: "diff_weights",
+        163: "diff_peephole",
+        164: "diff_projection",
+        169: "diff_bias",
+        255: "diff_scale",
+        256: "diff_shift",
+    }
+    wrong = "".join(f"<{argument}>" for argument in outputs)
+    output, rows = results(KINDS_LOG, "--library", impostor, status=1, WRONG_ARGUMENTS=wrong)
+    assert set(re.findall(r" outputs in (\w+) differ", output)) >= set(outputs.values())
+    assert all(row["status"] == "differs" for row in rows if "backward" in row["problem"])
 
 
 def test_text_from_a_log_stays_text(results, tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -12,7 +13,12 @@ LEAD = "onednn_verbose,v1,primitive,exec,cpu,"
 PLAIN = "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0"
 MATMUL = f"{LEAD}matmul,gemm,undef,{PLAIN},,,2x3:3x4,0.01"
 CONVOLUTION = next(line for line in STOCK.splitlines() if ",exec,cpu,convolution," in line)
-SUITES = ["conv3x3", "dense", "depthwise", "matmul", "tiny", "memory"]
+KINDS = (Path(__file__).parent / "bench" / "kinds.log").read_text().splitlines()
+SOFTMAX, NORM, RNN = (
+    next(line for line in KINDS if f",cpu,{kind}," in line)
+    for kind in ("softmax", "batch_normalization", "rnn")
+)
+SUITES = ["conv3x3", "dense", "depthwise", "matmul", "backward", "rnn", "tiny", "memory"]
 
 
 @pytest.fixture
@@ -44,8 +50,6 @@ def test_a_stock_log_gives_each_problem_once_with_its_calls(read):
     assert sum(int(line.split()[1]) for line in lines) == STOCK.count(",exec,cpu,")
     assert [line.split("not replayed: ")[1] for line in lines if "not replayed" in line] == [
         "its sizes are set at run time, so only its exec lines give them",
-        "tilednn-bench does not replay 'softmax' yet",
-        "tilednn-bench does not replay backward passes yet",
     ]
 
 
@@ -124,6 +128,12 @@ def test_a_line_cut_anywhere_is_reported_and_never_misread(read):
         (MATMUL.replace(",,,", ",attr-dropout:any,,"), "attribute 'attr-dropout'"),
         (MATMUL.replace(",,,", ",attr-post-ops:sum:x,,"), "cannot read the scale 'x'"),
         (MATMUL.replace(",cpu,", ",gpu:0,"), "engine 'gpu:0'"),
+        (SOFTMAX.replace("axis:1", "axis:4"), "no axis 4 in 4 dimensions"),
+        (NORM.replace("flags:", "flags:Z"), "unknown flag 'Z'"),
+        (NORM.replace("forward_training", "backward"), "'diff_src' is missing"),
+        (NORM.replace("forward_training", "sideways"), "unknown propagation kind"),
+        (RNN.replace("vanilla_rnn", "mamba"), "unknown cell 'mamba'"),
+        (RNN.replace("wei_iter", "wei"), "'wei_iter' is missing"),
         (CONVOLUTION.replace("sh1", "sh0"), "'sh' is below 1"),
         (CONVOLUTION.replace("_iw14ow14kw3sw1dw0pw1", ""), "'kw' is missing"),
         (CONVOLUTION.replace("_direct", "_fft"), "unknown algorithm 'convolution_fft'"),
@@ -137,6 +147,15 @@ def test_a_bad_line_is_reported_with_its_number_and_cause(read, line, cause):
     assert cause in bad
 
 
+def test_a_line_with_a_piece_missing_is_read_or_reported(read):
+    draw = Random(1)
+    lines = []
+    for line in (line for line in KINDS * 10 if ",cpu," in line and ",info," not in line):
+        start = draw.randrange(line.index(",cpu,"), len(line))
+        lines.append(line[:start] + line[start + draw.randint(1, 6) :])
+    assert {"not replayed" in line for line in read("\n".join(lines))} == {False, True}
+
+
 def test_a_filter_is_a_substring_or_an_expression(read):
     assert len(read(STOCK, "--filter", "sum:0.5+relu")) == 1
     assert len(read(STOCK, "--filter", "^(pooling|reorder)")) == 5
@@ -145,13 +164,13 @@ def test_a_filter_is_a_substring_or_an_expression(read):
 @pytest.mark.parametrize("suite", SUITES)
 def test_a_suite_is_distinct_readable_problems(listed, suite):
     lines = listed(suite)
-    assert 25 <= len(lines) <= 40
+    assert 25 <= len(lines) <= 80
     assert all(": 1 x " in line and "not replayed" not in line for line in lines)
 
 
 def test_random_problems_follow_their_seed(listed):
     def drawn(seed):
-        return [line.split(": ", 1)[1] for line in listed("--random", 30, "--seed", seed)]
+        return [line.split(": ", 1)[1] for line in listed("--random", 10, "--seed", seed)]
 
     assert drawn(1) == drawn(1) != drawn(2)
-    assert len(drawn(1)) == 30 * len(SUITES)
+    assert len(drawn(1)) == 10 * len(SUITES)

@@ -41,7 +41,7 @@ class Result:
     implementations: list[str] = field(default_factory=list)
     error: float | None = None
     disagreement: str = ""
-    remark: str = ""  # On a difference that rounding explains.
+    remark: str = ""  # On a difference that is no fault of ours.
     steady: bool = True
     reason: str = ""  # Why it has no times.
 
@@ -141,18 +141,19 @@ def _fill(replays: Sequence[Replay], known: dict[int, Array]) -> None:
 
 
 def _run_forward(backwards: Sequence[Replay], problem: Problem) -> dict[int, Array]:
-    """Gives each side the workspace of its own forward pass. Returns what else they take from it."""
+    """Each side gets its own forward pass's workspace. Its other outputs come from the peer."""
     taken = {operand.argument for operand in backwards[0].problem.operands}
     outputs = [output for output in problem.outputs if output.argument in taken]
-    if not outputs and all(backward.workspace is None for backward in backwards):
+    if not outputs and not any(backward.workspace.size for backward in backwards):
         return {}
     with ExitStack() as owner:
         forwards = [Replay(owner, side.library, side.peer, problem) for side in backwards]
         _fill(forwards, {})
         for forward, backward in zip(forwards, backwards, strict=True):
             forward.run()
-            if backward.workspace is not None:
-                backward.workspace[:] = forward.workspace
+            if backward.workspace.size not in (0, forward.workspace.size):
+                raise NotReplayed(f"{backward.library.name}'s two passes differ in their workspace")
+            backward.workspace[:] = forward.workspace[: backward.workspace.size]
         return {output.argument: forwards[-1].read(output) for output in outputs}
 
 

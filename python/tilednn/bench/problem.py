@@ -6,10 +6,12 @@ from enum import Enum
 from string import ascii_lowercase
 from typing import TypeVar
 
-from .constants import DIFF, DST
+from .constants import DIFF, DIFF_SHIFT, DST
 
 Dims = tuple[int, ...]
 T = TypeVar("T")
+DESTINATIONS = {DST, DST + 1, DST + 2}
+GRADIENTS = {*range(DIFF, DIFF_SHIFT + 1)} - {DIFF + argument for argument in DESTINATIONS}
 GEMM = "sgemm"  # The one function that is no primitive.
 
 
@@ -32,7 +34,7 @@ class Operand:
     magnitude: float = field(default=1, compare=False)
     positive: bool = field(default=False, compare=False)
     coarse: bool = field(default=False, compare=False)  # Takes few values.
-    is_statistic: bool = field(default=False, compare=False)  # That a forward pass computes.
+    is_output: bool | None = field(default=None, compare=False)  # If its argument does not say.
 
 
 class Algorithm(str):
@@ -89,11 +91,12 @@ class Problem:
 
     @property
     def outputs(self) -> list[Operand]:
-        destinations = range(DST, DST + 3)
-        if self.forward:
-            gradients = (o for o in self.operands if o.argument in range(DIFF, 2 * DIFF + 1))
-            return [o for o in gradients if o.argument - DIFF not in destinations]
-        return [o for o in self.operands if o.argument in destinations or o.is_statistic]
+        def is_output(operand: Operand) -> bool:
+            if operand.is_output is not None:
+                return operand.is_output
+            return operand.argument in (GRADIENTS if self.forward else DESTINATIONS)
+
+        return list(filter(is_output, self.operands))
 
     @property
     def algorithms(self) -> set[str]:

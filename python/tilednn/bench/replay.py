@@ -4,7 +4,7 @@ import ctypes
 import mmap
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from ctypes import c_char_p, c_float, c_size_t, c_ssize_t
+from ctypes import c_char_p, c_size_t
 from dataclasses import replace
 
 import numpy as np
@@ -70,10 +70,10 @@ class Builder:
     def memory(self, descriptor: int, address: int) -> int:
         return self.create("memory", "memory_create", descriptor, self.library.engine, address)
 
-    def _array(self, element: type[c_ssize_t | c_float], values: Sequence[object]) -> int:
-        array = (element * len(values))(*values)
+    def _array(self, element: type[np.generic], values: Sequence[object]) -> int:
+        array = np.array(values, element)
         self.owner.callback(len, array)  # Keeps it alive.
-        return ctypes.addressof(array)
+        return int(array.ctypes.data)
 
     def resolve(self, argument: Argument) -> Value:
         match argument:
@@ -85,7 +85,7 @@ class Builder:
                 return self._hint
             case Several(items):
                 handles = [self.descriptor(item) for item in items if isinstance(item, Operand)]
-                return self._array(c_ssize_t, handles) if handles else self._array(c_float, items)
+                return self._array(np.intp, handles) if handles else self._array(np.float32, items)
             case Operand():
                 return self.descriptor(argument)
             case Algorithm() if self.library.name == PEER:  # Its CPU engine has no Winograd on x86.
@@ -123,7 +123,7 @@ class Builder:
         return (name.value or b"").decode()
 
     def execution_arguments(self, primitive_desc: int, memories: dict[int, int]) -> list[Value]:
-        table = self._array(c_ssize_t, [word for pair in memories.items() for word in pair])
+        table = self._array(np.intp, [word for pair in memories.items() for word in pair])
         primitive = self.create("primitive", "primitive_create", primitive_desc)
         return [primitive, self.library.stream, len(memories), table]
 
@@ -232,9 +232,10 @@ class Replay(Builder):
         return values
 
     @property
-    def workspace(self) -> NDArray[np.uint8] | None:
+    def workspace(self) -> NDArray[np.uint8]:
+        """Empty if there is none."""
         size = self._size(self._descriptors.get(c.WORKSPACE, 0))
-        return self._buffers[c.WORKSPACE][:size] if size else None
+        return self._buffers[c.WORKSPACE][:size] if size else np.empty(0, np.uint8)
 
     def run(self, count: int = 1) -> float:
         """Seconds per call."""

@@ -136,7 +136,7 @@ class Report:
                 text = f"Disagreement: {place}: {result.disagreement}"
                 console.print(_printable(text), style=STYLES["differs"])
             elif result.remark:
-                console.print(_printable(f"Rounding: {place}: {result.remark}"), style="dim")
+                console.print(_printable(f"Note: {place}: {result.remark}"), style="dim")
         agreed = [result for result in timed if not result.disagreement]
         steady = [result for result in agreed if result.steady]
         if steady:

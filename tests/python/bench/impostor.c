@@ -1,7 +1,12 @@
-// Passes for tileDNN, with an sgemm whose last output is off by $SGEMM_ERROR times itself.
-// Every other function comes from stock oneDNN, which this links.
+// Passes for tileDNN, with an sgemm whose last output is off by $SGEMM_ERROR times itself, and
+// primitives that add 0.001 to the first element of each <id> in $WRONG_ARGUMENTS. All else comes
+// from stock oneDNN, which this links.
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct version {
   int major, minor, patch;
@@ -11,6 +16,28 @@ struct version {
 const struct version* dnnl_version(void) {
   static const struct version version = {3, 13, 0, "tileDNN"};
   return &version;
+}
+
+struct argument {
+  int id;
+  void* memory;
+};
+
+int dnnl_memory_get_data_handle(void* memory, float** data);
+
+int dnnl_primitive_execute(void* primitive, void* stream, int count, struct argument* arguments) {
+  int (*stock)(void*, void*, int, struct argument*) = dlsym(RTLD_NEXT, "dnnl_primitive_execute");
+  const int status = stock(primitive, stream, count, arguments);
+  const char* wrong = getenv("WRONG_ARGUMENTS");
+  for (int i = 0; wrong && i < count; ++i) {
+    float* data = NULL;
+    char word[16];
+    snprintf(word, sizeof word, "<%d>", arguments[i].id);
+    if (!strstr(wrong, word)) continue;
+    dnnl_memory_get_data_handle(arguments[i].memory, &data);
+    data[0] += 0.001F;
+  }
+  return status;
 }
 
 int dnnl_sgemm(char transpose_a, char transpose_b, int64_t m, int64_t n, int64_t k, float alpha,

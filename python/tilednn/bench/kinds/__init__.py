@@ -86,7 +86,7 @@ def _problem(record: Record, reading: Reading, attribute_text: str) -> Problem:
         reading.flops,
         reading.terms,
         _label(record, step.operands),
-        reading.forward and _problem(record, reading.forward, ""),
+        _problem(record, reading.forward, "") if reading.forward else None,
     )
 
 

@@ -47,7 +47,7 @@ def _normalization(
     src = replace(src, coarse=record.is_backward and bool({"R", "A"} & set(letters)))
     statistics = []
     if "G" in letters or record.propagation != "forward_inference":
-        variance = replace(variance, is_statistic="G" not in letters)
+        variance = replace(variance, is_output="G" not in letters)
         statistics = [replace(variance, positive=True)]
         statistics += [replace(variance, argument=c.MEAN)] * ("M" not in letters)
     scale = [_plain(c.SCALE, (channels,))] * ("C" in letters)
@@ -64,8 +64,12 @@ def _normalization(
     forward = replace(reading.forward or reading, terms=terms, implied=implied)
     if not record.is_backward:
         return forward
-    learned = addend + (scale + shift) * (record.propagation == "backward")
-    implied = *statistics, *scale, *map(gradient, learned)
+    # Even for backward_data, oneDNN's batch normalization asks for these.
+    learned = (
+        replace(gradient(o), is_output=record.propagation == "backward") for o in scale + shift
+    )
+    known = (replace(statistic, is_output=False) for statistic in statistics)
+    implied = *known, *scale, *learned, *map(gradient, addend)
     return replace(reading, terms=terms, implied=implied, forward=forward)
 
 
