@@ -26,7 +26,7 @@ TEST_P(Addressing, AnyMemoryThatHoldsTheLastByteWillDo) {
     EXPECT_TRUE(is_right(problem, [&] {
       Execution execution(problem);
       for (auto& [arg, memory] : execution.arguments)
-        if (!is_any(problem.desc(arg)))
+        if (!is_any(problem.desc(arg)) && arg != DNNL_ARG_WORKSPACE)
           memory = flattened(memory, bytes_touched(memory.get_desc()));
       return execution.run();
     }));
@@ -64,7 +64,7 @@ TEST(HugeTensors, MoreThanTwoToThe31ElementsAreRead) {
   last_row[kLength - 1] = 3;
 
   const auto expect_last = [&](const dnnl::primitive_desc_base& descriptor, float last) {
-    std::vector<float> expected(kRows);
+    std::vector<double> expected(kRows);
     expected.back() = last;
     EXPECT_TRUE(run_on_buffers(descriptor, buffer.data(), last_row) == expected)
         << descriptor.impl_info_str();

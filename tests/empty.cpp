@@ -18,6 +18,41 @@ TEST(Empty, Convolution) {
   });
 }
 
+TEST(Empty, GradientsOfAConvolution) {
+  for_each_case(80, [](Random& random) {
+    Convolution shape = dense_shape(random, Size::kSmall);
+    if (random.chance(0.3)) shape.algorithm = Algorithm::deconvolution_direct;
+    *random.pick({&shape.batch, &shape.inputs, &shape.outputs}) = 0;
+    const Gradient gradient = random.pick({Gradient::kData, Gradient::kWeights});
+    EXPECT_TRUE(is_right(gradient_problem(random, dressed(random, shape), gradient)));
+  });
+}
+
+TEST(Empty, NormalizationHasGradientsOfZero) {
+  for_each_case(20, [](Random& random) {
+    using enum dnnl::normalization_flags;
+    const Normalization how{
+        random.pick({Normalization::kBatch, Normalization::kLayer, Normalization::kGroup}),
+        use_scale | use_shift | use_global_stats};
+    const Problem forward =
+        normalization_problem(random, {0, 6, 5}, how, Propagation::forward_training);
+    EXPECT_TRUE(is_right(forward));
+    EXPECT_TRUE(is_right(gradient_problem(random, forward)));
+  });
+}
+
+TEST(Empty, SumsAndSourcesOfAConcat) {
+  for_each_case(20, [](Random& random) {
+    Problem sum = reduction_problem(random, Algorithm::reduction_sum, {3, 0, 20}, {3, 1, 20}, 0, 0);
+    add_post_ops(random, sum, {PostOp::kEltwise, PostOp::kSum, PostOp::kBinary});
+    EXPECT_TRUE(is_right(sum));
+    Problem concat = concat_problem(random, {3, 4, 5}, int(random.between(0, 2)),
+                                    with_a_zero(random, {2, 17, 3}));
+    draw_layouts(random, concat, {kDst});
+    EXPECT_TRUE(is_right(concat));
+  });
+}
+
 TEST(Empty, WindowsThatHoldOnlyPadding) {
   for_each_case(60, [](Random& random) {
     const Axis all_padding{.input = 1, .kernel = 2, .before = 1, .after = 1, .gap = 1};
@@ -67,6 +102,8 @@ TEST(Empty, OperationsWithoutWeights) {
     const Dims planes = with_a_zero(random, {3, 20});
     for (Problem problem :
          {reorder_problem(random, dims),
+          softmax_problem(random, Algorithm::softmax_accurate, dims, 0),
+          sum_problem(random, dims, {1, 2}), prelu_problem(random, dims, Dims(dims.size(), 1)),
           eltwise_problem(random, dims, {PostOp::kEltwise, Algorithm::eltwise_exp}),
           binary_problem(random, Algorithm::binary_add, dims, random_broadcast(random, dims)),
           pooling_problem(random, {planes[0], planes[1], {{.input = 9, .kernel = 3}}})}) {

@@ -15,9 +15,8 @@ struct LongSums {
   std::vector<float> terms = std::vector<float>(std::max(rows, columns) * depth, term);
   std::vector<float> ones = std::vector<float>(columns * depth, 1);
 
-  void expect_all(const std::vector<float>& results, double expected,
-                  const std::string& what) const {
-    for (const float result : results) {
+  void expect_all(const auto& results, double expected, const std::string& what) const {
+    for (const double result : results) {
       ASSERT_NEAR(result, expected, tolerance * expected)
           << what << ": " << rows << " x " << columns << " sums of " << depth << " x " << term;
     }
@@ -64,6 +63,14 @@ struct LongSums {
            "depthwise convolution");
   }
 
+  void check_reductions(const char* order) {
+    for (const auto algorithm : {reduction_sum, reduction_mean, reduction_norm_lp_sum}) {
+      expect(dnnl::reduction::primitive_desc(cpu(), algorithm, dense({columns, depth}, order),
+                                             dense({columns, 1}), 1, 0),
+             "reduction " + name_of(algorithm), algorithm == reduction_mean ? double(depth) : 1);
+    }
+  }
+
   void check_average(const char* order) {
     for (const Dims& kernel : {Dims{1, depth}, Dims{512, depth / 512}}) {
       expect(dnnl::pooling_forward::primitive_desc(cpu(), kInference, pooling_avg_exclude_padding,
@@ -95,6 +102,8 @@ TEST(LongSums, ProductsDoNotStall) {
 
 TEST(LongSums, AveragesDoNotStall) { ones().check_average(""); }
 
+TEST(LongSums, ReductionsDoNotStall) { ones().check_reductions(""); }
+
 TEST(LongSums, ProductsDoNotDrift) {
   for_tenths([](LongSums& sums) {
     sums.check_sgemm();
@@ -103,14 +112,53 @@ TEST(LongSums, ProductsDoNotDrift) {
   });
 }
 
-TEST(LongSums, WindowsDoNotDrift) {
+TEST(LongSums, WindowsAndReductionsDoNotDrift) {
   for_tenths([](LongSums& sums) {
     if (sums.rows > 1) return;
     for (const char* order : {"", "a*b"}) {
       sums.check_long_kernel(order);
       sums.check_average(order);
     }
+    for (const char* order : {"", "ba"}) sums.check_reductions(order);
   });
+}
+
+TEST(LongSums, GradientsOfWeightsDoNotDrift) {
+  Random random(0);
+  for (const Problem& forward :
+       {inner_product_problem(random, {1 << 16, 3}, 5),
+        convolution_problem(random,
+                            {.batch = 4, .inputs = 3, .outputs = 5, .axes = {{128}, {128}}}),
+        convolution_problem(random, {.batch = 4, .axes = {{128}, {128}}, .groups = 5})}) {
+    Problem biased = forward;
+    add_bias(random, biased);
+    Problem problem = gradient_problem(random, biased, Gradient::kWeights);
+    std::ranges::fill(problem.values(kSrc), 1);
+    std::ranges::fill(problem.values(kDiffDst), 0.1f);
+    for (const auto& [arg, sums] : Execution(problem).run())
+      for (const double sum : sums) ASSERT_NEAR(sum, 6553.6, 6553.6 * 2e-5) << problem.describe();
+  }
+}
+
+// The mean square less the squared mean has no correct digit here.
+TEST(LongSums, NormalizationKeepsASmallVarianceBesideALargeMean) {
+  Random random(0);
+  using enum Normalization::Kind;
+  for (const auto& [kind, dims, order] :
+       std::vector<std::tuple<Normalization::Kind, Dims, const char*>>{
+           {kGroup, {1, 1, 512, 512}, ""},
+           {kGroup, {1, 4, 256, 256}, "a*b"},
+           {kBatch, {2, 2, 256, 256}, ""},
+           {kBatch, {2, 2, 256, 256}, "a*b"},
+           {kLayer, {1, 512 * 512}, ""}}) {
+    Problem problem = normalization_problem(random, dims, {.kind = kind, .epsilon = 0}, kInference);
+    for (const int arg : {kSrc, kDst}) problem.lay_out(arg, dense(dims, order));
+    std::vector<double>& src = problem.values(kSrc);
+    for (size_t i = 0; i < src.size(); ++i) src[i] = i % 2 ? 1001.25 : 999.25;
+    const std::vector<double> dst = Execution(problem).run().at(kDst);
+    for (size_t i = 0; i < dst.size(); ++i)
+      ASSERT_NEAR(dst[i], i % 2 ? 1 : -1, 2e-4) << problem.describe();
+  }
 }
 
 }  // namespace

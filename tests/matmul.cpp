@@ -126,7 +126,7 @@ void check_sgemm(Random& random, const MatrixSizes& sizes) {
         leading[kSrc], b.data(), leading[kWeights], beta, c.data(), leading[kDst]);
     dnnl::error::wrap_c_api(status, "dnnl_sgemm failed");
     c.check_surroundings();
-    return c.read();
+    return Outputs{{kDst, c.read()}};
   }));
 }
 

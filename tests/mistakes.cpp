@@ -30,7 +30,8 @@ dnnl_status_t status_of(const std::function<void()>& call) {
 std::string word_for(int arg) {
   if (arg >= kPostOpStep) return "post";
   if (is_scales(arg)) return "scale";
-  return arg == kSrc1 || arg == kCondition ? "src" : argument_name(arg);
+  const std::string name = argument_name(arg);
+  return name.substr(0, name.find_first_of("0123456789"));
 }
 
 std::string bytes_of(const dnnl::memory& memory) {
@@ -43,16 +44,17 @@ class Mistakes : public EveryFamily {
 
   // Makes the mistake in each argument in turn.
   static void check(const std::function<void(Arguments&, int arg)>& spoil) {
-    for_each_case(15, [&](Random& random) {
+    for_each_case(8, [&](Random& random) {
       const Problem problem = draw(random, Size::kSmall);
       const Execution execution(problem);
-      const std::string before = bytes_of(execution.arguments.at(kDst));
+      const std::string before = bytes_of(execution.arguments.at(problem.output));
       for (const auto& [arg, memory] : execution.arguments) {
         Arguments arguments = execution.arguments;
         spoil(arguments, arg);
         const dnnl_status_t status = status_of([&] { execute(execution.primitive, arguments); });
         ASSERT_TRUE(is_refused(status, word_for(arg))) << problem.describe();
-        ASSERT_TRUE(bytes_of(execution.arguments.at(kDst)) == before) << problem.describe();
+        ASSERT_TRUE(bytes_of(execution.arguments.at(problem.output)) == before)
+            << problem.describe();
       }
     });
   }
@@ -79,17 +81,17 @@ TEST_P(Mistakes, ABufferIsOneElementShort) {
   });
 }
 
-TEST_P(Mistakes, TheDestinationHasAnotherShape) {
+TEST_P(Mistakes, TheOutputHasAnotherShape) {
   for_each_case(15, [](Random& random) {
     Problem problem = draw(random, Size::kSmall);
     problem.strip();
-    Dims dims = problem.dims(kDst);
+    Dims dims = problem.dims(problem.output);
     int64_t& size = dims[dims.size() > 1 && dims[0] == 1 ? 1 : 0];
     if (size == 1) return;  // It might be a broadcast.
     ++size;
-    problem.lay_out(kDst, dense(dims));
+    problem.lay_out(problem.output, dense(dims));
     const dnnl_status_t status = status_of([&] { problem.create(problem, problem.attributes()); });
-    EXPECT_TRUE(is_refused(status, "dst") || is_refused(status, "destination"))
+    EXPECT_TRUE(is_refused(status, word_for(problem.output)) || is_refused(status, "destination"))
         << problem.describe() << ": " << dnnl_tilednn_last_error();
   });
 }

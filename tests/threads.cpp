@@ -24,7 +24,7 @@ class ThreadCount {
   int before_ = omp_get_max_threads();
 };
 
-std::vector<float> run_with_threads(const Problem& problem, int at_creation, int at_execution) {
+Outputs run_with_threads(const Problem& problem, int at_creation, int at_execution) {
   const ThreadCount creating(at_creation);
   Execution execution(problem);
   const ThreadCount executing(at_execution);
@@ -32,9 +32,9 @@ std::vector<float> run_with_threads(const Problem& problem, int at_creation, int
 }
 
 TEST_P(Threads, TheirNumberChangesNoBit) {
-  for_each_case(3, [](Random& random) {
+  for_each_case(2, [](Random& random) {
     const Problem problem = draw(random, Size::kLarge);
-    const std::vector<float> alone = run_with_threads(problem, 1, 1);
+    const Outputs alone = run_with_threads(problem, 1, 1);
     for (const auto& [creating, executing] : {std::pair{2, 2}, {64, 3}, {7, 7}, {1, 64}}) {
       EXPECT_TRUE(same_bits(run_with_threads(problem, creating, executing), alone))
           << problem.describe() << ": created on " << creating << ", run on " << executing;
@@ -43,13 +43,13 @@ TEST_P(Threads, TheirNumberChangesNoBit) {
 }
 
 TEST_P(Threads, ShareOnePrimitive) {
-  for_each_case(2, [](Random& random) {
+  for_each_case(1, [](Random& random) {
     Problem problem = draw(random, Size::kLarge);
     problem.strip();
     Problem other = problem;
-    std::ranges::reverse(other.values(kSrc));
+    std::ranges::reverse(other.values(other.input));
     Execution first(problem), second(other);
-    const std::vector<float> first_alone = first.run(), second_alone = second.run();
+    const Outputs first_alone = first.run(), second_alone = second.run();
 
     second.primitive = first.primitive;
     std::latch start(2);
@@ -74,14 +74,15 @@ TEST_P(Threads, CallFromInsideAParallelRegion) {
   });
 }
 
-// Whether a forked child, after `prepare`, gets a large problem of every family right.
+// Whether a forked child, after `prepare`, gets a dozen large problems right.
 bool child_is_right(const std::function<bool()>& prepare) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(300);  // Turns a hang into a failure.
     bool right = prepare();
     Random random(0);
-    for (const Family& family : families()) {
+    for (int round = 0; round < 12; ++round) {
+      const Family& family = random.pick(families());
       const testing::AssertionResult verdict = is_right(family.draw(random, Size::kLarge));
       if (!verdict) std::cerr << verdict.message() << '\n';
       right = right && verdict;

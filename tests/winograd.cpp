@@ -46,7 +46,7 @@ void check_layers(const std::function<void(Random&, Problem&)>& change) {
   });
 }
 
-void plant(Random& random, std::vector<float>& values, std::initializer_list<float> choices) {
+void plant(Random& random, std::vector<double>& values, std::initializer_list<float> choices) {
   for (int64_t left = random.size(3); left > 0; --left) {
     const float outlier = random.pick(choices);
     values[random.between(0, std::ssize(values) - 1)] = outlier;
@@ -59,7 +59,7 @@ void scale_pixels(Problem& problem, const std::function<float(int64_t, int64_t)>
   std::vector<float> factors(height * width);
   for (int64_t pixel = 0; pixel < height * width; ++pixel)
     factors[pixel] = factor(pixel / width, pixel % width);
-  std::vector<float>& values = problem.values(kSrc);
+  std::vector<double>& values = problem.values(kSrc);
   for (size_t i = 0; i < values.size(); ++i) values[i] *= factors[i % factors.size()];
 }
 
@@ -125,7 +125,7 @@ TEST(Winograd, StaysWithinItsBoundWhereMagnitudesVary) {
 // With one tap to a filter, no errors average out.
 TEST(Winograd, StaysWithinItsBoundOnSparseFilters) {
   check_layers([](Random& random, Problem& problem) {
-    std::vector<float>& weights = problem.values(kWeights);
+    std::vector<double>& weights = problem.values(kWeights);
     const int64_t length = std::ssize(weights) / problem.dims(kWeights)[0];
     std::ranges::fill(weights, 0);
     for (int64_t first = 0; first < std::ssize(weights); first += length)
@@ -137,7 +137,7 @@ TEST(Winograd, StaysWithinItsBoundOnSparseFilters) {
 TEST(Winograd, StaysWithinItsBoundOnPositiveValues) {
   check_layers([](Random&, Problem& problem) {
     for (const int arg : {kSrc, kWeights})
-      for (float& value : problem.values(arg)) value = 1 + value / 8;
+      for (double& value : problem.values(arg)) value = 1 + value / 8;
   });
 }
 
@@ -145,8 +145,8 @@ TEST(Winograd, TransformsNeitherOverflowNorUnderflow) {
   check_layers([](Random& random, Problem& problem) {
     const auto [src, weights] = random.pick<std::pair<int, int>>(
         {{127, -20}, {-20, 127}, {60, 58}, {-126, 20}, {20, -126}});
-    for (float& value : problem.values(kSrc)) value = std::ldexp(value, src);
-    for (float& value : problem.values(kWeights)) value = std::ldexp(value, weights);
+    for (double& value : problem.values(kSrc)) value = std::ldexp(value, src);
+    for (double& value : problem.values(kWeights)) value = std::ldexp(value, weights);
     problem.strip();
   });
 }
@@ -167,7 +167,8 @@ TEST(Winograd, ChosenWeightsSurviveABlobAndReorderBackUnchanged) {
       const Tensor plain(random_layout(random, problem.dims(kWeights)));
       reorder(restored, plain.memory());
       plain.check_surroundings();
-      EXPECT_TRUE(same_bits(plain.read(), problem.values(kWeights))) << problem.describe();
+      EXPECT_TRUE(same_bits(plain.read(), problem.operands.at(kWeights).stored()))
+          << problem.describe();
       return execution.run();
     }));
   });

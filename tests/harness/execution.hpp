@@ -12,14 +12,17 @@
 
 namespace harness {
 
+// The values of each written argument, in row-major order.
+using Outputs = std::map<int, std::vector<double>>;
+
 // A problem's primitive and arguments. Operands declared `any` go in and out through reorders.
+// A backward pass gets its workspace from a run of its forward pass.
 class Execution {
  public:
   explicit Execution(const Problem& problem);
 
-  // Returns the destination in row-major order. Throws if anything else was written.
-  std::vector<float> run();
-  const Tensor& destination() const { return tensors_.at(problem_.in_place ? kSrc : kDst); }
+  // Throws if anything but the outputs was written.
+  Outputs run();
 
   dnnl::primitive_desc_base descriptor;
   dnnl::primitive primitive;
@@ -36,16 +39,16 @@ class Execution {
 void reorder(const dnnl::memory& from, const dnnl::memory& to);
 
 // For operands too large to copy into a Problem. `weights` is used if the primitive has any.
-std::vector<float> run_on_buffers(const dnnl::primitive_desc_base& descriptor, void* src,
-                                  void* weights);
+std::vector<double> run_on_buffers(const dnnl::primitive_desc_base& descriptor, void* src,
+                                   void* weights);
 
 // Whether what `run` returns is the reference's result. A failure, or a crash on the way, prints
 // the problem on one line.
-testing::AssertionResult is_right(const Problem& problem,
-                                  const std::function<std::vector<float>()>& run);
+testing::AssertionResult is_right(const Problem& problem, const std::function<Outputs()>& run);
 testing::AssertionResult is_right(const Problem& problem);
 
-bool same_bits(const std::vector<float>& a, const std::vector<float>& b);
+bool same_bits(const std::vector<double>& a, const std::vector<double>& b);
+bool same_bits(const Outputs& a, const Outputs& b);
 
 // Names what this thread is about to run, should it crash.
 void announce(const Problem& problem);

@@ -19,10 +19,6 @@ int64_t random_channels(Random& random, int64_t most) {
   return random.chance(0.3) ? (channels + 15) / 16 * 16 : channels;
 }
 
-Propagation random_propagation(Random& random) {
-  return random.pick({Propagation::forward_inference, Propagation::forward_training});
-}
-
 Axis random_axis(Random& random, int64_t most_input, int64_t most_kernel) {
   Axis axis{.input = random.size(most_input),
             .kernel = random.chance(0.4) ? 3 : random.size(most_kernel),
@@ -260,7 +256,7 @@ Problem random_reorder(Random& random, Size size) {
 Problem random_eltwise(Random& random, Size size) {
   const PostOp function = random_function(random, random.pick(eltwise_algorithms()).algorithm);
   Problem problem = eltwise_problem(random, map_dims(random, size), function);
-  for (float& value : problem.values(kSrc)) value *= 8;
+  for (double& value : problem.values(kSrc)) value *= 8;
   draw_layouts(random, problem, {kDst});
   if (random.chance(0.3)) problem.make_in_place();
   add_post_ops(random, problem, {kBinary});
@@ -276,28 +272,12 @@ Problem random_binary(Random& random, Size size) {
   const bool ties = random.chance(0.3);  // For the comparisons; division meets zeros.
   for (const int arg : {kSrc, kSrc1}) {
     if (ties)
-      for (float& value : problem.values(arg)) value = std::round(3 * value);
+      for (double& value : problem.values(arg)) value = std::round(3 * value);
     if (random.chance(0.15)) problem.add_scales(random, arg, 0);
   }
   if (first == problem.dims(kDst) && random.chance(0.3)) problem.make_in_place();
   add_post_ops(random, problem, {kEltwise, kSum, kBinary});
   return problem;
-}
-
-const std::vector<Family>& families() {
-  static const std::vector<Family> all{{"Dense", random_dense_convolution},
-                                       {"Pointwise", random_pointwise_convolution},
-                                       {"Winograd", random_winograd_convolution},
-                                       {"Grouped", random_grouped_convolution},
-                                       {"Depthwise", random_depthwise_convolution},
-                                       {"Deconvolution", random_deconvolution},
-                                       {"Pooling", random_pooling},
-                                       {"InnerProduct", random_inner_product},
-                                       {"Matmul", random_matmul},
-                                       {"Reorder", random_reorder},
-                                       {"Eltwise", random_eltwise},
-                                       {"Binary", random_binary}};
-  return all;
 }
 
 }  // namespace harness

@@ -39,5 +39,6 @@ struct Family {
   Problem (*draw)(Random&, Size);
 };
 const std::vector<Family>& families();
+const std::vector<Family>& backward_families();
 
 }  // namespace harness

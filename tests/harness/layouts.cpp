@@ -81,6 +81,12 @@ std::vector<int64_t> broadcast_indices(const Dims& from, const Dims& to) {
   });
 }
 
+Dims broadcast_together(Dims first, const Dims& second) {
+  for (size_t axis = 0; axis < first.size(); ++axis)
+    if (first[axis] == 1) first[axis] = second[axis];
+  return first;
+}
+
 Dims index_at(int64_t position, const Dims& dims) {
   Dims index(dims.size());
   for (size_t axis = dims.size(); axis-- > 0; position /= dims[axis])
@@ -92,7 +98,7 @@ Desc dense(const Dims& dims, std::string_view order, DataType type) {
   return {dims, type, strides_in_order(dims, order)};
 }
 
-Desc any(const Dims& dims) { return {dims, kF32, Tag::any}; }
+Desc any(const Dims& dims, DataType type) { return {dims, type, Tag::any}; }
 
 bool is_any(const Desc& desc) { return desc.get_format_kind() == dnnl::memory::format_kind::any; }
 
@@ -167,7 +173,7 @@ std::string join(const Dims& dims, char separator) {
 
 std::string describe(const Desc& desc) {
   const Dims dims = desc.get_dims();
-  std::string name = join(dims, 'x') + ':';
+  std::string name = join(dims, 'x') + (desc.get_data_type() == kF64 ? ":f64:" : ":");
   if (is_any(desc)) return name + "any";
   const Dims strides = desc.get_strides(), padded = desc.get_padded_dims();
   const Dims blocks = desc.get_inner_blks(), block_axes = desc.get_inner_idxs();

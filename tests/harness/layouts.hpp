@@ -16,7 +16,7 @@ using Dims = dnnl::memory::dims;
 using Desc = dnnl::memory::desc;
 using Tag = dnnl::memory::format_tag;
 using DataType = dnnl::memory::data_type;
-constexpr DataType kF32 = DataType::f32;
+constexpr DataType kF32 = DataType::f32, kF64 = DataType::f64;
 
 int64_t product(const Dims& dims);
 
@@ -24,13 +24,14 @@ int64_t product(const Dims& dims);
 std::vector<int64_t> offsets(const Desc& desc, const Dims& dims);
 // For each element of a row-major `to`, the element of a row-major `from` that broadcasts to it.
 std::vector<int64_t> broadcast_indices(const Dims& from, const Dims& to);
+Dims broadcast_together(Dims first, const Dims& second);
 // The index of the `position`th element in row-major order.
 Dims index_at(int64_t position, const Dims& dims);
 
 // A dense layout. `order` names the outermost axes; the others follow, and after a '*' come the
 // innermost: "" is nchw, "a*b" is nhwc and "*ba" is hwio, at any rank.
 Desc dense(const Dims& dims, std::string_view order = "", DataType type = kF32);
-Desc any(const Dims& dims);
+Desc any(const Dims& dims, DataType type = kF32);
 bool is_any(const Desc& desc);
 
 Dims random_dims(Random& random, int64_t rank, int64_t most_elements);

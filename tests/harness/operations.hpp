@@ -5,7 +5,17 @@
 
 namespace harness {
 
-using Propagation = dnnl::prop_kind;
+inline Propagation random_propagation(Random& random) {
+  return random.pick({Propagation::forward_inference, Propagation::forward_training});
+}
+
+// A `Problem::differentiate` that needs nothing but `backward_of`.
+inline auto reading(const std::vector<int>& reads,
+                    const std::vector<int>& differentiated = {kSrc}) {
+  return [=](Random& random, const Problem& forward, Gradient) {
+    return backward_of(random, forward, reads, differentiated);
+  };
+}
 
 struct Convolution {
   int64_t batch = 1;
@@ -30,6 +40,22 @@ Problem matmul_problem(Random& random, const Dims& src, const Dims& weights);
 Problem reorder_problem(Random& random, const Dims& dims);
 Problem eltwise_problem(Random& random, const Dims& dims, const PostOp& function);
 Problem binary_problem(Random& random, Algorithm algorithm, const Dims& first, const Dims& second);
+
+Problem prelu_problem(Random& random, const Dims& dims, const Dims& weights);
+Problem sum_problem(Random& random, const Dims& dims, const std::vector<float>& factors);
+// The sources are `dims`, but for their `sizes` along `axis`.
+Problem concat_problem(Random& random, Dims dims, int axis, const Dims& sizes);
+Problem shuffle_problem(Random& random, const Dims& dims, int axis, int group_size);
+Problem lrn_problem(Random& random, const Dims& dims, const Lrn& lrn);
+Problem resampling_problem(Random& random, Algorithm algorithm, const Dims& src, const Dims& dst);
+Problem softmax_problem(Random& random, Algorithm algorithm, const Dims& dims, int axis);
+Problem normalization_problem(Random& random, const Dims& dims, const Normalization& how,
+                              Propagation propagation);
+Problem reduction_problem(Random& random, Algorithm algorithm, const Dims& src, const Dims& dst,
+                          float p, float epsilon);
+
+// The backward pass of `forward`, less its attributes, in the same layouts.
+Problem gradient_problem(Random& random, Problem forward, Gradient gradient = Gradient::kData);
 
 // One value for each output channel.
 void add_bias(Random& random, Problem& problem);

@@ -65,13 +65,34 @@ void draw_layouts(Random& random, Problem& problem, const std::vector<int>& may_
   const bool alike = random.chance(0.5);
   const Random data_layout(random.between(0, 1 << 30));
   for (auto& [arg, operand] : problem.operands) {
+    if (!operand.described) continue;
     Random same_draws = data_layout;
-    Random& source = alike && arg != kWeights && arg != kBias ? same_draws : random;
+    const bool is_weights = arg == kWeights || arg == kDiffWeights;
+    Random& source = alike && !is_weights && arg != kBias ? same_draws : random;
     operand.desc = random_layout(source, operand.dims, operand.desc.get_data_type());
-    if (std::ranges::count(may_be_any, arg) && random.chance(arg == kWeights ? 0.4 : 0.15))
-      operand.desc = any(operand.dims);
+    if (std::ranges::count(may_be_any, arg) && random.chance(is_weights ? 0.4 : 0.15))
+      operand.desc = any(operand.dims, operand.type());
   }
+  if (problem.in_place && is_any(problem.desc(problem.input))) problem.in_place = false;
+  if (problem.in_place) problem.make_in_place();
   problem.user_scratchpad = random.chance(0.5);
+}
+
+void redraw_layouts(Random& random, Problem& problem) {
+  std::vector<int> were_any;
+  for (const auto& [arg, operand] : problem.operands)
+    if (is_any(operand.desc)) were_any.push_back(arg);
+  draw_layouts(random, problem, were_any);
+}
+
+Problem in_doubles(Random& random, Problem problem) {
+  problem.widen();
+  redraw_layouts(random, problem);
+  for (auto& [arg, operand] : problem.operands) {
+    if (operand.type() != kF64) continue;
+    for (double& value : operand.values) value *= 1 + 0x1p-24 * random.fraction();
+  }
+  return problem;
 }
 
 void draw_attributes(Random& random, Problem& problem, int channel_mask) {

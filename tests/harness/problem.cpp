@@ -1,6 +1,9 @@
 #include "harness/problem.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "harness/reference.hpp"
 
 namespace harness {
 namespace {
@@ -26,13 +29,25 @@ std::string describe_post_op(const PostOp& post_op) {
 
 }  // namespace
 
+std::vector<double> Operand::stored() const {
+  std::vector<double> rounded = values;
+  if (type() == kF32)
+    for (double& value : rounded) value = float(value);
+  return rounded;
+}
+
 Operand& Problem::add(Random& random, int arg, const Desc& desc) {
   Operand& operand = operands[arg] = {desc.get_dims(), desc, {}};
+  operand.written = arg == output;
   operand.values.resize(product(operand.dims));
   const bool is_condition = desc.get_data_type() == DataType::s8;
-  for (float& value : operand.values)
+  for (double& value : operand.values)
     value = is_condition ? float(random.pick({0, 0, 0, 1, 2, -128})) : random.value();
   return operand;
+}
+
+void Problem::add_plain(Random& random, const std::map<int, Dims>& shapes) {
+  for (const auto& [arg, shape] : shapes) add(random, arg, dense(shape));
 }
 
 void Problem::add_scales(Random& random, int arg, int mask) {
@@ -40,7 +55,8 @@ void Problem::add_scales(Random& random, int arg, int mask) {
   Operand& scales = add(random, scales_of(arg), dense({product(shape)}));
   scales.dims = shape;
   scales.mask = mask;
-  for (float& scale : scales.values) scale = std::exp2(2 * scale);
+  scales.described = false;
+  for (double& scale : scales.values) scale = std::exp2(2 * scale);
 }
 
 void Problem::append(Random& random, const PostOp& post_op, const Dims& dims) {
@@ -56,15 +72,15 @@ void Problem::append(Random& random, const PostOp& post_op, const Dims& dims) {
     // The API gives these weights no descriptor: they are channels-last.
     const int every_axis = (1 << dims.size()) - 1;
     const int mask = random.pick({0, 2, every_axis, int(random.between(0, every_axis))});
-    add(random, of_post_op(index, kWeights), dense(masked(dims, mask), "a*b")).mask = mask;
+    Operand& weights = add(random, of_post_op(index, kWeights), dense(masked(dims, mask), "a*b"));
+    weights.mask = mask;
+    weights.described = false;
   }
 }
 
 void Problem::lay_out_all(const std::function<Desc(const Operand&)>& layout) {
-  for (auto& [arg, operand] : operands) {
-    const bool is_prelu_weights = arg > kPostOpStep && arg % kPostOpStep == kWeights;
-    if (!is_scales(arg) && !is_prelu_weights) operand.desc = layout(operand);
-  }
+  for (auto& [arg, operand] : operands)
+    if (operand.described) operand.desc = layout(operand);
   if (in_place) make_in_place();
 }
 
@@ -78,7 +94,26 @@ void Problem::strip() {
 
 void Problem::make_in_place() {
   in_place = true;
-  operands[kDst] = operands.at(kSrc);
+  lay_out(output, desc(input));
+}
+
+void Problem::widen() {
+  for (auto& [arg, operand] : operands) {
+    const bool is_prelu_weights = arg > kPostOpStep && !operand.described;
+    if (operand.type() != kF32 || is_scales(arg) || is_prelu_weights) continue;
+    operand.desc = is_any(operand.desc) ? any(operand.dims, kF64) : dense(operand.dims, "", kF64);
+  }
+}
+
+Problem Problem::forward_pass() const {
+  Problem pass = *forward;
+  if (operands.at(input).type() == kF64) pass.widen();
+  for (auto& [arg, operand] : pass.operands) {
+    if (has(arg) && !operand.written) operand.values = operands.at(arg).values;
+    const Desc like = desc(has(arg) ? arg : gradient_of(arg));
+    if (like.get_dims() == operand.dims && !is_any(like)) operand.desc = like;
+  }
+  return pass;
 }
 
 dnnl::primitive_attr Problem::attributes() const {
@@ -100,8 +135,8 @@ dnnl::primitive_attr Problem::attributes() const {
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(chain);
   if (user_scratchpad) attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  for (const int arg : {kSrc, kSrc1, kWeights, kDst})
-    if (has(scales_of(arg))) attributes.set_scales_mask(arg, operands.at(scales_of(arg)).mask);
+  for (const auto& [arg, operand] : operands)
+    if (is_scales(arg)) attributes.set_scales_mask(arg & ~DNNL_ARG_ATTR_SCALES, operand.mask);
   return attributes;
 }
 
@@ -111,6 +146,7 @@ bool Problem::reads_destination() const {
 
 std::string Problem::describe() const {
   std::string line = operation;
+  if (propagation == Propagation::forward_training) line += " training";
   for (size_t index = 0; index < post_ops.size(); ++index)
     line += (index == 0 ? " post-ops=" : "+") + describe_post_op(post_ops[index]);
   for (const auto& [arg, operand] : operands) {
@@ -122,11 +158,44 @@ std::string Problem::describe() const {
   return line + text(" TILEDNN_TEST_SEED=", current_seed());
 }
 
+Problem backward_of(Random& random, const Problem& forward, const std::vector<int>& reads,
+                    const std::vector<int>& differentiated) {
+  Problem problem{.operation = "backward " + forward.operation,
+                  .create = forward.create,
+                  .compute = forward.compute,
+                  .forward = std::make_shared<Problem>(forward),
+                  .input = kDiffDst,
+                  .output = gradient_of(differentiated[0]),
+                  .propagation = Propagation::backward,
+                  .user_scratchpad = forward.user_scratchpad};
+  problem.add(random, kDiffDst, forward.desc(kDst));
+  Results results;
+  for (const int arg : reads) {
+    if (!forward.has(arg)) continue;
+    Operand& operand = problem.operands[arg] = forward.operands.at(arg);
+    operand.values = operand.stored();
+    if (!std::exchange(operand.written, false)) continue;
+    if (is_any(operand.desc)) operand.desc = dense(operand.dims);
+    if (results.empty()) results = reference::results(forward);
+    std::ranges::transform(results.at(arg), operand.values.begin(), &Value::exact);
+  }
+  for (const int arg : differentiated) {
+    if (!forward.has(arg)) continue;
+    (problem.operands[gradient_of(arg)] = forward.operands.at(arg)).written = true;
+  }
+  return problem;
+}
+
 std::string argument_name(int arg) {
   if (arg >= kPostOpStep)
     return text("post-op", arg / kPostOpStep - 1, '.', argument_name(arg % kPostOpStep));
   if (is_scales(arg)) return argument_name(arg & ~DNNL_ARG_ATTR_SCALES) + ".scales";
-  static const std::map<int, std::string> names{{kSrc, "src"},
+  if (arg >= kFirstOfMany) return text("src", arg - kFirstOfMany);
+  static const std::map<int, std::string> names{{kMean, "mean"},
+                                                {kVariance, "variance"},
+                                                {kScale, "scale"},
+                                                {kShift, "shift"},
+                                                {kSrc, "src"},
                                                 {kSrc1, "src1"},
                                                 {kCondition, "src2"},
                                                 {kWeights, "weights"},
@@ -134,7 +203,10 @@ std::string argument_name(int arg) {
                                                 {kDst, "dst"},
                                                 {DNNL_ARG_WORKSPACE, "workspace"},
                                                 {DNNL_ARG_SCRATCHPAD, "scratchpad"}};
-  return names.at(arg);
+  if (names.contains(arg)) return names.at(arg);
+  for (const auto& [forward_arg, name] : names)
+    if (gradient_of(forward_arg) == arg) return "diff_" + name;
+  return text("argument ", arg);
 }
 
 }  // namespace harness

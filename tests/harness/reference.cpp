@@ -8,95 +8,34 @@ namespace {
 
 using enum dnnl::algorithm;
 
-constexpr int64_t kNowhere = -1;
-
 std::vector<double> broadcast(const Operand& operand, const Dims& to) {
-  if (operand.dims == to) return {operand.values.begin(), operand.values.end()};
-  std::vector<double> values;
-  for (const int64_t index : broadcast_indices(operand.dims, to))
-    values.push_back(operand.values[index]);
+  std::vector<double> stored = operand.stored(), values;
+  if (operand.dims == to) return stored;
+  for (const int64_t index : broadcast_indices(operand.dims, to)) values.push_back(stored[index]);
   return values;
-}
-
-// An operand times its scales.
-std::vector<double> input(const Problem& problem, int arg) {
-  std::vector<double> values = broadcast(problem.operands.at(arg), problem.dims(arg));
-  if (problem.has(scales_of(arg))) {
-    const auto scales = broadcast(problem.operands.at(scales_of(arg)), problem.dims(arg));
-    for (size_t i = 0; i < values.size(); ++i) values[i] *= scales[i];
-  }
-  return values;
-}
-
-// Adds one more term to each sum.
-Value plus(Value sum, Value term) {
-  if (sum.error != 0 && std::isfinite(term.exact))
-    term.error += sum_of_terms(term.exact, std::abs(term.exact), 0).error;
-  return harness::binary(binary_add, sum, term);
-}
-
-// For each tap of the window at `pixel`, the source pixel under it, or kNowhere.
-std::vector<int64_t> taps_at(const Dims& pixel, const Axes& axes, bool backwards) {
-  std::vector<int64_t> taps{0};
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const Axis& axis = axes[i];
-    const int64_t size = backwards ? axis.output() : axis.input;
-    std::vector<int64_t> longer;
-    for (const int64_t outer : taps) {
-      for (int64_t tap = 0; tap < axis.kernel; ++tap) {
-        const int64_t shift = tap * (axis.gap + 1) - axis.before;
-        int64_t at = pixel[i] * axis.stride + shift;
-        if (backwards)
-          at = (pixel[i] - shift) % axis.stride == 0 ? (pixel[i] - shift) / axis.stride : kNowhere;
-        longer.push_back(outer != kNowhere && at >= 0 && at < size ? outer * size + at : kNowhere);
-      }
-    }
-    taps = std::move(longer);
-  }
-  return taps;
-}
-
-Dims spatial(const Dims& dims) { return {dims.begin() + 2, dims.end()}; }
-
-double largest_magnitude(std::span<const double> values) {
-  double largest = 0;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
-  return largest;
-}
-
-double total_magnitude(std::span<const double> values) {
-  double total = 0;
-  for (const double value : values) total += std::abs(value);
-  return total;
-}
-
-// A tap that falls on padding may add nothing even when its weight is not finite.
-bool pads_a_non_finite_weight(std::span<const double> filter, const std::vector<int64_t>& taps) {
-  for (size_t i = 0; i < filter.size(); ++i)
-    if (!std::isfinite(filter[i]) && taps[i % taps.size()] == kNowhere) return true;
-  return false;
 }
 
 Value select(Value condition, Value chosen, Value otherwise) {
   return condition.exact != 0 ? chosen : otherwise;
 }
 
-void apply_post_op(const Problem& problem, size_t index, std::vector<Value>& values) {
+void apply_post_op(const Problem& problem, size_t index, Values& values) {
   const auto& [kind, algorithm, alpha, beta] = problem.post_ops[index];
   const auto operand_if_any = [&](int arg) {
-    return problem.has(arg) ? operand(problem, arg) : std::vector<Value>();
+    return problem.has(arg) ? operand(problem, arg, problem.dims(kDst)) : Values();
   };
   const auto second = operand_if_any(of_post_op(index, kind == PostOp::kPrelu ? kWeights : kSrc1));
   const auto condition = operand_if_any(of_post_op(index, kCondition));
-  const std::vector<float>& old = problem.operands.at(problem.in_place ? kSrc : kDst).values;
+  const std::vector<double> old =
+      problem.operands.at(problem.in_place ? problem.input : kDst).stored();
   for (size_t i = 0; i < values.size(); ++i) {
     Value& x = values[i];
     if (kind == PostOp::kEltwise)
-      x = eltwise(algorithm, x, alpha, beta);
+      x = harness::eltwise(algorithm, x, alpha, beta);
     else if (kind == PostOp::kSum)
       x = plus(x, harness::binary(binary_mul, {old[i]}, {alpha}));
     else if (kind == PostOp::kPrelu)
-      x = eltwise(eltwise_relu, x, second[i].exact, 0);
+      x = harness::eltwise(eltwise_relu, x, second[i].exact, 0);
     else if (algorithm == binary_select)
       x = select(condition[i], x, second[i]);
     else
@@ -106,79 +45,50 @@ void apply_post_op(const Problem& problem, size_t index, std::vector<Value>& val
 
 }  // namespace
 
-// With no axes, and the source's other dimensions as channels, this is an inner product too.
-std::vector<Value> convolution(const Problem& problem, const Axes& axes, Algorithm algorithm) {
-  const Dims &src_dims = problem.dims(kSrc), &dst_dims = problem.dims(kDst);
-  std::vector<Value> result(product(dst_dims));
-  if (result.empty()) return result;
-  const std::vector<double> src = input(problem, kSrc), weights = input(problem, kWeights);
-  const bool grouped = problem.dims(kWeights).size() > src_dims.size();
-  const int64_t groups = grouped ? problem.dims(kWeights)[0] : 1, filters = dst_dims[1] / groups;
-  const int64_t length = std::ssize(weights) / dst_dims[1];
-  const int64_t channels = length / product(each(axes, &Axis::kernel));
-  const int64_t src_pixels = axes.empty() ? 1 : product(spatial(src_dims));
-  const int64_t dst_pixels = product(spatial(dst_dims));
-  const bool may_be_winograd = algorithm == convolution_auto || algorithm == convolution_winograd;
-
-  const auto filter = [&](int64_t channel) {
-    return std::span(weights).subspan(channel * length, length);
-  };
-  std::vector<double> filter_magnitudes(dst_dims[1]), window;
-  for (int64_t channel = 0; channel < dst_dims[1]; ++channel)
-    filter_magnitudes[channel] = total_magnitude(filter(channel));
-
-  for (int64_t pixel = 0; pixel < dst_pixels; ++pixel) {
-    const auto taps =
-        taps_at(index_at(pixel, spatial(dst_dims)), axes, algorithm == deconvolution_direct);
-    for (int64_t part = 0; part < dst_dims[0] * groups; ++part) {  // Each group of each image.
-      window.clear();
-      for (int64_t plane = part * channels; plane < (part + 1) * channels; ++plane)
-        for (const int64_t tap : taps)
-          window.push_back(tap == kNowhere ? 0 : src[plane * src_pixels + tap]);
-      const double largest = may_be_winograd ? largest_magnitude(window) : 0;
-
-      for (int64_t plane = part * filters; plane < (part + 1) * filters; ++plane) {
-        const int64_t channel = plane % dst_dims[1];
-        Value sum = dot(window, filter(channel));
-        if (std::isfinite(sum.exact))
-          sum.error = std::max(sum.error, kWinogradBound * filter_magnitudes[channel] * largest);
-        else if (pads_a_non_finite_weight(filter(channel), taps))
-          sum = kUndetermined;
-        if (problem.has(kBias)) sum = plus(sum, {problem.operands.at(kBias).values[channel]});
-        result[plane * dst_pixels + pixel] = sum;
-      }
-    }
+Results results(const Problem& problem) {
+  precision = problem.operands.at(problem.output).type() == kF64 ? kDouble : kSingle;
+  Results all = problem.compute(problem);
+  Values& values = all.at(problem.output);
+  for (size_t index = 0; index < problem.post_ops.size(); ++index)
+    apply_post_op(problem, index, values);
+  if (problem.has(scales_of(kDst))) {
+    const auto scales = broadcast(problem.operands.at(scales_of(kDst)), problem.dims(kDst));
+    for (size_t i = 0; i < values.size(); ++i) values[i] = scaled(values[i], 1 / scales[i]);
   }
-  return result;
+  return all;
 }
 
-std::vector<Value> pooling(const Problem& problem, const Axes& axes, Algorithm algorithm) {
-  const Dims& dst_dims = problem.dims(kDst);
-  const std::vector<double> src = input(problem, kSrc);
-  const int64_t src_pixels = product(spatial(problem.dims(kSrc)));
-  const int64_t dst_pixels = product(spatial(dst_dims));
-  std::vector<Value> result(product(dst_dims));
-  for (int64_t pixel = 0; pixel < dst_pixels; ++pixel) {
-    std::vector<int64_t> taps = taps_at(index_at(pixel, spatial(dst_dims)), axes, false);
-    const double padded = std::erase(taps, kNowhere);
-    const double divisor = taps.size() + (algorithm == pooling_avg_include_padding ? padded : 0);
-    for (int64_t plane = 0; plane < dst_dims[0] * dst_dims[1]; ++plane) {
-      double largest = -kInfinity, sum = 0, magnitude = 0;
-      for (const int64_t tap : taps) {
-        const double x = src[plane * src_pixels + tap];
-        if (x > largest || std::isnan(x)) largest = x;
-        sum += x;
-        magnitude += std::abs(x);
-      }
-      result[plane * dst_pixels + pixel] =
-          algorithm == pooling_max ? Value{largest}
-                                   : sum_of_terms(sum / divisor, magnitude / divisor, 1);
-    }
+Values operand(const Problem& problem, int arg, const Dims& dims) {
+  const std::vector<double> plain = broadcast(problem.operands.at(arg), dims);
+  Values values(plain.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = {plain[i]};
+  if (problem.has(scales_of(arg))) {
+    const auto scales = broadcast(problem.operands.at(scales_of(arg)), dims);
+    std::ranges::transform(values, scales, values.begin(), scaled);
   }
-  return result;
+  return values;
 }
 
-std::vector<Value> matmul(const Problem& problem) {
+std::vector<double> input(const Problem& problem, int arg) {
+  std::vector<double> values = broadcast(problem.operands.at(arg), problem.dims(arg));
+  if (problem.has(scales_of(arg))) {
+    const auto scales = broadcast(problem.operands.at(scales_of(arg)), problem.dims(arg));
+    for (size_t i = 0; i < values.size(); ++i) values[i] *= scales[i];
+  }
+  return values;
+}
+
+Value plus(Value sum, Value term) {
+  if (sum.error != 0 && std::isfinite(term.exact))
+    term.error += sum_of_terms(term.exact, std::abs(term.exact), 0).error;
+  return harness::binary(binary_add, sum, term);
+}
+
+Value chained(Value gradient, Value slope) {
+  return slope.exact == 0 && !std::isfinite(gradient.exact) ? kUndetermined : gradient * slope;
+}
+
+Results matmul(const Problem& problem) {
   const auto batch = [&](int arg) {
     return Dims(problem.dims(arg).begin(), problem.dims(arg).end() - 2);
   };
@@ -188,7 +98,7 @@ std::vector<Value> matmul(const Problem& problem) {
   const int64_t rows = problem.dims(kDst).rbegin()[1], columns = problem.dims(kDst).back();
   const int64_t depth = problem.dims(kSrc).back();
 
-  std::vector<Value> result(product(problem.dims(kDst)));
+  Values result(product(problem.dims(kDst)));
   std::vector<double> column(depth);
   for (size_t matrix = 0; matrix < left_matrix.size(); ++matrix) {
     for (int64_t n = 0; n < columns; ++n) {
@@ -201,43 +111,79 @@ std::vector<Value> matmul(const Problem& problem) {
     }
   }
   if (problem.has(kBias))
-    std::ranges::transform(result, operand(problem, kBias), result.begin(), plus);
-  return result;
+    std::ranges::transform(result, operand(problem, kBias, problem.dims(kDst)), result.begin(),
+                           plus);
+  return {{kDst, result}};
 }
 
-std::vector<Value> binary(const Problem& problem, Algorithm algorithm) {
-  std::vector<Value> result = operand(problem, kSrc);
-  const std::vector<Value> second = operand(problem, kSrc1);
+Results binary(const Problem& problem, Algorithm algorithm) {
+  const Dims& dims = problem.dims(kDst);
+  Values result = operand(problem, kSrc, dims);
+  const Values second = operand(problem, kSrc1, dims);
   const bool selects = algorithm == binary_select;
-  const std::vector<Value> condition =
-      selects ? operand(problem, kCondition) : std::vector<Value>();
+  const Values condition = selects ? operand(problem, kCondition, dims) : Values();
   for (size_t i = 0; i < result.size(); ++i) {
     result[i] = selects ? select(condition[i], result[i], second[i])
                         : harness::binary(algorithm, result[i], second[i]);
   }
-  return result;
+  return {{kDst, result}};
 }
 
-std::vector<Value> operand(const Problem& problem, int arg) {
-  const std::vector<double> plain = broadcast(problem.operands.at(arg), problem.dims(kDst));
-  std::vector<Value> values(plain.size());
-  for (size_t i = 0; i < values.size(); ++i) values[i] = {plain[i]};
-  if (problem.has(scales_of(arg))) {
-    const auto scales = broadcast(problem.operands.at(scales_of(arg)), problem.dims(kDst));
-    std::ranges::transform(values, scales, values.begin(), scaled);
+Results eltwise(const Problem& problem, const PostOp& function) {
+  const auto& [kind, algorithm, alpha, beta] = function;
+  Values values = operand(problem, problem.has(kSrc) ? kSrc : kDst);
+  if (!problem.forward) {
+    for (Value& x : values) x = harness::eltwise(algorithm, x, alpha, beta);
+    return {{kDst, values}};
   }
-  return values;
+  const Values gradient = operand(problem, kDiffDst);
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = chained(gradient[i], derivative(algorithm, values[i], alpha, beta));
+  return {{kDiffSrc, values}};
 }
 
-std::vector<Value> result(const Problem& problem) {
-  std::vector<Value> values = problem.compute(problem);
-  for (size_t index = 0; index < problem.post_ops.size(); ++index)
-    apply_post_op(problem, index, values);
-  if (problem.has(scales_of(kDst))) {
-    const auto scales = broadcast(problem.operands.at(scales_of(kDst)), problem.dims(kDst));
-    for (size_t i = 0; i < values.size(); ++i) values[i] = scaled(values[i], 1 / scales[i]);
+Results prelu(const Problem& problem) {
+  const Dims& dims = problem.dims(kSrc);
+  const Values src = operand(problem, kSrc), slopes = operand(problem, kWeights, dims);
+  Values result(src.size());
+  if (!problem.forward) {
+    for (size_t i = 0; i < src.size(); ++i)
+      result[i] = harness::eltwise(eltwise_relu, src[i], slopes[i].exact);
+    return {{kDst, result}};
   }
-  return values;
+  const Values gradient = operand(problem, kDiffDst);
+  const std::vector<int64_t> slope_of = broadcast_indices(problem.dims(kWeights), dims);
+  std::vector<Sum> sums(product(problem.dims(kWeights)));
+  for (size_t i = 0; i < src.size(); ++i) {
+    result[i] = chained(gradient[i], derivative(eltwise_relu, src[i], slopes[i].exact, 0));
+    sums[slope_of[i]].add(chained(gradient[i], harness::binary(binary_min, src[i], {0})));
+  }
+  return {{kDiffSrc, result}, {kDiffWeights, totals(sums)}};
+}
+
+Results sum(const Problem& problem, const std::vector<float>& factors) {
+  std::vector<Sum> sums(product(problem.dims(kDst)));
+  for (int source = 0; source < std::ssize(factors); ++source) {
+    const Values terms = operand(problem, kFirstOfMany + source);
+    for (size_t i = 0; i < sums.size(); ++i) sums[i].add(terms[i] * Value{factors[source]});
+  }
+  return {{kDst, totals(sums)}};
+}
+
+Results concat(const Problem& problem, int axis) {
+  const Dims& dims = problem.dims(kDst);
+  std::vector<Values> sources;
+  for (int arg = kFirstOfMany; problem.has(arg); ++arg) sources.push_back(operand(problem, arg));
+  Values result;
+  const int64_t rows = product({dims.begin(), dims.begin() + axis});
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const Values& source : sources) {
+      const int64_t length = std::ssize(source) / rows;
+      result.insert(result.end(), source.begin() + row * length,
+                    source.begin() + (row + 1) * length);
+    }
+  }
+  return {{kDst, result}};
 }
 
 }  // namespace harness::reference

@@ -70,23 +70,26 @@ Tensor::Tensor(const Desc& desc)
       buffer_(bytes_touched(desc)),
       memory_(desc, cpu(), buffer_.data()) {}
 
-void Tensor::write(std::span<const float> values) {
-  const auto store = [&]<class T>(T* data) {
-    for (const int64_t offset : elements_and_padding_) data[offset] = 0;
-    for (size_t i = 0; i < elements_.size(); ++i) data[elements_[i]] = T(values[i]);
-  };
-  if (element_size_ == 1) return store(reinterpret_cast<int8_t*>(buffer_.data()));
-  store(data());
+template <class Function>
+void Tensor::with_typed_data(Function function) const {
+  if (element_size_ == 1) return function(reinterpret_cast<int8_t*>(buffer_.data()));
+  if (element_size_ == 8) return function(reinterpret_cast<double*>(buffer_.data()));
+  function(data());
 }
 
-std::vector<float> Tensor::read() const {
-  std::vector<float> values(elements_.size());
-  const auto load = [&](const auto* data) {
+void Tensor::write(std::span<const double> values) {
+  with_typed_data([&]<class T>(T* data) {
+    for (const int64_t offset : elements_and_padding_) data[offset] = 0;
+    for (size_t i = 0; i < elements_.size(); ++i) data[elements_[i]] = T(values[i]);
+  });
+}
+
+std::vector<double> Tensor::read() const {
+  std::vector<double> values(elements_.size());
+  with_typed_data([&](const auto* data) {
     for (size_t i = 0; i < values.size(); ++i) values[i] = data[elements_[i]];
-    return values;
-  };
-  if (element_size_ == 1) return load(reinterpret_cast<const int8_t*>(buffer_.data()));
-  return load(data());
+  });
+  return values;
 }
 
 void Tensor::check_surroundings() const {

@@ -37,7 +37,7 @@ class GuardedBuffer {
   std::span<std::byte> pages_;
 };
 
-// An f32 or s8 tensor whose last element is its buffer's last. Gaps hold poison.
+// An f32, f64 or s8 tensor whose last element is its buffer's last. Gaps hold poison.
 class Tensor {
  public:
   explicit Tensor(const Desc& desc);
@@ -45,13 +45,16 @@ class Tensor {
   const dnnl::memory& memory() const { return memory_; }
   float* data() const { return reinterpret_cast<float*>(buffer_.data()); }
   // Takes values in row-major order, and zeroes the padding.
-  void write(std::span<const float> values);
-  std::vector<float> read() const;
+  void write(std::span<const double> values);
+  std::vector<double> read() const;
   // Throws if padding is not zero, or a byte outside the tensor has changed.
   void check_surroundings() const;
   bool is_untouched() const;
 
  private:
+  template <class Function>
+  void with_typed_data(Function function) const;
+
   size_t element_size_;
   std::vector<int64_t> elements_, elements_and_padding_;
   GuardedBuffer buffer_;

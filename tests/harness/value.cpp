@@ -11,23 +11,24 @@ namespace {
 using enum dnnl::algorithm;
 
 // Error budgets, in units of roundoff.
-constexpr double kSumBudget = 16;       // Of the sum of the terms' magnitudes.
-constexpr double kFunctionBudget = 16;  // Of a transcendental function's result.
-constexpr double kArgumentBudget = 4;   // Of an argument that a function must first compute.
+constexpr double kOneSidedSumBudget = 48;  // Where no errors cancel as the terms do.
+constexpr double kSumBudget = 16;          // Of the sum of the terms' magnitudes.
+constexpr double kFunctionBudget = 16;     // Of a transcendental function's result.
+constexpr double kArgumentBudget = 4;      // Of an argument that a function must first compute.
 
-// Adds `roundings` roundings to f32, overflow included.
+// Adds `roundings` roundings, overflow included.
 Value rounded(Value x, double roundings) {
-  constexpr double kLargest = std::numeric_limits<float>::max();
   if (!std::isfinite(x.error)) return kUndetermined;
   if (!std::isfinite(x.exact)) return {x.exact, 0};
   const double size = std::abs(x.exact);
   if (roundings > 0 && size + x.error > 0)
-    x.error += roundings * kRoundoff * (size + x.error) + kDenormalStep;
-  if (size - x.error > kLargest) return {x.exact * kInfinity, 0};
-  return size + x.error > kLargest ? kUndetermined : x;
+    x.error += roundings * precision.roundoff * (size + x.error) + precision.denormal_step;
+  if (size - x.error > precision.largest) return {x.exact * kInfinity, 0};
+  return size + x.error > precision.largest ? kUndetermined : x;
 }
 
-// One IEEE 754 operation is exact if its operands are and its result fits.
+// One IEEE 754 operation is exact if its operands are and its result fits. The reference cannot
+// see whether an f64 result fits, but one that fits f32 was hardly rounded.
 Value rounded_once(Value x) {
   return x.error == 0 && double(float(x.exact)) == x.exact ? x : rounded(x, 1);
 }
@@ -50,8 +51,18 @@ Value through(Value x, double kink, Function f) {
 
 double maximum(double a, double b) { return a > b || std::isnan(a) ? a : b; }
 double minimum(double a, double b) { return a < b || std::isnan(a) ? a : b; }
-double logistic(double x) { return 1 / (1 + std::exp(-x)); }
-double softplus(double x) { return maximum(x, 0) + std::log1p(std::exp(-std::abs(x))); }
+double logistic(double x) { return std::exp(minimum(x, 0)) / (1 + std::exp(-std::abs(x))); }
+double softplus(double x, double alpha = 1) {
+  return (alpha * x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(alpha * x))) / alpha;
+}
+double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
+// gelu_tanh(x) = x * logistic(x * gelu_slope(x)). With `cubic` at 3, this is that argument's
+// derivative.
+double gelu_slope(double x, double cubic = 1) {
+  return std::sqrt(8 / std::numbers::pi) * (1 + cubic * 0.044715 * x * x);
+}
+double logistic_slope(double x) { return logistic(x) * logistic(-x); }
+double tanh_slope(double x) { return 4 * logistic_slope(2 * x); }
 
 double apply(Algorithm algorithm, double a, double b) {
   switch (algorithm) {
@@ -88,7 +99,7 @@ template <class Function>
 Value transcendental(Value x, Function f) {
   Value y = through(x, 0, f);
   const bool exact_limit = x.error == 0 && y.exact == 0 && (x.exact == 0 || std::isinf(x.exact));
-  if (!exact_limit && std::isfinite(y.exact)) y.error += kDenormalStep;
+  if (!exact_limit && std::isfinite(y.exact)) y.error += precision.denormal_step;
   return rounded(y, kFunctionBudget);
 }
 
@@ -97,8 +108,8 @@ template <class Function>
 Value composed(Value x, Function f) {
   if (!std::isfinite(x.exact)) return through(x, 0, f);
   const double size = std::abs(x.exact);
-  Value y = transcendental({x.exact, x.error + kArgumentBudget * kRoundoff * size}, f);
-  if (std::isfinite(y.exact)) y.error += kDenormalStep * std::min(size, 1000.0);
+  Value y = transcendental({x.exact, x.error + kArgumentBudget * precision.roundoff * size}, f);
+  if (std::isfinite(y.exact)) y.error += precision.denormal_step * std::min(size, 1000.0);
   return y;
 }
 
@@ -115,7 +126,7 @@ Value clip(Value x, double low, double high) {
 
 }  // namespace
 
-bool Value::admits(float result) const {
+bool Value::admits(double result) const {
   if (std::isinf(error)) return true;
   if (std::isnan(exact)) return std::isnan(result);
   return result == exact || std::abs(result - exact) <= error;
@@ -123,7 +134,8 @@ bool Value::admits(float result) const {
 
 Value sum_of_terms(double sum, double magnitude, int64_t terms) {
   if (!std::isfinite(sum) || magnitude == 0) return {sum, 0};
-  return {sum, kSumBudget * kRoundoff * magnitude + double(terms) * kDenormalStep};
+  return {sum,
+          kSumBudget * precision.roundoff * magnitude + double(terms) * precision.denormal_step};
 }
 
 Value dot(std::span<const double> a, std::span<const double> b) {
@@ -146,6 +158,44 @@ Value binary(Algorithm algorithm, Value a, Value b) {
   const bool rounds =
       divides || algorithm == binary_add || algorithm == binary_sub || algorithm == binary_mul;
   return rounds ? rounded_once(y) : rounded(y, 0);
+}
+
+void Sum::add(Value term) {
+  sum_ += term.exact;
+  magnitude_ += std::abs(term.exact);
+  error_ += term.error;
+  ++terms_;
+}
+
+Value Sum::total() const {
+  const double roundings = std::clamp<double>(double(terms_) - 1, 0, kOneSidedSumBudget);
+  const double own = std::isfinite(magnitude_) ? roundings * precision.roundoff * magnitude_ : 0;
+  return rounded({double(sum_), error_ + own}, 0);
+}
+
+Value Sum::mean() const { return total() / Value{double(terms_)}; }
+
+std::vector<Value> totals(const std::vector<Sum>& sums) {
+  std::vector<Value> values(sums.size());
+  std::ranges::transform(sums, values.begin(), &Sum::total);
+  return values;
+}
+
+Value operator+(Value a, Value b) { return rounded({a.exact + b.exact, a.error + b.error}, 2); }
+
+Value operator-(Value a, Value b) { return a + Value{-b.exact, b.error}; }
+
+Value operator*(Value a, Value b) {
+  const Value y{a.exact * b.exact,
+                std::abs(a.exact) * b.error + (std::abs(b.exact) + b.error) * a.error};
+  if (!std::isfinite(y.exact + y.error)) return binary(binary_mul, a, b);
+  return rounded({y.exact, y.error + precision.denormal_step}, 2);
+}
+
+Value operator/(Value a, Value b) { return rounded(binary(binary_div, a, b), 1); }
+
+Value power(Value x, double exponent) {
+  return transcendental(x, [&](double v) { return std::pow(v, exponent); });
 }
 
 Value scaled(Value x, double factor) {
@@ -194,82 +244,103 @@ Value eltwise(Algorithm algorithm, Value x, double alpha, double beta) {
     case eltwise_log:
       return transcendental(x, [](double v) { return std::log(v); });
     case eltwise_pow:
-      return binary(binary_mul, transcendental(x, [&](double v) { return std::pow(v, beta); }),
-                    {alpha});
+      return binary(binary_mul, power(x, beta), {alpha});
     case eltwise_soft_relu:
-      return composed(x, [&](double v) { return softplus(alpha * v) / alpha; });
+      return composed(x, [&](double v) { return softplus(v, alpha); });
     case eltwise_swish:
       return gated(x, [&](double v) { return logistic(alpha * v); });
     case eltwise_mish:
       return gated(x, [](double v) { return std::tanh(softplus(v)); });
     case eltwise_gelu_erf:
-      return gated(x, [](double v) { return std::erfc(-v / std::numbers::sqrt2) / 2; });
+      return gated(x, normal_cdf);
     case eltwise_gelu_tanh:
-      return gated(x, [](double v) {
-        return logistic(std::sqrt(8 / std::numbers::pi) * (v + 0.044715 * v * v * v));
-      });
+      return gated(x, [](double v) { return logistic(v * gelu_slope(v)); });
     default:
       throw std::logic_error("not an eltwise algorithm");
   }
 }
 
-// clang-format off
-#define NAMED(kind, name) NamedAlgorithm{kind##_##name, #name}
-// clang-format on
-
-const std::vector<NamedAlgorithm>& eltwise_algorithms() {
-  static const std::vector<NamedAlgorithm> all{NAMED(eltwise, relu),
-                                               NAMED(eltwise, tanh),
-                                               NAMED(eltwise, elu),
-                                               NAMED(eltwise, square),
-                                               NAMED(eltwise, abs),
-                                               NAMED(eltwise, sqrt),
-                                               NAMED(eltwise, linear),
-                                               NAMED(eltwise, soft_relu),
-                                               NAMED(eltwise, hardsigmoid),
-                                               NAMED(eltwise, logistic),
-                                               NAMED(eltwise, exp),
-                                               NAMED(eltwise, gelu_tanh),
-                                               NAMED(eltwise, swish),
-                                               NAMED(eltwise, log),
-                                               NAMED(eltwise, clip),
-                                               NAMED(eltwise, clip_v2),
-                                               NAMED(eltwise, pow),
-                                               NAMED(eltwise, gelu_erf),
-                                               NAMED(eltwise, round),
-                                               NAMED(eltwise, mish),
-                                               NAMED(eltwise, hardswish),
-                                               NAMED(eltwise, relu_use_dst_for_bwd),
-                                               NAMED(eltwise, tanh_use_dst_for_bwd),
-                                               NAMED(eltwise, elu_use_dst_for_bwd),
-                                               NAMED(eltwise, sqrt_use_dst_for_bwd),
-                                               NAMED(eltwise, logistic_use_dst_for_bwd),
-                                               NAMED(eltwise, exp_use_dst_for_bwd),
-                                               NAMED(eltwise, clip_v2_use_dst_for_bwd)};
-  return all;
-}
-
-const std::vector<NamedAlgorithm>& binary_algorithms() {
-  static const std::vector<NamedAlgorithm> all{
-      NAMED(binary, add),   NAMED(binary, sub), NAMED(binary, mul), NAMED(binary, div),
-      NAMED(binary, max),   NAMED(binary, min), NAMED(binary, ge),  NAMED(binary, gt),
-      NAMED(binary, le),    NAMED(binary, lt),  NAMED(binary, eq),  NAMED(binary, ne),
-      NAMED(binary, select)};
-  return all;
-}
-
-std::string name_of(Algorithm algorithm) {
-  static const std::vector<NamedAlgorithm> others{NAMED(convolution, direct),
-                                                  NAMED(convolution, auto),
-                                                  NAMED(convolution, winograd),
-                                                  NAMED(deconvolution, direct),
-                                                  NAMED(pooling, max),
-                                                  NAMED(pooling, avg_include_padding),
-                                                  NAMED(pooling, avg_exclude_padding)};
-  for (const auto* list : {&eltwise_algorithms(), &binary_algorithms(), &others})
-    for (const NamedAlgorithm& named : *list)
-      if (named.algorithm == algorithm) return named.name;
-  throw std::logic_error("an algorithm has no name");
+Value derivative(Algorithm algorithm, Value x, double alpha, double beta) {
+  const double v = x.exact;
+  // Which piece a NaN falls in is anyone's choice.
+  const auto piece = [&](Value slope) { return std::isnan(v) ? kUndetermined : slope; };
+  const auto of_gated = [&](auto gate, auto gate_slope) {
+    const Value second = composed(x, [&](double u) { return u * gate_slope(u); });
+    return std::isinf(v) || (std::isnan(second.exact) && !std::isnan(v))
+               ? kUndetermined
+               : composed(x, gate) + second;
+  };
+  // The slope of clip(alpha * x + beta, 0, 1), with `above` to its right.
+  const auto on_ramp = [&](Value slope, double above) {
+    const Value ramp = x * Value{alpha} + Value{beta};
+    if (ramp.admits(0) || ramp.admits(1)) return kUndetermined;
+    return piece(ramp.exact < 0 ? Value{0} : ramp.exact > 1 ? Value{above} : slope);
+  };
+  switch (algorithm) {
+    case eltwise_relu:
+    case eltwise_relu_use_dst_for_bwd:
+      return piece({v > 0 ? 1 : alpha});
+    case eltwise_clip:
+      return piece({double(alpha < v && v <= beta)});
+    case eltwise_clip_v2:
+    case eltwise_clip_v2_use_dst_for_bwd:
+      return piece({double(alpha < v && v < beta)});
+    case eltwise_abs:
+      return piece({double((v > 0) - (v < 0))});
+    case eltwise_square:
+      return x + x;
+    case eltwise_sqrt:
+      return Value{0.5} / eltwise(eltwise_sqrt, x);
+    case eltwise_sqrt_use_dst_for_bwd:
+      return Value{0.5} / x;
+    case eltwise_linear:
+      return piece({alpha});
+    case eltwise_hardsigmoid:
+      return on_ramp({alpha}, 0);
+    case eltwise_hardswish:
+      return on_ramp(Value{2 * alpha} * x + Value{beta}, 1);
+    case eltwise_tanh:
+      return composed(x, tanh_slope);
+    case eltwise_tanh_use_dst_for_bwd:
+      return Value{1} - x * x;
+    case eltwise_elu:
+      return piece(v > 0 ? Value{1} : Value{alpha} * eltwise(eltwise_exp, x));
+    case eltwise_elu_use_dst_for_bwd:
+      return piece(v > 0 ? Value{1} : x + Value{alpha});
+    case eltwise_logistic:
+      return transcendental(x, logistic_slope);
+    case eltwise_logistic_use_dst_for_bwd:
+      return x * (Value{1} - x);
+    case eltwise_exp:
+      return eltwise(eltwise_exp, x);
+    case eltwise_exp_use_dst_for_bwd:
+      return x;
+    case eltwise_log:
+      return Value{1} / x;
+    case eltwise_pow: {
+      const Value lowered = beta == 0 ? Value{0} : power(x, beta - 1);
+      return piece(std::isinf(lowered.exact) && v != 0 ? kUndetermined
+                                                       : Value{alpha * beta} * lowered);
+    }
+    case eltwise_soft_relu:
+      return composed(x, [&](double u) { return logistic(alpha * u); });
+    case eltwise_swish:
+      return of_gated([&](double u) { return logistic(alpha * u); },
+                      [&](double u) { return alpha * logistic_slope(alpha * u); });
+    case eltwise_mish:
+      return of_gated([](double u) { return std::tanh(softplus(u)); },
+                      [](double u) { return tanh_slope(softplus(u)) * logistic(u); });
+    case eltwise_gelu_erf:
+      return of_gated(normal_cdf, [](double u) {
+        return std::exp(-u * u / 2) / std::sqrt(2 * std::numbers::pi);
+      });
+    case eltwise_gelu_tanh:
+      return of_gated(
+          [](double u) { return logistic(u * gelu_slope(u)); },
+          [](double u) { return logistic_slope(u * gelu_slope(u)) * gelu_slope(u, 3); });
+    default:
+      throw std::logic_error("this algorithm has no derivative");
+  }
 }
 
 }  // namespace harness

@@ -1,19 +1,25 @@
-// The reference's arithmetic: f64 values that carry how far a correct f32 result may lie from them.
+// The reference's arithmetic: f64 values that carry how far a correct result may lie from them.
 #pragma once
 
 #include <cstdint>
 #include <limits>
-#include <oneapi/dnnl/dnnl.hpp>
 #include <span>
-#include <string>
 #include <vector>
+
+#include "harness/algorithms.hpp"
 
 namespace harness {
 
-using Algorithm = dnnl::algorithm;
+struct Precision {
+  double roundoff, denormal_step, largest;
+};
+constexpr Precision kSingle{0x1p-24, 0x1p-149, std::numeric_limits<float>::max()};
+// Four times the true roundoff: here the reference rounds as much as the library, and may differ
+// from it in the other direction.
+constexpr Precision kDouble{0x1p-51, 0x1p-1073, std::numeric_limits<double>::max()};
+// That of the results being judged. `reference::results` sets it.
+inline thread_local Precision precision = kSingle;
 
-constexpr double kRoundoff = 0x1p-24;
-constexpr float kDenormalStep = std::numeric_limits<float>::denorm_min();
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
@@ -21,7 +27,7 @@ struct Value {
   double exact = 0;
   double error = 0;
 
-  bool admits(float result) const;
+  bool admits(double result) const;
 };
 
 // Where rounding decides between a number, an infinity and NaN.
@@ -31,18 +37,34 @@ constexpr Value kUndetermined{0, kInfinity};
 Value sum_of_terms(double sum, double magnitude, int64_t terms);
 Value dot(std::span<const double> a, std::span<const double> b);
 
-Value eltwise(Algorithm algorithm, Value x, double alpha, double beta);
+// A sum of terms that carry errors of their own, and may all have one sign.
+class Sum {
+ public:
+  void add(Value term);
+  Value total() const;
+  Value mean() const;
+
+ private:
+  long double sum_ = 0;
+  double magnitude_ = 0, error_ = 0;
+  int64_t terms_ = 0;
+};
+
+std::vector<Value> totals(const std::vector<Sum>& sums);
+
+// Each allows two roundings, since a formula may be arranged in many ways.
+Value operator+(Value a, Value b);
+Value operator-(Value a, Value b);
+Value operator*(Value a, Value b);
+Value operator/(Value a, Value b);
+Value power(Value x, double exponent);
+
+Value eltwise(Algorithm algorithm, Value x, double alpha = 0, double beta = 0);
+// `x` is the function's argument, or its result for the `use_dst_for_bwd` algorithms.
+Value derivative(Algorithm algorithm, Value x, double alpha, double beta);
 // Every binary algorithm but select.
 Value binary(Algorithm algorithm, Value a, Value b);
 // A product that may be folded into other factors, or taken as a division.
 Value scaled(Value x, double factor);
-
-struct NamedAlgorithm {
-  Algorithm algorithm;
-  std::string name;
-};
-const std::vector<NamedAlgorithm>& eltwise_algorithms();
-const std::vector<NamedAlgorithm>& binary_algorithms();
-std::string name_of(Algorithm algorithm);
 
 }  // namespace harness
