@@ -1,7 +1,185 @@
 #include "cpu/kernels/cell.hpp"
 
-namespace tilednn::cpu::TILEDNN_ISA {
+#include "cpu/kernels/math.hpp"
 
-extern const CellKernels cell_kernels{};
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+namespace {
+
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector size = at_most(hn::Abs(x), 10), grown = expm1(size + size);
+  return hn::CopySignToAbs(grown / (grown + splat(2)), x);
+}
+
+HWY_INLINE Vector logistic(Vector x) {
+  const Vector odds = exp(clamp(x, splat(-170), splat(20))).value();
+  return odds / (odds + splat(1));
+}
+
+/// A vector of one sample's units.
+struct Units : Cell {
+  Dim row, col, count;
+
+  HWY_INLINE Vector get(const Real* records, Dim field) const {
+    return load(records + row * record_size + col + field, count);
+  }
+  HWY_INLINE Vector put(Real* records, Dim field, Vector value) const {
+    store(value, records + row * record_size + col + field, count);
+    return value;
+  }
+  HWY_INLINE void add(Real* records, Dim field, Vector value) const {
+    put(records, field, get(records, field) + value);
+  }
+
+  /// `sum` plus `x` times a peephole's weights.
+  HWY_INLINE Vector peep(int which, Vector x, Vector sum) const {
+    return peephole.data ? hn::MulAdd(load(&peephole(which, col), count), x, sum) : sum;
+  }
+  /// What the attention leaves of the update gate.
+  HWY_INLINE Vector unattended() const { return splat(attention.data ? 1 - attention(row, 0) : 1); }
+};
+
+template <void kStep(const Units&)>
+void over_units(const Cell& cell) {
+  Units v{cell};
+  for (v.row = 0; v.row < v.rows; ++v.row) {
+    for (v.col = 0; v.col < v.cols; v.col += kLanes) {
+      v.count = v.cols - v.col;
+      kStep(v);
+    }
+  }
+}
+
+// The slopes of the two squashing functions, from their results.
+HWY_INLINE Vector logistic_slope(Vector y) { return hn::NegMulAdd(y, y, y); }
+HWY_INLINE Vector tanh_slope(Vector y) { return hn::NegMulAdd(y, y, splat(1)); }
+
+template <Vector kActivation(Vector)>
+HWY_INLINE void plain(const Units& v) {
+  v.put(v.now, v.hidden, kActivation(v.get(v.now, 0)));
+}
+
+template <Vector kSlope(Vector)>
+HWY_INLINE void plain_gradient(const Units& v) {
+  v.put(v.diff, 0, v.get(v.diff, v.hidden) * kSlope(v.get(v.now, v.hidden)));
+}
+
+/// `x`, times `alpha` where the gate's sum is not positive.
+HWY_INLINE Vector rectified(const Units& v, Vector x) {
+  const Vector sum = v.get(v.now, 0);
+  if (v.alpha == 0) return hn::IfThenZeroElse(sum <= hn::Zero(d), x);
+  return hn::IfThenElse(sum > hn::Zero(d), x, x * splat(v.alpha));
+}
+
+HWY_INLINE void relu(const Units& v) { v.put(v.now, v.hidden, rectified(v, v.get(v.now, 0))); }
+
+HWY_INLINE void relu_gradient(const Units& v) {
+  v.put(v.diff, 0, rectified(v, v.get(v.diff, v.hidden)));
+}
+
+/// The gates are input, forget, candidate and output.
+HWY_INLINE void lstm(const Units& v) {
+  const Vector old = v.get(v.before, v.memory);
+  const Vector i = logistic(v.peep(0, old, v.get(v.now, 0)));
+  const Vector f = logistic(v.peep(1, old, v.get(v.now, v.gate)));
+  const Vector g = tanh(v.get(v.now, 2 * v.gate));
+  const Vector c = hn::MulAdd(f, old, i * g);
+  const Vector o = logistic(v.peep(2, c, v.get(v.now, 3 * v.gate)));
+  v.put(v.now, 0, i);
+  v.put(v.now, v.gate, f);
+  v.put(v.now, 2 * v.gate, g);
+  v.put(v.now, 3 * v.gate, o);
+  v.put(v.now, v.memory, c);
+  v.put(v.now, v.output, o * tanh(c));
+}
+
+HWY_INLINE void lstm_gradient(const Units& v) {
+  const Vector i = v.get(v.now, 0), f = v.get(v.now, v.gate);
+  const Vector g = v.get(v.now, 2 * v.gate), o = v.get(v.now, 3 * v.gate);
+  const Vector old = v.get(v.before, v.memory), c = v.get(v.now, v.memory), squashed = tanh(c);
+  const Vector dh = v.get(v.diff, v.output), carried = v.get(v.diff, v.memory);
+  const Vector d_o = v.put(v.diff, 3 * v.gate, dh * squashed * logistic_slope(o));
+  const Vector dc = v.peep(2, d_o, hn::MulAdd(dh * o, tanh_slope(squashed), carried));
+  const Vector di = v.put(v.diff, 0, dc * g * logistic_slope(i));
+  const Vector df = v.put(v.diff, v.gate, dc * old * logistic_slope(f));
+  v.put(v.diff, 2 * v.gate, dc * i * tanh_slope(g));
+  v.put(v.diff_before, v.memory, v.peep(0, di, v.peep(1, df, dc * f)));
+  if (!v.peephole.data) return;
+  v.put(v.diff, v.peeped, di * old);
+  v.put(v.diff, v.peeped + v.gate, df * old);
+  v.put(v.diff, v.peeped + 2 * v.gate, d_o * c);
+}
+
+/// A GRU's gates are update, reset and candidate. This opens the second, and returns it times `x`.
+HWY_INLINE Vector reset(const Units& v, Vector x) {
+  return v.put(v.now, v.gate, logistic(v.get(v.now, v.gate))) * x;
+}
+
+/// Returns the gradient of `x`.
+HWY_INLINE Vector reset_gradient(const Units& v, Vector x, Vector diff) {
+  const Vector r = v.get(v.now, v.gate);
+  v.put(v.diff, v.gate, diff * x * logistic_slope(r));
+  return diff * r;
+}
+
+HWY_INLINE void update(const Units& v, Vector candidate_sum) {
+  const Vector u = v.put(v.now, 0, logistic(v.get(v.now, 0))) * v.unattended();
+  const Vector o = v.put(v.now, 2 * v.gate, tanh(candidate_sum));
+  v.put(v.now, v.hidden, hn::MulAdd(u, v.get(v.before, v.hidden), hn::NegMulAdd(u, o, o)));
+}
+
+/// Returns the gradient of the candidate's sum.
+HWY_INLINE Vector update_gradient(const Units& v) {
+  const Vector open = v.get(v.now, 0), u = open * v.unattended(), o = v.get(v.now, 2 * v.gate);
+  const Vector dh = v.get(v.diff, v.hidden), du = dh * (v.get(v.before, v.hidden) - o);
+  v.put(v.diff, 0, du * v.unattended() * logistic_slope(open));
+  if (v.attention.data) v.put(v.diff, v.memory, hn::Neg(du * open));
+  v.add(v.diff_before, v.hidden, dh * u);
+  return v.put(v.diff, 2 * v.gate, hn::NegMulAdd(u, dh, dh) * tanh_slope(o));
+}
+
+HWY_INLINE void gru_reset(const Units& v) {
+  v.put(v.now, v.extra, reset(v, v.get(v.before, v.hidden)));
+}
+
+HWY_INLINE void gru_reset_gradient(const Units& v) {
+  v.add(v.diff_before, v.hidden,
+        reset_gradient(v, v.get(v.before, v.hidden), v.get(v.diff, v.extra)));
+}
+
+HWY_INLINE void gru_update(const Units& v) { update(v, v.get(v.now, 2 * v.gate)); }
+HWY_INLINE void gru_update_gradient(const Units& v) { update_gradient(v); }
+
+HWY_INLINE void late_reset_gru(const Units& v) {
+  update(v, v.get(v.now, 2 * v.gate) + reset(v, v.get(v.now, v.extra)));
+}
+
+HWY_INLINE void late_reset_gru_gradient(const Units& v) {
+  v.put(v.diff, v.extra, reset_gradient(v, v.get(v.now, v.extra), update_gradient(v)));
+}
+
+HWY_INLINE void pass_back(const Units& v) {
+  v.add(v.diff_before, v.hidden, v.get(v.diff, v.hidden));
+}
+
+template <void kForward(const Units&), void kBackward(const Units&)>
+constexpr CellPasses kPasses{over_units<kForward>, over_units<kBackward>};
+constexpr CellPasses kTanh = kPasses<plain<tanh>, plain_gradient<tanh_slope>>;
+constexpr CellPasses kLogistic = kPasses<plain<logistic>, plain_gradient<logistic_slope>>;
+
+}  // namespace
+
+extern const StencilKernels stencil_kernels;
+
+extern const CellKernels cell_kernels{kPasses<relu, relu_gradient>,
+                                      kTanh,
+                                      kLogistic,
+                                      kPasses<lstm, lstm_gradient>,
+                                      kPasses<gru_reset, gru_reset_gradient>,
+                                      kPasses<gru_update, gru_update_gradient>,
+                                      kPasses<late_reset_gru, late_reset_gru_gradient>,
+                                      over_units<pass_back>,
+                                      stencil_kernels};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,9 +1,43 @@
+// The cells of recurrent networks: all that happens to a hidden unit between two matrix products.
 #pragma once
 
-#include "cpu/kernels/grid.hpp"
+#include "cpu/kernels/stencil.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
-struct CellKernels {};
+/// One step of `cols` hidden units for `rows` samples, each of which has a record of fields.
+///
+/// A forward kernel finds the gates' sums in `now`, and leaves there all that its gradient needs.
+/// A backward kernel finds the gradients of the step's results in `diff`, writes those of the
+/// gates' sums there, and passes to `diff_before` what flows back without a product.
+struct Cell {
+  /// The first sample's records for this step and for the one before it, from the first unit.
+  Real *now, *before, *diff, *diff_before;
+  Dim record_size, rows, cols;
+
+  Dim gate;                           ///< from one gate's field to the next
+  Dim extra, memory, peeped, hidden;  ///< where the other fields start
+  Dim output;                         ///< an LSTM's: `hidden`, or `extra` before a projection
+
+  Grid<const Real> peephole{};   ///< by gate and unit, if there is one
+  Grid<const Real> attention{};  ///< by sample, if there is one
+  Real alpha;                    ///< a ReLU's slope below 0
+};
+
+using CellKernel = void (*)(const Cell&);
+
+struct CellPasses {
+  CellKernel forward, backward;
+};
+
+struct CellKernels {
+  CellPasses relu, tanh, logistic, lstm;
+  /// A GRU has a product between its two halves, unless that comes before the reset.
+  CellPasses gru_reset, gru_update, late_reset_gru;
+  /// `diff`'s hidden field is added to `diff_before`'s.
+  CellKernel pass_back;
+
+  const StencilKernels& stencil;
+};
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

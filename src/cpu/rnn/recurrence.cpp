@@ -1,0 +1,281 @@
+// A step is one or two stages. Each multiplies and then runs a cell, one panel of units at a time.
+#include "cpu/rnn/recurrence.hpp"
+
+#include "cpu/kernels/table.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/tile/panels.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
+namespace {
+
+constexpr double kCacheBytes = 800 << 10;  ///< of weights, that stay in a core's L2
+constexpr double kFarVectorCycles = 2.5, kGateCycles = 12, kForkCycles = 3000;
+
+/// An argument whose first two axes are the layer and the direction, if it is there.
+struct Tensor {
+  Tensor(const Operation& op, int id) : slot(op.slot(id)) {
+    if (slot != kNoSlot)
+      std::copy_n(op.layout(id).strides.begin(), strides.size(), strides.begin());
+  }
+  Grid<Real> in(const Buffers& buffers, Dim direction) const {
+    if (slot == kNoSlot) return {};
+    return {buffers.at<Real>(slot) + direction * strides[1], strides[2], strides[3]};
+  }
+
+  Slot slot;
+  std::array<Dim, 4> strides{};
+};
+
+/// One gate of a link, in the direction of the pass.
+struct Term {
+  Dim gate, from, to;
+  bool adds, has_bias;
+};
+
+struct Stage {
+  Factor weights;  ///< whose taps are the gates
+  Dim direction_stride, depth, cols, width;
+  SmallVector<Term, 4> terms;
+  CellKernel cell = nullptr;
+};
+
+std::array<CellPasses, 2> cells_of(const Operation& op, const ops::Network& net) {
+  const CellKernels& cells = kernels().cell;
+  if (net.is_lstm) return {cells.lstm};
+  if (net.resets_late) return {cells.late_reset_gru};
+  if (net.is_gru) return {cells.gru_reset, cells.gru_update};
+  if (op.activation == dnnl_eltwise_relu) return {cells.relu};
+  return {op.activation == dnnl_eltwise_tanh ? cells.tanh : cells.logistic};
+}
+
+class Recurrence final : public Plan {
+ public:
+  explicit Recurrence(const Operation& op)
+      : net_(op),
+        backward_(op.is_backward()),
+        tape_(op.slot(DNNL_ARG_WORKSPACE)),
+        diff_tape_(op.slot(DNNL_ARG_DIFF_SRC_LAYER)),
+        bias_(op, DNNL_ARG_BIAS),
+        peephole_(op, DNNL_ARG_WEIGHTS_PEEPHOLE),
+        attention_(op, DNNL_ARG_AUGRU_ATTENTION),
+        first_h_(op, backward_ ? DNNL_ARG_DIFF_DST_ITER : DNNL_ARG_SRC_ITER),
+        first_c_(op, backward_ ? DNNL_ARG_DIFF_DST_ITER_C : DNNL_ARG_SRC_ITER_C),
+        last_h_(op, backward_ ? DNNL_ARG_DIFF_SRC_ITER : DNNL_ARG_DST_ITER),
+        last_c_(op, backward_ ? DNNL_ARG_DIFF_SRC_ITER_C : DNNL_ARG_DST_ITER_C),
+        alpha_(op.alpha) {
+    for (const Link& link : links_of(net_)) add(op, link);
+    const std::array<CellPasses, 2> cells = cells_of(op, net_);
+    for (int i = 0; i < stages_.size(); ++i)
+      stages_[i].cell = backward_ ? cells[stages_.size() - 1 - i].backward : cells[i].forward;
+  }
+
+  /// Directions and samples never meet, so threads that share those out need not wait for each
+  /// other; but then each reads all the weights. Otherwise they share out each stage's units.
+  void run(const Buffers& buffers) const override {
+    const Dim directions = net_.directions, batch = net_.batch;
+    const double alone = step_cycles(batch, 1);
+    const int threads = threads_for(alone * double(directions * net_.steps));
+    const Dim pieces = std::min(batch, ceil_div(threads, directions)), tasks = directions * pieces;
+    const double by_tasks = ceil_div(tasks, threads) * step_cycles(ceil_div(batch, pieces), 1);
+    const double by_units = step_cycles(batch, threads) + stages_.size() * kForkCycles;
+    if (threads > 1 && directions * by_units < by_tasks) {
+      for (Dim direction = 0; direction < directions; ++direction)
+        run_sequence({buffers, direction, {0, batch}, threads_for(alone)});
+      return;
+    }
+    const int parts = static_cast<int>(std::min<Dim>(threads, tasks));
+    parallel_for(parts, [&](int part) {
+      for (Dim task = part; task < tasks; task += parts)
+        run_sequence({buffers, task / pieces, Range{0, batch}.piece(task % pieces, pieces), 1});
+    });
+  }
+
+ private:
+  struct Sequence {
+    const Buffers& buffers;
+    Dim direction;
+    Range samples;
+    int threads;
+  };
+
+  void add(const Operation& op, const Link& link) {
+    const Layout& weights = op.layout(link.weights);
+    const WeightsAxes axes(weights, backward_);
+    if (link.stage == stages_.size()) {
+      const Factor factor =
+          weights_factor(op, link.weights, axes.lanes, axes.depth, weights.strides[3]);
+      const Dim cols = weights.dims[axes.lanes];
+      stages_.push_back({factor, weights.strides[1], weights.dims[axes.depth], cols,
+                         factor.panel ? factor.panel : panel_width(std::max<Dim>(cols, 1))});
+    }
+    Stage& stage = stages_.back();
+    for (Dim gate = link.gates.begin; gate < link.gates.end; ++gate) {
+      const Dim to = link.to + (gate - link.gates.begin) * net_.units;
+      stage.terms.push_back(backward_ ? Term{gate, to, link.from, link.stage == 0}
+                                      : Term{gate, link.from, to, to < net_.extra,
+                                             to == net_.extra && op.has(DNNL_ARG_BIAS)});
+      weight_vectors_ += double(stage.depth * ceil_div(stage.cols, kernels().lanes));
+    }
+  }
+
+  double step_cycles(Dim samples, int threads) const {
+    const int lanes = kernels().lanes;
+    const double vectors = weight_vectors_ / threads;
+    const double reading = vectors * lanes * sizeof(Real) <= kCacheBytes ? 1 : kFarVectorCycles;
+    return vectors * std::max(0.5 * double(samples), reading) +
+           kGateCycles * double(samples * net_.gates * ceil_div(net_.units, Dim{lanes} * threads));
+  }
+
+  Real* records(const Sequence& s, Slot tape, Dim step) const {
+    if (tape == kNoSlot) return nullptr;
+    return s.buffers.at<Real>(tape) + net_.record(s.direction, net_.time(s.direction, step)) +
+           s.samples.begin * net_.record_size;
+  }
+
+  Cell cell_at(const Sequence& s, Dim step, Range units) const {
+    const auto from_unit = [&](Slot tape, Dim at) {
+      return tape == kNoSlot ? nullptr : records(s, tape, at) + units.begin;
+    };
+    Cell cell{.now = from_unit(tape_, step),
+              .before = from_unit(tape_, step - 1),
+              .diff = from_unit(diff_tape_, step),
+              .diff_before = from_unit(diff_tape_, step - 1),
+              .record_size = net_.record_size,
+              .rows = s.samples.size(),
+              .cols = units.size(),
+              .gate = net_.units,
+              .extra = net_.extra,
+              .memory = net_.memory,
+              .peeped = net_.peeped,
+              .hidden = net_.hidden,
+              .output = net_.projects ? net_.extra : net_.hidden,
+              .alpha = alpha_};
+    if (peephole_.slot != kNoSlot)
+      cell.peephole = peephole_.in(s.buffers, s.direction).from(0, units.begin);
+    if (attention_.slot != kNoSlot && step < net_.steps) {
+      const Grid<const Real> by_time{s.buffers.at<Real>(attention_.slot), attention_.strides[0],
+                                     attention_.strides[1]};
+      cell.attention = {&by_time(net_.time(s.direction, step) - 1, s.samples.begin),
+                        by_time.col_stride};
+    }
+    return cell;
+  }
+
+  void multiply(const Sequence& s, const Stage& stage, const Real* from, Real* to,
+                Range units) const {
+    const Factor& weights = stage.weights;
+    const Dim within = units.begin % stage.width;
+    const Real* b = s.buffers.at<Real>(weights.slot) + s.direction * stage.direction_stride +
+                    weights.offset(units.begin - within, 0, 0) + within * weights.stride;
+    const bool dots = !weights.panel && weights.depth_stride == 1;
+    Tile tile{.a_rows = {nullptr, net_.record_size},
+              .a_step = 1,
+              .b_step = dots ? weights.stride : weights.depth_stride,
+              .depth = stage.depth,
+              .c_rows = {nullptr, net_.record_size},
+              .rows = s.samples.size(),
+              .cols = units.size()};
+    const auto kernel = dots ? kernels().tile.dots : kernels().tile.outer;
+    for (const Term& term : stage.terms) {
+      tile.a = from + term.from;
+      tile.b = b + term.gate * weights.tap_stride;
+      tile.c = to + term.to + units.begin;
+      tile.finish.beta = term.adds;
+      tile.finish.bias =
+          term.has_bias ? &bias_.in(s.buffers, s.direction)(net_.gates, units.begin) : nullptr;
+      kernel(tile);
+    }
+  }
+
+  /// At its two ends, a backward pass has a cell with no product, and a product with no cell.
+  void run_stage(const Sequence& s, int index, Dim step) const {
+    const Stage& stage = stages_[index];
+    const Slot tape = backward_ ? diff_tape_ : tape_;
+    const Dim from = index > 0 ? step : backward_ ? step + 1 : step - 1;
+    const bool has_product = from < net_.steps, has_cell = stage.cell && step >= 0;
+    const Dim count = has_cell ? net_.units : has_product ? stage.cols : 0;
+    const Dim lines = ceil_div(count, kLineFloats);
+    const int parts = static_cast<int>(std::clamp<Dim>(lines, 1, s.threads));
+    parallel_for(parts, [&](int part) {
+      const Range piece = Range{0, lines}.piece(part, parts);
+      const Range mine{piece.begin * kLineFloats, std::min(count, piece.end * kLineFloats)};
+      const Range panels{mine.begin / stage.width, ceil_div(mine.end, stage.width)};
+      for (Dim i = 0; i < panels.size(); ++i) {
+        // Back and forth, so that the weights that were read last are read first.
+        const Dim panel = step & 1 ? panels.end - 1 - i : panels.begin + i;
+        const Range units = mine & Range{panel * stage.width, (panel + 1) * stage.width};
+        if (has_product) multiply(s, stage, records(s, tape, from), records(s, tape, step), units);
+        if (has_cell) stage.cell(cell_at(s, step, units));
+      }
+    });
+  }
+
+  void run_sequence(const Sequence& s) const {
+    const Dim steps = net_.steps, rows = s.samples.size();
+    const auto field = [&](Dim step, Dim start) {
+      return Grid<Real>{records(s, backward_ ? diff_tape_ : tape_, step) + start, net_.record_size};
+    };
+    const auto rows_of = [&](const Tensor& state) {
+      return state.in(s.buffers, s.direction).from(s.samples.begin, 0);
+    };
+    const auto load = [&](const Tensor& state, Grid<Real> to, Dim cols) {
+      if (state.slot == kNoSlot) return clear(to, rows, cols);
+      kernels().map.copy(rows_of(state), to, rows, cols);
+    };
+    const auto save = [&](Grid<Real> from, const Tensor& state, Dim cols) {
+      if (state.slot != kNoSlot) kernels().map.copy(from, rows_of(state), rows, cols);
+    };
+
+    const Dim first = backward_ ? steps - 1 : -1, last = backward_ ? -1 : steps - 1;
+    if (net_.is_lstm) load(first_c_, field(first, net_.memory), net_.units);
+    if (backward_) {
+      // Each step's gradient holds the part from the layer above, and the rest is added to it.
+      clear(field(last, net_.hidden), rows, net_.states);
+      load(first_h_, field(steps, net_.hidden), net_.outputs);
+      kernels().cell.pass_back(cell_at(s, steps, {0, net_.outputs}));
+    } else {
+      load(first_h_, field(first, net_.hidden), net_.states);
+    }
+    for (Dim i = 0; i < steps; ++i)
+      for (int stage = 0; stage < stages_.size(); ++stage)
+        run_stage(s, stage, backward_ ? steps - 1 - i : i);
+    if (backward_ && last_h_.slot != kNoSlot) run_stage(s, 0, -1);
+    save(field(last, net_.hidden), last_h_, backward_ ? net_.states : net_.outputs);
+    save(field(last, net_.memory), last_c_, net_.units);
+  }
+
+  ops::Network net_;
+  bool backward_;
+  Slot tape_, diff_tape_;
+  Tensor bias_, peephole_, attention_;
+  Tensor first_h_, first_c_, last_h_, last_c_;  ///< in the order of the pass
+  Real alpha_;
+  SmallVector<Stage, 2> stages_;
+  double weight_vectors_ = 0;
+};
+
+}  // namespace
+
+SmallVector<Link, 2> links_of(const ops::Network& net) {
+  constexpr int kIter = DNNL_ARG_WEIGHTS_ITER;
+  const Link first{0, kIter, {0, net.is_gru ? 2 : net.gates}, net.hidden, 0};
+  if (net.projects) return {first, {1, DNNL_ARG_WEIGHTS_PROJECTION, {0, 1}, net.extra, net.hidden}};
+  if (net.resets_late) return {first, {0, kIter, {2, 3}, net.hidden, net.extra}};
+  if (net.is_gru) return {first, {1, kIter, {2, 3}, net.extra, 2 * net.units}};
+  return {first};
+}
+
+bool steps_read_in_place(const ops::Network& net, const Layout& weights, WeightsAxes axes) {
+  constexpr Dim kFewSamples = 2, kFewUses = 32, kFewSteps = 4;
+  const bool is_brief = net.steps <= kFewSteps && net.steps * net.batch <= kFewUses;
+  if (weights.strides[axes.depth] == 1) return is_brief || net.batch <= kFewSamples;
+  const Kernels& table = kernels();
+  return is_brief && weights.strides[axes.lanes] == 1 &&
+         (!table.tile.reads_whole_vectors || weights.dims[axes.lanes] % table.lanes == 0);
+}
+
+std::unique_ptr<Plan> plan_recurrence(const Operation& op) {
+  return std::make_unique<Recurrence>(op);
+}
+
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

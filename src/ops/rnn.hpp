@@ -1,0 +1,57 @@
+// Recurrent networks: their sizes, and the tape on which a pass records every step.
+#pragma once
+
+#include "ops/operations.hpp"
+
+namespace tilednn::ops {
+
+/// An RNN's tensors, or their gradients. One that is left out is null or empty.
+struct Recurrent {
+  const Layout *src_layer, *src_iter, *src_iter_c, *attention;
+  const Layout *weights_layer, *weights_iter, *peephole, *projection, *bias;
+  const Layout *dst_layer, *dst_iter, *dst_iter_c;
+};
+
+struct Recurrence {
+  dnnl_alg_kind_t cell;
+  dnnl_rnn_direction_t direction;
+  unsigned flags;
+  dnnl_alg_kind_t activation = dnnl_alg_kind_undef;
+  float alpha = 0, beta = 0;
+};
+
+/// Only a backward pass has `gradients`.
+Operation rnn(Pass, const Recurrence&, const Recurrent& tensors, const Recurrent* gradients,
+              const Attributes&);
+
+/// The tape has a record for each layer, direction, time and sample, and one time to spare at each
+/// end for the initial states. Training keeps it as the workspace; a backward pass writes the
+/// gradient of each value at the same place of a second tape.
+struct Network {
+  explicit Network(const Operation&);
+
+  bool is_reversed(Dim direction) const { return direction > 0 || starts_reversed; }
+  /// The index along the tape's time of a direction's step, from -1 to `steps`.
+  Dim time(Dim direction, Dim step) const {
+    return is_reversed(direction) ? steps - step : step + 1;
+  }
+  /// Where the first sample's record starts in a layer's tape.
+  Dim record(Dim direction, Dim time) const {
+    return (direction * (steps + 2) + time) * batch * record_size;
+  }
+  Layout tape(Dim of_layers) const;
+
+  bool is_lstm, is_gru, resets_late, starts_reversed, projects;
+  Dim layers, directions, steps, batch, gates;
+  /// Channels: of a layer's input, of the state that a step reads, of a gate, and of the output.
+  Dim inputs, states, units, outputs;
+
+  /// Where a record's fields start. Its gates come first, `units` apart.
+  Dim extra;   ///< what a projection reads; a GRU's state after the reset, or product before it
+  Dim memory;  ///< an LSTM's `c`; the terms of an attention's gradient
+  Dim peeped;  ///< the terms of the three peepholes' gradients
+  Dim hidden;
+  Dim record_size;
+};
+
+}  // namespace tilednn::ops
