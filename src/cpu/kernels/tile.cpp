@@ -32,7 +32,6 @@ HWY_INLINE void multiply(const Tile& tile, Dim row, const Real* ahead, Dim ahead
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
     a[r] = tile.a + tile.a_rows[row + r];
     forget(a[r]);
-    TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
   }
   const auto last = hn::FirstN(d, tile.cols - (kVectors - 1) * kLanes);
   const Dim a_step = tile.a_step, b_step = tile.b_step;
@@ -69,22 +68,20 @@ template <int kRows, int kVectors>
 void compute(const Tile& tile, Dim row, const Real* ahead, Dim ahead_step) {
   Vector sums[kRows][kVectors];
 
-  multiply(tile, row, ahead, ahead_step, sums);
-
   const Finish& finish = tile.finish;
   const Dim tail = tile.cols - (kVectors - 1) * kLanes;
   const auto count = [tail](int v) { return v == kVectors - 1 ? tail : kLanes; };
+  if (!finish.bias) {
+    FOR_EACH_SUM sums[r][v] = hn::Zero(d);
+  } else if (tile.bias_by_row) {
+    FOR_EACH_SUM sums[r][v] = hn::Set(d, finish.bias[row + r]);
+  } else {
+    FOR_EACH_SUM sums[r][v] = r ? sums[0][v] : load(finish.bias + v * kLanes, count(v));
+  }
+  multiply(tile, row, ahead, ahead_step, sums);
+
   Real* c[kRows];
   TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) c[r] = tile.c + tile.c_rows[row + r];
-
-  if (finish.bias && tile.bias_by_row) {
-    FOR_EACH_SUM sums[r][v] += hn::Set(d, finish.bias[row + r]);
-  } else if (finish.bias) {
-    TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const Vector bias = load(finish.bias + v * kLanes, count(v));
-      TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] += bias;
-    }
-  }
   if (finish.beta != 0) {
     const Vector beta = hn::Set(d, finish.beta);
     FOR_EACH_SUM sums[r][v] = hn::MulAdd(load(c[r] + v * kLanes, count(v)), beta, sums[r][v]);
@@ -93,7 +90,11 @@ void compute(const Tile& tile, Dim row, const Real* ahead, Dim ahead_step) {
     const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
     FOR_EACH_SUM sums[r][v] = clamp(sums[r][v], low, high);
   }
-  FOR_EACH_SUM store(sums[r][v], c[r] + v * kLanes, count(v));
+  if (tail == kLanes) {
+    FOR_EACH_SUM hn::StoreU(sums[r][v], d, c[r] + v * kLanes);
+  } else {
+    FOR_EACH_SUM store(sums[r][v], c[r] + v * kLanes, count(v));
+  }
 }
 
 template <int kVectors, int... kIndex>

@@ -66,7 +66,7 @@ Supply choose_supply(const Product& p) {
   if (p.b.panel || p.b.depth_stride <= kernels().tile.max_cols ||
       p.b.depth_stride * p.depth * p.taps <= 8 << 10)
     return Supply::kInPlace;
-  return p.rows <= 16 ? Supply::kStreamed : Supply::kPacked;
+  return p.rows <= 32 ? Supply::kStreamed : Supply::kPacked;
 }
 
 /// As 49 pixels are three vectors and one dot product.

@@ -126,6 +126,10 @@ class ProductPlan::Task {
     block_.in_pieces(blocking_.strip_rows, [&](Range rows) {
       tile_.a = buffers_.at<Real>(a.slot) + at_.a + a.offset(rows.begin, taps.begin, depth_.begin);
       tile_.a_rows = {nullptr, a.stride};
+      // Where A's rows are side by side, the hardware does not see which lines come next.
+      if (a.stride == 1)
+        tile_.ahead = {tile_.a + (packed_a_ ? rows.size() : tile_.depth * tile_.a_step),
+                       a.depth_stride};
       if (packed_a_) {
         plan_.kernels_.map.copy({tile_.a, a.depth_stride, a.stride},
                                 {packed_a_, blocking_.strip_rows}, tile_.depth, rows.size());

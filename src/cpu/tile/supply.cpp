@@ -143,15 +143,17 @@ void PanelSupply::multiply(Tile& tile, bool look_ahead) const {
     if (tile.finish.bias && !tile.bias_by_row) tile.finish.bias += tile.cols;
   };
   tile.b = panel_.data;
-  tile.ahead = look_ahead ? ahead_ : Prefetch{};
+  look_ahead &= ahead_.data != nullptr;
+  if (look_ahead) tile.ahead = ahead_;
   (block_ & lane_cols_).in_pieces(width_, [&](Range cols) {
     tile.cols = cols.size();
     if (last_panel_ && cols.end == cols_.end) return multiply_copy(tile);
     (blocking_.dots ? kernel_.dots : kernel_.outer)(tile);
     advance();
     tile.b += panel_stride_;
-    if (tile.ahead.data) tile.ahead.data += ahead_panel_stride_;
+    tile.ahead.data = look_ahead ? tile.ahead.data + ahead_panel_stride_ : nullptr;
   });
+  tile.ahead = {};
   if (block_.end > lane_cols_.end) multiply_copy(tile);
 }
 

@@ -31,7 +31,7 @@ class PanelSupply {
   Dim step() const { return panel_.col_stride; }
 
   /// Runs `tile` on each panel of that block; its `c` and bias are those of the first column. If
-  /// `look_ahead`, the next block is fetched into the cache meanwhile.
+  /// `look_ahead`, it fetches the next block meanwhile, instead of what `tile.ahead` names.
   void multiply(Tile& tile, bool look_ahead) const;
 
  private:
