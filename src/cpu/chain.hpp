@@ -8,22 +8,13 @@
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
-/// Where a block lies in an argument, in elements.
-struct Place {
-  Dim offset, row_stride, col_stride;
-
-  template <class T>
-  Grid<T> in(T* buffer) const {
-    return {buffer + offset, row_stride, col_stride};
-  }
-};
-
 /// The interval that a post-op clamps to, if it does nothing else.
-bool as_clamp(const PostOp&, float& low, float& high);
+bool as_clamp(const PostOp&, Real& low, Real& high);
 
 /// In order: the source's and the weights' scales, an eltwise's or a binary's own function, the
-/// bias, the post-ops, the destination's scale, and the store. Each step is one pass over a piece
-/// that stays in L1; the first reads the values, and the last writes the destination.
+/// bias, dropout, the post-ops, the destination's scale, and the store. Each step is one pass over
+/// a piece that stays in L1; the first reads the values, and the last writes the destination.
+/// Tensors of other types than `Real` are converted a piece at a time.
 class Chain {
  public:
   /// The head of the chain that a kernel has already applied.
@@ -35,41 +26,64 @@ class Chain {
   explicit Chain(const Operation&, Done = {});
 
   bool empty() const { return steps_.empty(); }
-  Slot destination() const { return destination_; }
-  /// Whether any step reads a block of this argument.
-  bool reads(Slot) const;
+  Slot destination() const { return destination_.slot; }
+  /// Whether any step needs the place of a block in this argument.
+  bool uses(Slot) const;
   /// Roughly what the steps cost for each vector.
   int cycles() const { return cycles_; }
 
-  /// `places` has, by slot, this block of the destination and of each argument that a step reads.
+  /// `places` has, by slot, this block of the destination and of each argument that a step uses.
   /// `values` may be that block of the destination; all strides are free. For `streams`, see
   /// `Pass`.
-  void run(const Buffers&, const Place* places, const Grid<const float>& values, Dim rows, Dim cols,
+  void run(const Buffers&, const Place* places, const Grid<const Real>& values, Dim rows, Dim cols,
            bool streams = false) const;
 
+  /// The same, where the values are a block of the operation's source.
+  void run(const Buffers&, const Place* places, Dim rows, Dim cols, bool streams) const;
+
+  /// Fills a block of the destination with zeros.
+  void clear(const Buffers&, const Place&, Dim rows, Dim cols) const;
+
  private:
+  struct Tensor {
+    Slot slot = kNoSlot;
+    const Converter* converter = nullptr;
+
+    explicit operator bool() const { return slot != kNoSlot; }
+  };
+
   struct Step {
     PassKernel kernel;
     Pass::Parameters parameters;
-    Slot operand = kNoSlot;
+    Tensor y, z;
     Slot x_scale = kNoSlot, y_scale = kNoSlot;  ///< a binary's own, of one value each
-    float y_weight = 1;                         ///< sum's
-    Slot condition = kNoSlot;                   ///< select's
-    bool condition_is_bytes = false;
+    Real y_weight = 1;                          ///< sum's
     bool can_clamp = false;  ///< the kernel could take on a clamp that follows it
+    bool drops = false;      ///< this is dropout, which selects by a mask that it makes
 
     /// Runs a pass whose grids are set, on rows that are as long as their gaps allow.
-    void launch(const Buffers&, Pass&, Dim rows, Dim cols, bool streams) const;
+    void launch(const Buffers&, Pass&, Dim rows, Dim cols, bool streams, Real x_weight = 1) const;
   };
+
+  struct Dropout {
+    Slot mask = kNoSlot, probability, seed, offset;
+    bool has_long_seed;
+  };
+
   class Pieces;
 
-  void add_binary(dnnl_alg_kind_t, Slot operand, Slot condition = kNoSlot);
+  Tensor find(const Operation&, int id) const;
+  void add_own_function(const Operation&);
+  void add_binary(dnnl_alg_kind_t, Tensor y, Tensor z);
+  void add_binary(dnnl_alg_kind_t algorithm, Tensor y) { add_binary(algorithm, y, {}); }
   void add_eltwise(const PostOp&);
+  void add_dropout(const Operation&);
   void add_post_op(const Operation&, int index);
 
   const MapKernels& kernels_;
   std::vector<Step> steps_;
-  Slot destination_;
+  Tensor source_, destination_;
+  Dropout dropout_{};
   int cycles_ = 0;
 };
 

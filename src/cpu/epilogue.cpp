@@ -28,6 +28,7 @@ Epilogue::Head::Head(const Operation& op, Inlining can) {
       return;
     bias = op.slot(DNNL_ARG_BIAS);
   }
+  if (op.has(DNNL_ARG_ATTR_DROPOUT_SEED)) return;
   const std::vector<PostOp>& chain = op.attributes.post_ops;
   if (can.sum && !chain.empty() && chain[0].kind == dnnl_sum && !reads_after(op, 0))
     finish.beta = chain[post_ops++].alpha;
@@ -74,30 +75,32 @@ Epilogue::Epilogue(const Operation& op, const SmallVector<int>& row_axes,
                    const SmallVector<int>& col_axes, Inlining inlining)
     : head_(op, inlining),
       chain_(op, {head_.bias != kNoSlot, head_.post_ops}),
-      destination_{chain_.destination(),
-                   {op.layout(DNNL_ARG_DST), op.layout(DNNL_ARG_DST), row_axes},
-                   {op.layout(DNNL_ARG_DST), op.layout(DNNL_ARG_DST), col_axes}} {
-  const Layout& destination = op.arguments[destination_.slot].layout;
-  for (Slot slot = 0; slot < std::ssize(op.arguments); ++slot) {
-    const Layout& tensor = op.arguments[slot].layout;
-    if (slot != destination_.slot && chain_.reads(slot))
-      operands_.push_back({slot, {tensor, destination, row_axes}, {tensor, destination, col_axes}});
-  }
+      destination_(matrix(op, chain_.destination(), row_axes, col_axes)) {
+  for (Slot slot = 0; slot < std::ssize(op.arguments); ++slot)
+    if (slot != destination_.slot && chain_.uses(slot))
+      operands_.push_back(matrix(op, slot, row_axes, col_axes));
+}
+
+Epilogue::Matrix Epilogue::matrix(const Operation& op, Slot slot, const SmallVector<int>& row_axes,
+                                  const SmallVector<int>& col_axes) const {
+  const Layout &tensor = op.arguments[slot].layout,
+               &destination = op.arguments[chain_.destination()].layout;
+  return {slot, {tensor, destination, row_axes}, {tensor, destination, col_axes}};
 }
 
 Finish Epilogue::inlined(const Buffers& buffers) const {
   Finish finish = head_.finish;
-  if (head_.bias != kNoSlot) finish.bias = buffers.at(head_.bias);
+  if (head_.bias != kNoSlot) finish.bias = buffers.at<Real>(head_.bias);
   return finish;
 }
 
 bool Epilogue::reads_destination(const Buffers& buffers) const {
-  return chain_.reads(destination_.slot) || std::ranges::any_of(operands_, [&](const Matrix& read) {
-           return buffers.at(read.slot) == buffers.at(destination_.slot);
+  return chain_.uses(destination_.slot) || std::ranges::any_of(operands_, [&](const Matrix& read) {
+           return buffers.arguments[read.slot] == buffers.arguments[destination_.slot];
          });
 }
 
-void Epilogue::run(const Buffers& buffers, const Grid<float>& values, const Walk& rows,
+void Epilogue::run(const Buffers& buffers, const Grid<Real>& values, const Walk& rows,
                    const Walk& cols) const {
   Place places[kMaxArguments];
   for (Dim row = 0; row < rows.count;) {

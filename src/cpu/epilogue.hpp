@@ -39,7 +39,7 @@ class Epilogue {
 
   /// Applies the rest of the chain to `values`, and stores them in the destination. `values` has
   /// a column stride of 1, may be overwritten, and may be that very block of the destination.
-  void run(const Buffers&, const Grid<float>& values, const Walk& rows, const Walk& cols) const;
+  void run(const Buffers&, const Grid<Real>& values, const Walk& rows, const Walk& cols) const;
 
  private:
   /// What `inlined` stands for.
@@ -71,6 +71,9 @@ class Epilogue {
     Slot slot;
     Track rows, cols;
   };
+
+  Matrix matrix(const Operation&, Slot, const SmallVector<int>& row_axes,
+                const SmallVector<int>& col_axes) const;
 
   Head head_;
   Chain chain_;

@@ -79,12 +79,7 @@ class Adapter final : public Plan {
 std::unique_ptr<Plan> adapt(const Device& device, Operation& operation,
                             const WantedLayout& wanted) {
   Operation inner = operation;
-  for (Argument& argument : inner.arguments) {
-    Layout layout = wanted(argument);
-    // Reorders write only f32, which select's condition may be too.
-    if (!argument.written && layout != argument.layout) layout.type = dnnl_f32;
-    argument.layout = layout;
-  }
+  for (Argument& argument : inner.arguments) argument.layout = wanted(argument);
   std::unique_ptr<Plan> plan = first_plan(device, inner);
 
   operation.algorithm = inner.algorithm;

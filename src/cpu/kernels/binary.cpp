@@ -45,7 +45,7 @@ HWY_INLINE Vector prelu(Vector x, Vector y) { return hn::IfThenElse(x > hn::Zero
 /// An input times its scale, which is free: these passes wait for memory, not for the multiplier.
 template <class Reader>
 struct Scaled {
-  HWY_INLINE Scaled(const Grid<const float>& from, float by) : read{from}, scale(hn::Set(d, by)) {}
+  HWY_INLINE Scaled(const Grid<const Real>& from, Real by) : read{from}, scale(hn::Set(d, by)) {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
     return read(row, col, count) * scale;
@@ -75,24 +75,33 @@ void binary_pass(const Pass& p) {
   sweep<2>(p, Combined<f, Contiguous>(p));
 }
 
-template <class Y>
-struct Selected {
-  HWY_INLINE explicit Selected(const Pass& p)
-      : x(p.x, p.x_scale), y(p.y, p.y_scale), condition{p.z} {}
+using Choice = Vector(Vector x, Vector y, Vector z);
+
+HWY_INLINE Vector select(Vector x, Vector y, Vector z) {
+  return hn::IfThenElse(z == hn::Zero(d), y, x);
+}
+
+HWY_INLINE Vector prelu_backward(Vector x, Vector y, Vector z) {
+  return hn::IfThenElse(z > hn::Zero(d), x, x * y);
+}
+
+template <Choice f, class Y>
+struct Chosen {
+  HWY_INLINE explicit Chosen(const Pass& p) : x(p.x, p.x_scale), y(p.y, p.y_scale), z{p.z} {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    return hn::IfThenElse(condition(row, col, count) == hn::Zero(d), y(row, col, count),
-                          x(row, col, count));
+    return f(x(row, col, count), y(row, col, count), z(row, col, count));
   }
 
   Scaled<Contiguous> x;
   Scaled<Y> y;
-  Contiguous condition;
+  Contiguous z;
 };
 
-void select_pass(const Pass& p) {
-  if (p.y.col_stride == 0) return sweep<1>(p, Selected<Repeated>(p));
-  sweep<1>(p, Selected<Contiguous>(p));
+template <Choice f>
+void ternary_pass(const Pass& p) {
+  if (p.y.col_stride == 0) return sweep<1>(p, Chosen<f, Repeated>(p));
+  sweep<1>(p, Chosen<f, Contiguous>(p));
 }
 
 void unchanged_pass(const Pass& p) { sweep<4>(p, Contiguous{p.x}); }
@@ -105,7 +114,7 @@ PassKernel find_kernel(dnnl_alg_kind_t algorithm) {
 }
 
 PassKernel binary_kernel(dnnl_alg_kind_t algorithm) {
-  if (algorithm == dnnl_binary_select) return select_pass;
+  if (algorithm == dnnl_binary_select) return ternary_pass<select>;
   return find_kernel<dnnl_binary_add, dnnl_binary_sub, dnnl_binary_mul, dnnl_binary_div,
                      dnnl_binary_max, dnnl_binary_min, dnnl_binary_ge, dnnl_binary_gt,
                      dnnl_binary_le, dnnl_binary_lt, dnnl_binary_eq, dnnl_binary_ne>(algorithm);
@@ -113,14 +122,15 @@ PassKernel binary_kernel(dnnl_alg_kind_t algorithm) {
 
 }  // namespace
 
-extern const MapKernels map_kernels{copy,
-                                    widen,
-                                    eltwise_kernel,
-                                    binary_kernel,
-                                    unchanged_pass,
-
-                                    binary_pass<prelu>,
-                                    hwy::FlushStream};
+extern const MapKernels map_kernels{.copy = copy,
+                                    .converter = converter,
+                                    .eltwise = eltwise_kernel,
+                                    .binary = binary_kernel,
+                                    .unchanged = unchanged_pass,
+                                    .prelu = binary_pass<prelu>,
+                                    .prelu_backward = ternary_pass<prelu_backward>,
+                                    .toss = toss,
+                                    .flush_streams = hwy::FlushStream};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -8,9 +8,9 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
-/// Tiles that cover `height` rows of `width` floats. Along an axis that is not whole, there is one.
+/// Tiles that cover `height` rows of `width` values. Along an axis that is not whole, there is one.
 template <int kHeight, int kWidth, bool kWholeHeight, bool kWholeWidth>
-HWY_NOINLINE void transpose_tiles(const float* from, Dim from_stride, float* to, Dim to_stride,
+HWY_NOINLINE void transpose_tiles(const Real* from, Dim from_stride, Real* to, Dim to_stride,
                                   Dim height, Dim width) {
   if (!kWholeHeight) HWY_ASSUME(height > (kHeight > kQuad ? kHeight / 2 : 0) && height <= kHeight);
   if (!kWholeWidth) HWY_ASSUME(width > (kWidth > kQuad ? kWidth / 2 : 0) && width <= kWidth);
@@ -23,7 +23,7 @@ HWY_NOINLINE void transpose_tiles(const float* from, Dim from_stride, float* to,
 
 /// The same, with the smallest tile that holds what is not whole.
 template <bool kWholeHeight, bool kWholeWidth, int kHeight = kLanes, int kWidth = kLanes>
-HWY_INLINE void transpose_part(const float* from, Dim from_stride, float* to, Dim to_stride,
+HWY_INLINE void transpose_part(const Real* from, Dim from_stride, Real* to, Dim to_stride,
                                Dim height, Dim width) {
   auto* tiles = transpose_tiles<kHeight, kWidth, kWholeHeight, kWholeWidth>;
   if constexpr (!kWholeHeight && kHeight > kQuad) {
@@ -40,13 +40,13 @@ HWY_INLINE void transpose_part(const float* from, Dim from_stride, float* to, Di
 }
 
 /// Three rows into dense triples, such as the colours of pixels; `width` is whole vectors.
-void join_three(const float* from, Dim from_stride, float* to, Dim width) {
+void join_three(const Real* from, Dim from_stride, Real* to, Dim width) {
   for (Dim i = 0; i < width; i += kLanes)
     hn::StoreInterleaved3(hn::LoadU(d, from + i), hn::LoadU(d, from + from_stride + i),
                           hn::LoadU(d, from + 2 * from_stride + i), d, to + 3 * i);
 }
 
-void split_three(const float* from, float* to, Dim to_stride, Dim height) {
+void split_three(const Real* from, Real* to, Dim to_stride, Dim height) {
   for (Dim i = 0; i < height; i += kLanes) {
     Vector parts[3];
     hn::LoadInterleaved3(d, from + 3 * i, parts[0], parts[1], parts[2]);
@@ -55,12 +55,12 @@ void split_three(const float* from, float* to, Dim to_stride, Dim height) {
   }
 }
 
-HWY_NOINLINE void transpose(const float* from, Dim from_stride, float* to, Dim to_stride,
-                            Dim height, Dim width) {
+HWY_NOINLINE void transpose(const Real* from, Dim from_stride, Real* to, Dim to_stride, Dim height,
+                            Dim width) {
   const Dim rows = height & -kLanes, cols = width & -kLanes;
   const Dim more_rows = height - rows, more_cols = width - cols;
-  const float* from_below = from + rows * from_stride;
-  float* to_below = to + cols * to_stride;
+  const Real* from_below = from + rows * from_stride;
+  Real* to_below = to + cols * to_stride;
 
   if (rows && cols) transpose_part<true, true>(from, from_stride, to, to_stride, rows, cols);
   if (height == 3 && to_stride == 3) {
@@ -79,9 +79,9 @@ HWY_NOINLINE void transpose(const float* from, Dim from_stride, float* to, Dim t
   }
 }
 
-/// Every `kStride`th of the `available > 0` floats at `from`.
+/// Every `kStride`th of the `available > 0` values at `from`.
 template <int kStride>
-HWY_INLINE Vector pick(const float* from, Dim available) {
+HWY_INLINE Vector pick(const Real* from, Dim available) {
   if constexpr (kStride == 1) {
     return load(from, available);
   } else {
@@ -93,7 +93,7 @@ HWY_INLINE Vector pick(const float* from, Dim available) {
 }
 
 template <int kStride>
-HWY_NOINLINE void copy_every(const float* from, Dim from_stride, float* to, Dim to_stride, Dim rows,
+HWY_NOINLINE void copy_every(const Real* from, Dim from_stride, Real* to, Dim to_stride, Dim rows,
                              Dim cols) {
   // Only a row's last vector could reach past the row's last element.
   const Dim last = (cols - 1) & -kLanes, rest = cols - last;
@@ -106,10 +106,10 @@ HWY_NOINLINE void copy_every(const float* from, Dim from_stride, float* to, Dim 
 
 /// Rows that fit a part of a vector, which crosses fewer cache lines than a masked whole one.
 template <int kWidth>
-HWY_NOINLINE void copy_narrow_rows(const float* from, Dim from_stride, float* to, Dim to_stride,
+HWY_NOINLINE void copy_narrow_rows(const Real* from, Dim from_stride, Real* to, Dim to_stride,
                                    Dim rows, Dim cols) {
-  const hn::CappedTag<float, kWidth> part;
-  if (cols == hn::MaxLanes(part)) {
+  const hn::CappedTag<Real, kWidth> part;
+  if (cols == kWidth) {
     HWY_UNROLL(2)
     for (Dim row = 0; row < rows; ++row, from += from_stride, to += to_stride)
       hn::StoreU(hn::LoadU(part, from), part, to);
@@ -121,7 +121,7 @@ HWY_NOINLINE void copy_narrow_rows(const float* from, Dim from_stride, float* to
 
 /// Rows of more than `kVectors - 1` vectors, and at most `kVectors`.
 template <int kVectors>
-HWY_NOINLINE void copy_short_rows(const float* from, Dim from_stride, float* to, Dim to_stride,
+HWY_NOINLINE void copy_short_rows(const Real* from, Dim from_stride, Real* to, Dim to_stride,
                                   Dim rows, Dim cols) {
   constexpr Dim kLast = (kVectors - 1) * kLanes;
   for (Dim row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
@@ -133,42 +133,30 @@ HWY_NOINLINE void copy_short_rows(const float* from, Dim from_stride, float* to,
   }
 }
 
-HWY_NOINLINE void copy_long_rows(const float* from, Dim from_stride, float* to, Dim to_stride,
+HWY_NOINLINE void copy_long_rows(const Real* from, Dim from_stride, Real* to, Dim to_stride,
                                  Dim rows, Dim cols) {
   sweep<4>({to, to_stride}, rows, cols, Contiguous{{from, from_stride}});
 }
 
-HWY_NOINLINE void fill_rows(const float* from, Dim from_stride, float* to, Dim to_stride, Dim rows,
+HWY_NOINLINE void fill_rows(const Real* from, Dim from_stride, Real* to, Dim to_stride, Dim rows,
                             Dim cols) {
   sweep<4>({to, to_stride}, rows, cols, Repeated{{from, from_stride}});
 }
 
 /// Single loads and stores outrun the gather and scatter instructions.
-template <class From>
-HWY_NOINLINE void copy_scattered(Grid<const From> from, Grid<float> to, Dim rows, Dim cols) {
+HWY_NOINLINE void copy_scattered(Grid<const Real> from, Grid<Real> to, Dim rows, Dim cols) {
   for (Dim row = 0; row < rows; ++row) {
-    const From* source = from.data + row * from.row_stride;
-    float* target = to.data + row * to.row_stride;
+    const Real* source = from.data + row * from.row_stride;
+    Real* target = to.data + row * to.row_stride;
     HWY_UNROLL(4)
     for (Dim col = 0; col < cols; ++col)
       target[col * to.col_stride] = source[col * from.col_stride];
   }
 }
 
-struct Widened {
-  Grid<const uint8_t> from;
-
-  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    const hn::Rebind<uint8_t, Floats> bytes;
-    const uint8_t* first = from.data + row * from.row_stride + col;
-    const auto values = count >= kLanes ? hn::LoadU(bytes, first) : hn::LoadN(bytes, first, count);
-    return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<Floats>(), values));
-  }
-};
-
 }  // namespace
 
-void copy(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim cols) {
+void copy(const Grid<const Real>& from, const Grid<Real>& to, Dim rows, Dim cols) {
   Dim from_row = from.row_stride, from_col = from.col_stride;
   Dim to_row = to.row_stride, to_col = to.col_stride;
   if (rows > 1 && (cols == 1 || (to_col != 1 && to_row == 1))) {
@@ -196,12 +184,7 @@ void copy(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim co
       return transpose(from.data, from_col, to.data, to_row, cols, rows);
     if (from_col == 4) return move(copy_every<4>);
   }
-  copy_scattered<float>({from.data, from_row, from_col}, {to.data, to_row, to_col}, rows, cols);
-}
-
-void widen(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols) {
-  if (from.col_stride != 1 || to.col_stride != 1) return copy_scattered(from, to, rows, cols);
-  sweep<1>(to, rows, cols, Widened{from});
+  copy_scattered({from.data, from_row, from_col}, {to.data, to_row, to_col}, rows, cols);
 }
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

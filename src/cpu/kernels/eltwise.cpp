@@ -1,122 +1,183 @@
-// Functions of one input.
-#include "cpu/kernels/math.hpp"
+// Functions of one input, each with its derivative.
+#include "cpu/kernels/powers.hpp"
 #include "cpu/kernels/sweep.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
-/// Past these powers of two, a gate is open to the last bit, or shut to any float.
-constexpr float kOpen = 30, kShut = -250;
+using Function = Vector(Vector, const Constants&);
+
+// A `slope` is a derivative in terms of the source; a `slope_from_result`, of the destination.
+
+HWY_INLINE Vector one_if(hn::Mask<Floats> condition) {
+  return hn::IfThenElseZero(condition, splat(1));
+}
 
 HWY_INLINE Vector clip(Vector x, const Constants& c) { return clamp(x, c.low, c.high); }
-HWY_INLINE Vector linear(Vector x, const Constants& c) { return hn::MulAdd(c.alpha, x, c.beta); }
-HWY_INLINE Vector abs(Vector x, const Constants&) { return hn::Abs(x); }
-HWY_INLINE Vector sqrt(Vector x, const Constants&) { return hn::Sqrt(x); }
-HWY_INLINE Vector round(Vector x, const Constants&) { return hn::Round(x); }
-HWY_INLINE Vector logarithm(Vector x, const Constants&) { return log(x); }
+HWY_INLINE Vector clip_slope(Vector x, const Constants& c) {
+  return one_if(hn::And(x > c.alpha, x <= c.beta));
+}
+HWY_INLINE Vector open_clip_slope(Vector x, const Constants& c) {
+  return one_if(hn::And(x > c.alpha, x < c.beta));
+}
 
-HWY_INLINE Vector leaky_relu(Vector x, const Constants& c) {
+HWY_INLINE Vector linear(Vector x, const Constants& c) { return hn::MulAdd(c.alpha, x, c.beta); }
+HWY_INLINE Vector round(Vector x, const Constants&) { return hn::Round(x); }
+
+HWY_INLINE Vector abs(Vector x, const Constants&) { return hn::Abs(x); }
+HWY_INLINE Vector abs_slope(Vector x, const Constants&) {
+  return one_if(x > hn::Zero(d)) - one_if(x < hn::Zero(d));
+}
+
+HWY_INLINE Vector sqrt(Vector x, const Constants&) { return hn::Sqrt(x); }
+HWY_INLINE Vector sqrt_slope(Vector x, const Constants&) { return splat(0.5) / hn::Sqrt(x); }
+HWY_INLINE Vector sqrt_slope_from_result(Vector y, const Constants&) { return splat(0.5) / y; }
+
+HWY_INLINE Vector relu(Vector x, const Constants& c) {
   return hn::IfThenElse(x > hn::Zero(d), x, x * c.alpha);
+}
+HWY_INLINE Vector relu_slope(Vector x, const Constants& c) {
+  return hn::IfThenElse(x > hn::Zero(d), splat(1), c.alpha);
 }
 
 HWY_INLINE Vector hardsigmoid(Vector x, const Constants& c) {
   return clamp(linear(x, c), hn::Zero(d), splat(1));
+}
+HWY_INLINE Vector hardsigmoid_slope(Vector x, const Constants& c) {
+  const Vector gate = linear(x, c);
+  return hn::IfThenZeroElse(hn::Or(gate <= hn::Zero(d), gate >= splat(1)), c.alpha);
 }
 
 HWY_INLINE Vector hardswish(Vector x, const Constants& c) {
   const Vector gate = linear(x, c);
   return hn::IfThenZeroElse(gate <= hn::Zero(d), x * at_most(gate, 1));
 }
-
-HWY_INLINE Vector exponential(Vector x, const Constants&) {
-  return exp(clamp(x, splat(-170), splat(170))).value();
+HWY_INLINE Vector hardswish_slope(Vector x, const Constants& c) {
+  const Vector gate = linear(x, c), between = linear(x + x, c);
+  return hn::IfThenZeroElse(gate <= hn::Zero(d),
+                            hn::IfThenElse(gate >= splat(1), splat(1), between));
 }
+
+HWY_INLINE Vector exponential(Vector x, const Constants&) { return exp_of_any(x); }
+HWY_INLINE Vector logarithm(Vector x, const Constants&) { return log(x); }
 
 HWY_INLINE Vector elu(Vector x, const Constants& c) {
-  return hn::IfThenElse(x > hn::Zero(d), x, c.alpha * expm1(at_least(x, -20)));
+  return hn::IfThenElse(x > hn::Zero(d), x, c.alpha * expm1(at_least(x, -kDwarfingPower * kLn2)));
+}
+HWY_INLINE Vector elu_slope(Vector x, const Constants& c) {
+  const Exponential e = exp(at_least(x, -kFarPower * kLn2));
+  return hn::IfThenElse(x > hn::Zero(d), splat(1), e.power.times(c.alpha * e.mantissa));
+}
+HWY_INLINE Vector elu_slope_from_result(Vector y, const Constants& c) {
+  return hn::IfThenElse(y > hn::Zero(d), splat(1), y + c.alpha);
 }
 
-HWY_INLINE Vector tanh(Vector x, const Constants&) {
-  const Vector size = at_most(hn::Abs(x), 10), grown = expm1(size + size);
-  return hn::CopySignToAbs(grown / (grown + splat(2)), x);
+/// `factor` times the slope of the logistic function.
+HWY_INLINE Vector hump(Vector x, Real factor) {
+  const Exponential e = exp(at_least(hn::Neg(hn::Abs(x)), -kFarPower * kLn2));
+  const Vector more = e.value() + splat(1);
+  return e.power.times(e.mantissa * splat(factor) / (more * more));
 }
 
-HWY_INLINE Vector logistic(Vector x, const Constants&) {
-  const Vector odds = exp(clamp(x, splat(-170), splat(20))).value();
-  return odds / (odds + splat(1));
+HWY_INLINE Vector hyperbolic_tangent(Vector x, const Constants&) { return tanh(x); }
+HWY_INLINE Vector tanh_slope(Vector x, const Constants&) { return hump(x + x, 4); }
+HWY_INLINE Vector tanh_slope_from_result(Vector y, const Constants&) {
+  return (splat(1) - y) * (splat(1) + y);
 }
 
-/// `x` times the probability whose odds are `2^log_odds`.
-HWY_INLINE Vector gated(Vector x, Vector log_odds) {
-  const Exponential odds = exp2(at_most(log_odds, kOpen));
-  const Vector gate = odds.mantissa / (odds.value() + splat(1));
-  return hn::IfThenZeroElse(log_odds < splat(kShut), odds.power.times(x * gate));
+HWY_INLINE Vector sigmoid(Vector x, const Constants&) { return logistic(x); }
+HWY_INLINE Vector sigmoid_slope(Vector x, const Constants&) { return hump(x, 1); }
+HWY_INLINE Vector sigmoid_slope_from_result(Vector y, const Constants&) {
+  return y * (splat(1) - y);
 }
+
+/// A gate whose odds of being open are `2^power`.
+struct Gate {
+  HWY_INLINE explicit Gate(Vector power)
+      : power(power), odds(exp2(at_most(power, kDwarfingPower))) {}
+
+  /// `x` times the odds' power of two; 0 if the gate is shut, whatever `x` is.
+  HWY_INLINE Vector scaled(Vector x) const {
+    return hn::IfThenZeroElse(power < splat(-kFarPower), odds.power.times(x));
+  }
+  /// 0 if the gate is wide open, whatever `x` is.
+  HWY_INLINE Vector unless_open(Vector x) const {
+    return hn::IfThenZeroElse(power > splat(kDwarfingPower), x);
+  }
+  HWY_INLINE Vector pass(Vector x) const {
+    return scaled(x * (odds.mantissa / (odds.value() + splat(1))));
+  }
+  /// Of `pass(x)`, where `growth` is `x` times the derivative of the odds' natural logarithm.
+  HWY_INLINE Vector slope(Vector growth) const {
+    const Vector shut = splat(1) / (odds.value() + splat(1));
+    return scaled(odds.mantissa * shut * hn::MulAdd(unless_open(growth), shut, splat(1)));
+  }
+
+  Vector power;
+  Exponential odds;
+};
 
 HWY_INLINE Vector swish(Vector x, const Constants& c) {
-  return gated(x, x * (c.alpha * splat(kLog2e)));
+  return Gate(x * (c.alpha * splat(kLog2e))).pass(x);
+}
+HWY_INLINE Vector swish_slope(Vector x, const Constants& c) {
+  return Gate(x * (c.alpha * splat(kLog2e))).slope(x * c.alpha);
 }
 
-HWY_INLINE Vector gelu_tanh(Vector x, const Constants&) {
-  using std::numbers::inv_sqrtpi, std::numbers::log2e, std::numbers::sqrt2;
-  constexpr double kSlope = 2 * sqrt2 * inv_sqrtpi * log2e;
-  return gated(x, x * polynomial(x * x, float(kSlope), float(0.044715 * kSlope)));
+constexpr double kDensity = std::numbers::inv_sqrtpi / std::numbers::sqrt2;  ///< the normal's, at 0
+constexpr double kLinear = 4 * kDensity, kCubic = 0.044715 * kLinear;
+
+HWY_INLINE Gate gelu_gate(Vector x) {
+  return Gate(x * polynomial(x * x, kLinear * std::numbers::log2e, kCubic * std::numbers::log2e));
+}
+HWY_INLINE Vector gelu_tanh(Vector x, const Constants&) { return gelu_gate(x).pass(x); }
+HWY_INLINE Vector gelu_tanh_slope(Vector x, const Constants&) {
+  return gelu_gate(x).slope(x * polynomial(x * x, kLinear, 3 * kCubic));
 }
 
-/// The normal distribution's tail beyond `a` is `exp(-a^2 / 2)` times a ratio of polynomials.
 HWY_INLINE Vector gelu_erf(Vector x, const Constants&) {
-  const Vector a = at_most(hn::Abs(x), 15), slope = a * splat(-kLog2e / 2);
-  const PowerOfTwo power(slope, a);
-  const Vector bell = exp2_of_fraction(hn::MulSub(slope, a, power.exponent()));
-  const Vector ratio = a * polynomial(a, 0.5f, 0.34494522f, 0.109779045f, 0.014746862f) /
-                       polynomial(a, 1.0f, 1.4877714f, 0.9066695f, 0.27482072f, 0.036975194f);
-  return at_least(x, 0) - power.times(bell * ratio);
+  const Bell bell(x);
+  return at_least(x, 0) - bell.height.power.times(bell.height.mantissa * bell.tail(bell.distance));
+}
+HWY_INLINE Vector gelu_erf_slope(Vector x, const Constants&) {
+  const Bell bell(x);
+  const Vector ratio = hn::NegMulAdd(bell.distance, splat(kDensity), bell.tail(splat(1)));
+  const Vector on_left = bell.height.power.times(bell.height.mantissa * ratio);
+  return hn::IfThenElse(x > hn::Zero(d), splat(1) - on_left, on_left);
 }
 
-/// With `e = exp(x)`, `tanh(log(1 + e))` is `e (e + 2) / (e (e + 2) + 2)`.
+// With `e = exp(x)`, `tanh(log(1 + e))` is `e (e + 2) / (e (e + 2) + 2)`.
 HWY_INLINE Vector mish(Vector x, const Constants&) {
-  const Vector power = x * splat(kLog2e);
-  const Exponential e = exp2(at_most(power, kOpen));
-  const Vector more = e.value() + splat(2);
-  const Vector gate = e.mantissa * more / hn::MulAdd(e.value(), more, splat(2));
-  return hn::IfThenZeroElse(power < splat(kShut), e.power.times(x * gate));
+  const Gate gate(x * splat(kLog2e));
+  const Vector e = gate.odds.value(), more = e + splat(2);
+  return gate.scaled(x * (gate.odds.mantissa * more / hn::MulAdd(e, more, splat(2))));
+}
+HWY_INLINE Vector mish_slope(Vector x, const Constants&) {
+  const Gate gate(x * splat(kLog2e));
+  const Vector e = gate.odds.value(), more = e + splat(2);
+  const Vector inverse = splat(1) / hn::MulAdd(e, more, splat(2));
+  const Vector bend = gate.unless_open(x) * hn::MulAdd(e, splat(4), splat(4));
+  return gate.scaled(gate.odds.mantissa * inverse * hn::MulAdd(bend, inverse, more));
 }
 
 /// `beta` is the reciprocal of `alpha`.
 HWY_INLINE Vector soft_relu(Vector x, const Constants& c) {
   const Vector power = x * (c.alpha * splat(kLog2e));
-  const Exponential e = exp2(at_least(hn::Neg(hn::Abs(power)), kShut));
+  const Exponential e = exp2(at_least(hn::Neg(hn::Abs(power)), -kFarPower));
   const Vector excess = e.power.times(e.mantissa * c.beta * log1p_ratio(e.value()));
   return hn::IfThenElseZero(power > hn::Zero(d), x) + excess;
 }
+HWY_INLINE Vector soft_relu_slope(Vector x, const Constants& c) { return logistic(c.alpha * x); }
 
-template <int kPower>
-HWY_INLINE Vector whole_power(Vector x, const Constants& c) {
-  if constexpr (kPower < 0) return c.alpha / x;
-  Vector product = splat(1);
-  TILEDNN_UNROLL
-  for (int i = 0; i < kPower; ++i) product *= x;
-  return c.alpha * product;
+template <int kHalves>
+HWY_INLINE Vector scaled_power(Vector x, const Constants& c) {
+  return c.alpha * simple_power<kHalves>(x);
 }
-
-/// Unlike a square root, the power 1/2 is positive at -0 and at minus infinity.
-template <bool kReciprocal>
-HWY_INLINE Vector half_power(Vector x, const Constants& c) {
-  const Vector root = hn::Sqrt(hn::IfThenElse(hn::IsInf(x), hn::Abs(x), x + hn::Zero(d)));
-  return kReciprocal ? c.alpha / root : c.alpha * root;
-}
-
+template <int kMore>
 HWY_INLINE Vector any_power(Vector x, const Constants& c) {
-  const Vector half = c.beta * splat(0.5f), size = pow(hn::Abs(x), c.beta);
-  const auto is_whole = hn::Round(c.beta) == c.beta;
-  const auto is_odd = hn::AndNot(hn::Round(half) == half, is_whole);
-  const auto is_complex = hn::AndNot(is_whole, hn::And(x < hn::Zero(d), hn::IsFinite(x)));
-  return c.alpha * hn::IfThenElse(is_complex, hn::NaN(d),
-                                  hn::IfThenElse(is_odd, hn::CopySign(size, x), size));
+  return c.alpha * pow<kMore>(x, c.beta);
 }
-
-using Function = Vector(Vector, const Constants&);
 
 template <Function f>
 struct Applied {
@@ -128,81 +189,121 @@ struct Applied {
   }
 };
 
+template <Function slope>
+struct Chained {
+  Applied<slope> local;
+  Grid<const Real> gradient;
+
+  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
+    const Real* from = &gradient(row, col);
+    return local(row, col, count) * (gradient.col_stride ? load(from, count) : splat(*from));
+  }
+};
+
 template <Function f, int kUnroll = 1>
-void pass(const Pass& p) {
+void forward(const Pass& p) {
   sweep<kUnroll>(p, Applied<f>{{p.x}, Constants(*p.parameters)});
 }
 
 /// For a function so cheap that the loop's own instructions would show.
 template <Function f>
-constexpr PassKernel kUnrolled = pass<f, 4>;
+constexpr PassKernel kUnrolled = forward<f, 4>;
 
-PassKernel power_kernel(float power) {
-  if (power == -1) return pass<whole_power<-1>>;
-  if (power == -0.5f) return pass<half_power<true>>;
-  if (power == 0) return pass<whole_power<0>>;
-  if (power == 0.5f) return pass<half_power<false>>;
-  if (power == 1) return kUnrolled<whole_power<1>>;
-  if (power == 2) return kUnrolled<whole_power<2>>;
-  if (power == 3) return kUnrolled<whole_power<3>>;
-  return pass<any_power>;
+template <Function slope>
+void backward(const Pass& p) {
+  sweep<1>(p, Chained<slope>{{{p.x}, Constants(*p.parameters)}, p.y});
+}
+
+struct Both {
+  PassKernel forward, backward;
+};
+
+/// The slope's kernel wants `alpha * beta` for `alpha`.
+Both power_kernels(Real power) {
+  if (power == -1) return {forward<scaled_power<-2>>, backward<any_power<-1>>};
+  if (power == -0.5) return {forward<scaled_power<-1>>, backward<any_power<-1>>};
+  if (power == 0) return {forward<scaled_power<0>>, backward<scaled_power<0>>};
+  if (power == 0.5) return {forward<scaled_power<1>>, backward<scaled_power<-1>>};
+  if (power == 1) return {kUnrolled<scaled_power<2>>, backward<scaled_power<0>>};
+  if (power == 2) return {kUnrolled<scaled_power<4>>, backward<scaled_power<2>>};
+  if (power == 3) return {kUnrolled<scaled_power<6>>, backward<scaled_power<4>>};
+  return {forward<any_power<0>>, backward<any_power<-1>>};
+}
+
+Both find_kernels(dnnl_alg_kind_t algorithm, bool is_backward, Pass::Parameters& parameters) {
+  Real &alpha = parameters.alpha, &beta = parameters.beta;
+  switch (algorithm) {
+    case dnnl_eltwise_clip:
+      return {kUnrolled<clip>, backward<clip_slope>};
+    case dnnl_eltwise_clip_v2:
+    case dnnl_eltwise_clip_v2_use_dst_for_bwd:
+      return {kUnrolled<clip>, backward<open_clip_slope>};
+    case dnnl_eltwise_relu:
+    case dnnl_eltwise_relu_use_dst_for_bwd:
+      return {kUnrolled<relu>, backward<relu_slope>};
+    case dnnl_eltwise_linear:
+      return {kUnrolled<linear>, backward<scaled_power<0>>};
+    case dnnl_eltwise_abs:
+      return {kUnrolled<abs>, backward<abs_slope>};
+    case dnnl_eltwise_round:
+      return {kUnrolled<round>, nullptr};
+    case dnnl_eltwise_hardsigmoid:
+      return {kUnrolled<hardsigmoid>, backward<hardsigmoid_slope>};
+    case dnnl_eltwise_hardswish:
+      return {kUnrolled<hardswish>, backward<hardswish_slope>};
+    case dnnl_eltwise_square:
+      alpha = 1;
+      beta = 2;
+      [[fallthrough]];
+    case dnnl_eltwise_pow:
+      if (is_backward) alpha *= beta;
+      return power_kernels(beta);
+    case dnnl_eltwise_sqrt:
+      return {forward<sqrt>, backward<sqrt_slope>};
+    case dnnl_eltwise_sqrt_use_dst_for_bwd:
+      return {forward<sqrt>, backward<sqrt_slope_from_result>};
+    case dnnl_eltwise_exp:
+      return {forward<exponential>, backward<exponential>};
+    case dnnl_eltwise_exp_use_dst_for_bwd:
+      alpha = 1;
+      return {forward<exponential>, backward<scaled_power<2>>};
+    case dnnl_eltwise_log:
+      alpha = 1;
+      return {forward<logarithm>, backward<scaled_power<-2>>};
+    case dnnl_eltwise_elu:
+      return {forward<elu>, backward<elu_slope>};
+    case dnnl_eltwise_elu_use_dst_for_bwd:
+      return {forward<elu>, backward<elu_slope_from_result>};
+    case dnnl_eltwise_tanh:
+      return {forward<hyperbolic_tangent>, backward<tanh_slope>};
+    case dnnl_eltwise_tanh_use_dst_for_bwd:
+      return {forward<hyperbolic_tangent>, backward<tanh_slope_from_result>};
+    case dnnl_eltwise_logistic:
+      return {forward<sigmoid>, backward<sigmoid_slope>};
+    case dnnl_eltwise_logistic_use_dst_for_bwd:
+      return {forward<sigmoid>, backward<sigmoid_slope_from_result>};
+    case dnnl_eltwise_swish:
+      return {forward<swish>, backward<swish_slope>};
+    case dnnl_eltwise_gelu_tanh:
+      return {forward<gelu_tanh>, backward<gelu_tanh_slope>};
+    case dnnl_eltwise_gelu_erf:
+      return {forward<gelu_erf>, backward<gelu_erf_slope>};
+    case dnnl_eltwise_mish:
+      return {forward<mish>, backward<mish_slope>};
+    case dnnl_eltwise_soft_relu:
+      beta = 1 / alpha;
+      return {forward<soft_relu>, backward<soft_relu_slope>};
+    default:
+      return {};
+  }
 }
 
 }  // namespace
 
-PassKernel eltwise_kernel(dnnl_alg_kind_t algorithm, Pass::Parameters& parameters) {
-  switch (algorithm) {
-    case dnnl_eltwise_clip:
-      return kUnrolled<clip>;
-    case dnnl_eltwise_relu:
-    case dnnl_eltwise_relu_use_dst_for_bwd:
-      return kUnrolled<leaky_relu>;
-    case dnnl_eltwise_linear:
-      return kUnrolled<linear>;
-    case dnnl_eltwise_abs:
-      return kUnrolled<abs>;
-    case dnnl_eltwise_round:
-      return kUnrolled<round>;
-    case dnnl_eltwise_hardsigmoid:
-      return kUnrolled<hardsigmoid>;
-    case dnnl_eltwise_hardswish:
-      return kUnrolled<hardswish>;
-    case dnnl_eltwise_square:
-      parameters.alpha = 1;
-      return power_kernel(2);
-    case dnnl_eltwise_pow:
-      return power_kernel(parameters.beta);
-    case dnnl_eltwise_sqrt:
-    case dnnl_eltwise_sqrt_use_dst_for_bwd:
-      return pass<sqrt>;
-    case dnnl_eltwise_exp:
-    case dnnl_eltwise_exp_use_dst_for_bwd:
-      return pass<exponential>;
-    case dnnl_eltwise_log:
-      return pass<logarithm>;
-    case dnnl_eltwise_elu:
-    case dnnl_eltwise_elu_use_dst_for_bwd:
-      return pass<elu>;
-    case dnnl_eltwise_tanh:
-    case dnnl_eltwise_tanh_use_dst_for_bwd:
-      return pass<tanh>;
-    case dnnl_eltwise_logistic:
-    case dnnl_eltwise_logistic_use_dst_for_bwd:
-      return pass<logistic>;
-    case dnnl_eltwise_swish:
-      return pass<swish>;
-    case dnnl_eltwise_gelu_tanh:
-      return pass<gelu_tanh>;
-    case dnnl_eltwise_gelu_erf:
-      return pass<gelu_erf>;
-    case dnnl_eltwise_mish:
-      return pass<mish>;
-    case dnnl_eltwise_soft_relu:
-      parameters.beta = 1 / parameters.alpha;
-      return pass<soft_relu>;
-    default:
-      return nullptr;
-  }
+PassKernel eltwise_kernel(dnnl_alg_kind_t algorithm, bool is_backward,
+                          Pass::Parameters& parameters) {
+  const Both kernels = find_kernels(algorithm, is_backward, parameters);
+  return is_backward ? kernels.backward : kernels.forward;
 }
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

@@ -5,21 +5,34 @@
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
+/// Values in a piece of a block. A few such buffers and the operands' own lines share L1.
+constexpr Dim kPiece = 8192 / sizeof(Real);
+
+/// Where a block lies in an argument, in elements.
+struct Place {
+  Dim offset, row_stride, col_stride;
+
+  template <class T>
+  Grid<T> in(T* buffer) const {
+    return {buffer + offset, row_stride, col_stride};
+  }
+};
+
 /// One sweep over a block: `out = f(x, y, z)`, for as many inputs as `f` takes.
 ///
 /// Columns are contiguous, but `y` may also have a column stride of 0. `out` may be any input.
 struct Pass {
   struct Parameters {
-    float alpha = 0, beta = 0;
+    Real alpha = 0, beta = 0;
     /// A function of two inputs clamps its result, so that a ReLU after it costs nothing.
-    float low = -Finish::kInfinity, high = Finish::kInfinity;
+    Real low = -Finish::kInfinity, high = Finish::kInfinity;
   };
 
-  Grid<const float> x, y, z;
-  Grid<float> out;
+  Grid<const Real> x, y, z;
+  Grid<Real> out;
   Dim rows, cols;
   const Parameters* parameters;
-  float x_scale, y_scale;  ///< a function of several inputs first multiplies these two by them
+  Real x_scale, y_scale;  ///< a function of several inputs first multiplies these two by them
   /// Results may go straight to memory, which saves reading their cache lines first. Other threads
   /// may see them late, until this one calls `flush_streams`. Rows of `out` must start on a line.
   bool streams;
@@ -27,20 +40,38 @@ struct Pass {
 
 using PassKernel = void (*)(const Pass&);
 
+/// Moves a piece between a tensor of another type, with any strides, and dense rows of `Real`.
+struct Converter {
+  void (*load)(const void* tensor, const Place&, Real* to, Dim rows, Dim cols);
+  /// Rounds to nearest, ties to even. Integers saturate, and a NaN becomes 0.
+  void (*store)(const Real* from, void* tensor, const Place&, Dim rows, Dim cols);
+};
+
+/// What decides dropout's mask, besides an element's index.
+struct Coin {
+  uint64_t seed, offset;
+  uint32_t threshold;  ///< an element is kept if its random number is greater
+};
+
 struct MapKernels {
   /// `to = from`, for any strides. It moves whole vectors when either side has a stride of 1 along
   /// either axis: as a copy, a transpose in registers, a broadcast, or by picking every second
   /// value. The blocks must not overlap.
-  void (*copy)(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim cols);
+  void (*copy)(const Grid<const Real>& from, const Grid<Real>& to, Dim rows, Dim cols);
 
-  /// `to = from`, for bytes read as unsigned integers.
-  void (*widen)(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols);
+  /// Null for `Real` itself.
+  const Converter* (*converter)(dnnl_data_type_t);
 
   /// The best kernel of an algorithm for these parameters, which it may rewrite for that kernel.
-  PassKernel (*eltwise)(dnnl_alg_kind_t, Pass::Parameters&);
+  /// Backward, `x` is what the forward pass saved, and `y` the gradient of its result.
+  PassKernel (*eltwise)(dnnl_alg_kind_t, bool is_backward, Pass::Parameters&);
   PassKernel (*binary)(dnnl_alg_kind_t);
   PassKernel unchanged;
-  PassKernel prelu;  ///< `x > 0 ? x : x * y`
+  PassKernel prelu;           ///< `x > 0 ? x : x * y`
+  PassKernel prelu_backward;  ///< `z > 0 ? x : x * y`
+
+  /// Sets `keeps` to 1 or 0, for `count` indices from `first`.
+  void (*toss)(const Coin&, Dim first, Dim count, uint8_t* keeps);
   void (*flush_streams)();
 };
 

@@ -7,11 +7,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-void copy(const Grid<const float>& from, const Grid<float>& to, Dim rows, Dim cols);
-void widen(const Grid<const uint8_t>& from, const Grid<float>& to, Dim rows, Dim cols);
-PassKernel eltwise_kernel(dnnl_alg_kind_t, Pass::Parameters&);
+void copy(const Grid<const Real>& from, const Grid<Real>& to, Dim rows, Dim cols);
+const Converter* converter(dnnl_data_type_t);
+PassKernel eltwise_kernel(dnnl_alg_kind_t, bool is_backward, Pass::Parameters&);
+void toss(const Coin&, Dim first, Dim count, uint8_t* keeps);
 
-HWY_INLINE void put(Vector values, float* to, bool streams) {
+HWY_INLINE void put(Vector values, Real* to, bool streams) {
   HWY_UNLIKELY(streams) ? hn::Stream(values, d, to) : hn::StoreU(values, d, to);
 }
 
@@ -19,11 +20,11 @@ HWY_INLINE void put(Vector values, float* to, bool streams) {
 /// values of that row. `kUnroll` vectors are read before any is stored. To stream, rows must be
 /// aligned to vectors.
 template <int kUnroll, class Values>
-HWY_INLINE void sweep(Grid<float> out, Dim rows, Dim cols, const Values& values,
+HWY_INLINE void sweep(Grid<Real> out, Dim rows, Dim cols, const Values& values,
                       bool streams = false) {
   constexpr Dim kStep = kUnroll * kLanes;
   const Dim unrolled = cols & -kStep, whole = cols & -kLanes, rest = cols & (kLanes - 1);
-  float* to = out.data;
+  Real* to = out.data;
   for (Dim row = 0; row < rows; ++row, to += out.row_stride) {
     Dim col = 0;
     for (; col < unrolled; col += kStep) {
@@ -46,7 +47,7 @@ HWY_INLINE void sweep(const Pass& pass, const Values& values) {
 
 /// Reads a block whose columns are contiguous.
 struct Contiguous {
-  Grid<const float> from;
+  Grid<const Real> from;
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
     return load(from.data + row * from.row_stride + col, count);
@@ -55,7 +56,7 @@ struct Contiguous {
 
 /// Reads a block that has one value for each row.
 struct Repeated {
-  Grid<const float> from;
+  Grid<const Real> from;
 
   HWY_INLINE Vector operator()(Dim row, Dim, Dim) const {
     return hn::Set(d, from.data[row * from.row_stride]);

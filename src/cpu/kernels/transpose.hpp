@@ -6,15 +6,21 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-/// Floats in 128 bits, within which shuffles are cheapest.
-inline constexpr int kQuad = 4;
+/// Values in 128 bits, within which shuffles are cheapest.
+inline constexpr int kQuad = 16 / sizeof(Real);
 
-/// Transposes each square of 4 x 4 floats where it lies.
+/// Transposes each square of `kQuad` by `kQuad` values where it lies.
 HWY_INLINE void transpose_within_quads(Vector (&rows)[kLanes]) {
   const hn::Repartition<double, Floats> pairs;
   TILEDNN_UNROLL
   for (int first = 0; first < kLanes; first += kQuad) {
     Vector* v = rows + first;
+    if constexpr (kQuad == 2) {
+      const Vector low = hn::InterleaveLower(d, v[0], v[1]);
+      v[1] = hn::InterleaveUpper(d, v[0], v[1]);
+      v[0] = low;
+      continue;
+    }
     const auto low01 = hn::BitCast(pairs, hn::InterleaveLower(d, v[0], v[1]));
     const auto low23 = hn::BitCast(pairs, hn::InterleaveLower(d, v[2], v[3]));
     const auto high01 = hn::BitCast(pairs, hn::InterleaveUpper(d, v[0], v[1]));
@@ -26,7 +32,7 @@ HWY_INLINE void transpose_within_quads(Vector (&rows)[kLanes]) {
   }
 }
 
-/// Moves each square of 4 x 4 floats to its mirror image across the diagonal.
+/// Moves each such square to its mirror image across the diagonal.
 HWY_INLINE void transpose_quads([[maybe_unused]] Vector (&rows)[kLanes]) {
 #if HWY_MAX_BYTES > 16
   TILEDNN_UNROLL
@@ -44,13 +50,13 @@ HWY_INLINE void transpose_quads([[maybe_unused]] Vector (&rows)[kLanes]) {
 #endif
 }
 
-/// Writes `height <= kHeight` rows of `width <= kWidth` floats as `width` rows of `height`. The
+/// Writes `height <= kHeight` rows of `width <= kWidth` values as `width` rows of `height`. The
 /// compiler drops the shuffles that a small tile does not need.
 template <int kHeight, int kWidth>
-HWY_INLINE void transpose_tile(const float* from, Dim from_stride, float* to, Dim to_stride,
+HWY_INLINE void transpose_tile(const Real* from, Dim from_stride, Real* to, Dim to_stride,
                                Dim height, Dim width) {
-  const hn::CappedTag<float, kWidth> row;
-  const hn::CappedTag<float, kHeight> column;
+  const hn::CappedTag<Real, kWidth> row;
+  const hn::CappedTag<Real, kHeight> column;
   Vector v[kLanes];
   TILEDNN_UNROLL
   for (int i = 0; i < kLanes; ++i, from += from_stride) {

@@ -14,11 +14,7 @@ constexpr Dim kRoundElements = 32768;
 
 class Map final : public Plan {
  public:
-  explicit Map(const Operation& op)
-      : chain_(op),
-        slots_(op.arguments.size()),
-        source_(op.slot(DNNL_ARG_SRC)),
-        source_is_bytes_(op.arguments[source_].layout.type != dnnl_f32) {
+  explicit Map(const Operation& op) : chain_(op), slots_(op.arguments.size()) {
     const Slot written = chain_.destination();
     const Layout& destination = op.arguments[written].layout;
     for_each_box(op.arguments, destination.ndims, {}, destination.dims,
@@ -39,7 +35,7 @@ class Map final : public Plan {
     if (data_.size() + padding_.size() > 1)
       rounds_ = ceil_div(destination.padded_elements(), kRoundElements);
     for (const Argument& argument : op.arguments)
-      bytes_ += argument.layout.elements() * sizeof(float);
+      bytes_ += argument.layout.elements() * bits_of(argument.layout.type) / 8.0;
     for (const Nest& nest : data_) cycles_ += nest.cycles(chain_.cycles());
     for (const Nest& nest : padding_) cycles_ += nest.cycles(0);
   }
@@ -57,36 +53,26 @@ class Map final : public Plan {
 
  private:
   void run_share(const Buffers& buffers, Dim share, Dim shares, bool streams) const {
-    const Slot written = chain_.destination();
     for (const Nest& nest : data_) {
       nest.for_each_tile(share, shares, [&](const Place* places, Dim rows, Dim cols) {
-        const Place& source = places[source_];
-        if (source_is_bytes_) {
-          return kernels().map.widen(source.in(buffers.at<const uint8_t>(source_)),
-                                     places[written].in(buffers.at(written)), rows, cols);
-        }
-        chain_.run(buffers, places, source.in(buffers.at<const float>(source_)), rows, cols,
-                   streams);
+        chain_.run(buffers, places, rows, cols, streams);
       });
     }
     for (const Nest& nest : padding_) {
       nest.for_each_tile(share, shares, [&](const Place* place, Dim rows, Dim cols) {
-        static constexpr float kZero = 0;
-        kernels().map.copy({&kZero, 0, 0}, place->in(buffers.at(written)), rows, cols);
+        chain_.clear(buffers, *place, rows, cols);
       });
     }
   }
 
   bool reads_destination(const Buffers& buffers) const {
     const Slot written = chain_.destination();
-    return chain_.reads(written) ||
-           std::count(buffers.arguments, buffers.arguments + slots_, buffers.at(written)) > 1;
+    return chain_.uses(written) || std::count(buffers.arguments, buffers.arguments + slots_,
+                                              buffers.arguments[written]) > 1;
   }
 
   Chain chain_;
   int slots_;
-  Slot source_;
-  bool source_is_bytes_;  ///< only select's condition is, when an adapter converts it
   std::vector<Nest> data_, padding_;
   /// Boxes may share cache lines, so they take turns, each doing a little in every round.
   Dim rounds_ = 1;

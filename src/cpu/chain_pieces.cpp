@@ -1,0 +1,259 @@
+// How a block passes through a chain's steps.
+#include <cmath>
+#include <utility>
+
+#include "cpu/chain.hpp"
+#include "cpu/kernels/table.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
+namespace {
+
+/// The side of the largest transpose in registers, and a whole number of cache lines.
+constexpr Dim kSquare = 16;
+
+constexpr Real kZeros[kSquare]{};
+
+// Grids are filled in where they are used, never copied whole: a wide load of fields that were just
+// stored one by one stalls for longer than a small pass takes.
+
+template <class T>
+void locate(Grid<T>& grid, T* buffer, const Place& place, Dim row = 0, Dim col = 0) {
+  grid.data = buffer + place.offset + row * place.row_stride + col * place.col_stride;
+  grid.row_stride = place.row_stride;
+  grid.col_stride = place.col_stride;
+}
+
+void forget(Grid<const Real>& unused) { locate<const Real>(unused, nullptr, {}); }
+
+bool is_readable(const Grid<const Real>& y) { return y.col_stride == 0 || y.col_stride == 1; }
+
+/// Rows this short would leave much of their last vector empty.
+constexpr Dim kShortRow = 64;
+
+/// Runs a pass on dense rows that share one `y`, joining `kSquare` rows at a time into whole
+/// vectors.
+[[gnu::noinline]] void launch_joined(PassKernel kernel, Pass pass) {
+  const Dim rows = pass.rows, cols = pass.cols, joined = kSquare * cols;
+  alignas(kAlignment) Real repeated[kSquare * kShortRow];
+  kernels().map.copy(pass.y, {repeated, cols}, kSquare, cols);
+  pass.y.data = repeated;
+  pass.x.row_stride = pass.out.row_stride = pass.cols = joined;
+  pass.rows = rows / kSquare;
+  kernel(pass);
+
+  pass.x.data += pass.rows * joined;
+  pass.out.data += pass.rows * joined;
+  pass.rows = 1;
+  pass.cols = rows % kSquare * cols;
+  kernel(pass);
+}
+
+Real scalar(const Buffers& buffers, Slot slot) {
+  return slot == kNoSlot ? 1 : *buffers.at<Real>(slot);
+}
+
+}  // namespace
+
+inline void Chain::Step::launch(const Buffers& buffers, Pass& pass, Dim rows, Dim cols,
+                                bool streams, Real x_weight) const {
+  const bool is_dense = pass.x.row_stride == cols && pass.out.row_stride == cols &&
+                        pass.z.row_stride == cols * pass.z.col_stride;
+  if (is_dense && pass.y.row_stride == cols * pass.y.col_stride) cols *= std::exchange(rows, 1);
+  pass.rows = rows;
+  pass.cols = cols;
+  pass.parameters = &parameters;
+  pass.x_scale = scalar(buffers, x_scale) * x_weight;
+  pass.y_scale = scalar(buffers, y_scale) * y_weight;
+  pass.streams = streams && cols >= kShortRow &&
+                 reinterpret_cast<uintptr_t>(pass.out.data) % kAlignment == 0 &&
+                 (rows == 1 || pass.out.row_stride % kSquare == 0);
+  const bool joins = is_dense && !pass.z.data && pass.y.row_stride == 0 && rows >= 4 * kSquare &&
+                     cols < kShortRow && cols % kSquare != 0;
+  joins ? launch_joined(kernel, pass) : kernel(pass);
+}
+
+/// Cuts a block into pieces whose intermediate results and gathered operands it can hold.
+class Chain::Pieces {
+ public:
+  Pieces(const Chain& chain, const Buffers& buffers, const Place* places, bool streams)
+      : chain_(chain),
+        kernels_(chain.kernels_),
+        buffers_(buffers),
+        places_(places),
+        streams_(streams) {}
+
+  /// The values are either given, or those of a source that has to be converted.
+  void run(const Grid<const Real>* values, Dim rows, Dim cols) {
+    Dim height = rows, width = cols;
+    if (rows * cols > kPiece) {
+      // Long rows stream best, but a transpose needs whole squares.
+      const bool strided = values ? values->col_stride > 1 : strides(chain_.source_);
+      const Dim least_rows = strided || transposes() ? std::min(rows, kSquare) : 1;
+      width = std::min(cols, kPiece / least_rows & -kSquare);
+      height = kPiece / width;
+      if (height > kSquare) height &= -kSquare;
+    }
+    for (row_ = 0; row_ < rows; row_ += height) {
+      rows_ = std::min(height, rows - row_);
+      for (col_ = 0; col_ < cols; col_ += width) {
+        cols_ = std::min(width, cols - col_);
+        finish(values);
+      }
+    }
+  }
+
+ private:
+  bool strides(const Tensor& tensor) const { return tensor && places_[tensor.slot].col_stride > 1; }
+  bool transposes() const {
+    return strides(chain_.destination_) ||
+           std::ranges::any_of(chain_.steps_, [&](const Step& step) { return strides(step.y); });
+  }
+
+  void finish(const Grid<const Real>* values) {
+    const Tensor& written = chain_.destination_;
+    const bool stores_directly =
+        !chain_.empty() && !written.converter && places_[written.slot].col_stride == 1;
+    Pass pass;
+    if (values) {
+      locate(pass.x, values->data, {0, values->row_stride, values->col_stride}, row_, col_);
+      if (values->col_stride != 1 || chain_.empty()) gather(pass.x, results_);
+    } else {
+      read(pass.x, chain_.source_, results_);
+    }
+    hold(pass.out, results_);
+    for (const Step& step : chain_.steps_) {
+      const bool stores = stores_directly && &step == &chain_.steps_.back();
+      if (stores) find(pass.out, written.slot);
+      read(pass.y, step.y, y_);
+      if (!is_readable(pass.y)) gather(pass.y, y_);
+      read(pass.z, step.z, z_);
+      if (step.z && pass.z.col_stride != 1) gather(pass.z, z_);
+      const Real x_weight = step.drops ? drop(pass) : 1;
+      step.launch(buffers_, pass, rows_, cols_, stores && streams_, x_weight);
+      hold(pass.x, results_);
+    }
+    if (stores_directly) return;
+    if (written.converter) return write(results_, written.slot, *written.converter);
+    find(pass.out, written.slot);
+    kernels_.copy(pass.x, pass.out, rows_, cols_);
+  }
+
+  /// Makes dropout's mask, and points a select at it. Returns what the kept values are scaled by.
+  [[gnu::noinline]] Real drop(Pass& pass) {
+    const Dropout& dropout = chain_.dropout_;
+    const Real chance = std::fmin(std::fmax(*buffers_.at<Real>(dropout.probability), 0), 1);
+    const Coin coin{dropout.has_long_seed ? *buffers_.at<uint64_t>(dropout.seed)
+                                          : *buffers_.at<int32_t>(dropout.seed),
+                    dropout.offset == kNoSlot ? 0 : *buffers_.at<uint64_t>(dropout.offset),
+                    static_cast<uint32_t>(double{UINT32_MAX} * chance)};
+    // An element's index is its offset in the destination.
+    const auto [first, row_stride, col_stride] = piece_of(chain_.destination_.slot);
+    const bool by_cols = col_stride != 1 && row_stride == 1;
+    const Dim run = by_cols               ? rows_
+                    : col_stride != 1     ? 1
+                    : row_stride == cols_ ? rows_ * cols_
+                                          : cols_;
+    uint8_t keeps[kPiece];
+    for (Dim i = 0; i < rows_ * cols_; i += run) {
+      const Dim start =
+          by_cols ? i / rows_ * col_stride : i / cols_ * row_stride + i % cols_ * col_stride;
+      kernels_.toss(coin, first + start, run, keeps + i);
+    }
+    const Converter& bytes = *kernels_.converter(dnnl_u8);
+    bytes.load(keeps, by_cols ? Place{0, 1, rows_} : Place{0, cols_, 1}, z_, rows_, cols_);
+    if (dropout.mask != kNoSlot) write(z_, dropout.mask, bytes);
+    hold(pass.z, z_);
+    pass.y.data = kZeros;
+    return chance == 1 ? 0 : 1 / (1 - chance);
+  }
+
+  Place piece_of(Slot slot) const {
+    const auto [offset, row_stride, col_stride] = places_[slot];
+    return {offset + row_ * row_stride + col_ * col_stride, row_stride, col_stride};
+  }
+
+  /// Points at this piece of an argument.
+  template <class T>
+  void find(Grid<T>& grid, Slot slot) const {
+    locate(grid, buffers_.at<T>(slot), places_[slot], row_, col_);
+  }
+
+  /// Points at this piece of a tensor, or at its conversion in `buffer`.
+  void read(Grid<const Real>& grid, const Tensor& tensor, Real* buffer) const {
+    if (!tensor) return forget(grid);
+    if (!tensor.converter) return find(grid, tensor.slot);
+    tensor.converter->load(buffers_.arguments[tensor.slot], piece_of(tensor.slot), buffer, rows_,
+                           cols_);
+    hold(grid, buffer);
+  }
+
+  void write(const Real* buffer, Slot slot, const Converter& converter) const {
+    converter.store(buffer, buffers_.arguments[slot], piece_of(slot), rows_, cols_);
+  }
+
+  /// Points at one of the buffers.
+  template <class T>
+  void hold(Grid<T>& grid, Real* buffer) const {
+    locate<T>(grid, buffer, {0, cols_, 1});
+  }
+
+  void gather(Grid<const Real>& grid, Real* buffer) const {
+    kernels_.copy(grid, {buffer, cols_}, rows_, cols_);
+    hold(grid, buffer);
+  }
+
+  const Chain& chain_;
+  const MapKernels& kernels_;
+  const Buffers& buffers_;
+  const Place* places_;
+  bool streams_;
+  Dim row_ = 0, col_ = 0, rows_ = 0, cols_ = 0;
+  alignas(kAlignment) Real results_[kPiece], y_[kPiece], z_[kPiece];
+};
+
+void Chain::run(const Buffers& buffers, const Place* places, const Grid<const Real>& values,
+                Dim rows, Dim cols, bool streams) const {
+  if (steps_.size() > 1 || destination_.converter)
+    return Pieces(*this, buffers, places, streams).run(&values, rows, cols);
+  Pass pass;
+  locate(pass.out, buffers.at<Real>(destination_.slot), places[destination_.slot]);
+  const bool is_contiguous = values.col_stride == 1 && pass.out.col_stride == 1;
+  if (empty() && !(streams && is_contiguous && cols >= kShortRow)) {
+    if (values.data != pass.out.data) kernels_.copy(values, pass.out, rows, cols);
+    return;
+  }
+  // One step whose blocks can all be used where they lie needs no buffer, and so no pieces.
+  locate(pass.x, values.data, {0, values.row_stride, 1});
+  forget(pass.y);
+  forget(pass.z);
+  if (empty()) return Step{kernels_.unchanged}.launch(buffers, pass, rows, cols, streams);
+  const Step& step = steps_[0];
+  if (is_contiguous && !step.y.converter && !step.z && !step.drops) {
+    if (step.y) locate(pass.y, buffers.at<const Real>(step.y.slot), places[step.y.slot]);
+    if (is_readable(pass.y)) return step.launch(buffers, pass, rows, cols, streams);
+  }
+  Pieces(*this, buffers, places, streams).run(&values, rows, cols);
+}
+
+void Chain::run(const Buffers& buffers, const Place* places, Dim rows, Dim cols,
+                bool streams) const {
+  if (source_.converter) return Pieces(*this, buffers, places, streams).run(nullptr, rows, cols);
+  run(buffers, places, places[source_.slot].in(buffers.at<const Real>(source_.slot)), rows, cols,
+      streams);
+}
+
+void Chain::clear(const Buffers& buffers, const Place& place, Dim rows, Dim cols) const {
+  if (!destination_.converter)
+    return kernels_.copy({kZeros, 0, 0}, place.in(buffers.at<Real>(destination_.slot)), rows, cols);
+  for (Dim row = 0; row < rows; ++row) {
+    Range{0, cols}.in_pieces(std::ssize(kZeros), [&](Range some) {
+      destination_.converter->store(
+          kZeros, buffers.arguments[destination_.slot],
+          {place.offset + row * place.row_stride + some.begin * place.col_stride, 0,
+           place.col_stride},
+          1, some.size());
+    });
+  }
+}
+
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,0 +1,63 @@
+// Dropout's coin tosses, from the counter-based generator Philox 4x32-10 (Salmon et al., 2011).
+#include <cstring>
+
+#include "cpu/kernels/sweep.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+namespace {
+
+constexpr hn::Repartition<uint32_t, Floats> words;
+using Words = hn::Vec<decltype(words)>;
+
+/// Each counter gives four numbers, for four neighbouring indices.
+constexpr Dim kBatch = 4 * hn::MaxLanes(words);
+
+HWY_INLINE Words word(uint64_t value) { return hn::Set(words, static_cast<uint32_t>(value)); }
+
+HWY_INLINE void philox(Words (&c)[4], uint32_t key0, uint32_t key1) {
+  const Words factor0 = word(0xD2511F53), factor1 = word(0xCD9E8D57);
+  for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
+    const Words c0 = c[0], c2 = c[2];
+    c[0] = hn::Xor3(hn::MulHigh(c2, factor1), c[1], word(key0));
+    c[1] = c2 * factor1;
+    c[2] = hn::Xor3(hn::MulHigh(c0, factor0), c[3], word(key1));
+    c[3] = c0 * factor0;
+  }
+}
+
+/// `first` is a multiple of `kBatch`. The counters are laid out as in oneDNN, so that masks agree.
+void toss_batch(const Coin& coin, uint64_t first, uint8_t* keeps) {
+  const Words index = word(first) + hn::ShiftLeft<2>(hn::Iota(words, 0));
+  Words c[4]{word(coin.offset), word(coin.offset >> 32), index, word(first >> 32)};
+  if (coin.offset != 0) {
+    philox(c, coin.seed, coin.seed >> 32);
+  } else {  // oneDNN 3.13 then gives all four neighbours the same number.
+    c[0] = index;
+    c[1] = index + word(1);
+    c[3] = index + word(3);
+    philox(c, coin.seed, coin.seed);
+    c[0] = c[1] = c[3] = c[2];
+  }
+  Words packed = hn::Zero(words);
+  TILEDNN_UNROLL
+  for (int i = 0; i < 4; ++i)
+    packed |= hn::IfThenElseZero(c[i] > word(coin.threshold), word(1 << 8 * i));
+  const hn::Repartition<uint8_t, Floats> bytes;
+  hn::StoreU(hn::BitCast(bytes, packed), bytes, keeps);
+}
+
+}  // namespace
+
+void toss(const Coin& coin, Dim first, Dim count, uint8_t* keeps) {
+  for (Dim batch = first & -kBatch; batch < first + count; batch += kBatch) {
+    const Range wanted = Range{batch, batch + kBatch} & Range{first, first + count};
+    uint8_t* to = keeps + (wanted.begin - first);
+    uint8_t whole[kBatch];
+    toss_batch(coin, batch, wanted.size() == kBatch ? to : whole);
+    if (wanted.size() < kBatch) std::memcpy(to, whole + (wanted.begin - batch), wanted.size());
+  }
+}
+
+}  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();
