@@ -112,8 +112,10 @@ void Chain::add_post_op(const Operation& op, int index) {
       steps_.back().kernel = kernels_.prelu;
       return;
     default:
-      if (post_op.alpha == 0) return;
-      add_binary(dnnl_binary_add, destination_);
+      // A sum adds the destination, unless it comes with a tensor of its own.
+      const Tensor own = tensor(DNNL_ARG_SRC_1);
+      if (!own && post_op.alpha == 0) return;
+      add_binary(dnnl_binary_add, own ? own : destination_);
       steps_.back().y_weight = post_op.alpha;
   }
 }

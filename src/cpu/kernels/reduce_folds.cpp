@@ -1,4 +1,5 @@
 // Folds a block into totals, and works on those.
+#include "cpu/kernels/powers.hpp"
 #include "cpu/kernels/reduce_cursor.hpp"
 #include "cpu/kernels/reductions.hpp"
 
