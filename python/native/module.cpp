@@ -22,6 +22,6 @@ NB_MODULE(_native, module) {
              "epsilon"_a, "dst"_a, "mean"_a, "variance"_a);
   module.def("batch_norm_backward", batch_norm_backward);
   module.def("softmax", softmax);
-  module.def("lstm", lstm, "inputs"_a, "input_weights"_a, "hidden_weights"_a, "bias"_a.none(),
-             "reverse"_a, "outputs"_a);
+  module.def("lstm", lstm);
+  module.def("lstm_backward", lstm_backward);
 }

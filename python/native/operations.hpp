@@ -15,6 +15,7 @@ namespace tilednn::python {
 using PerAxis = std::vector<std::int64_t>;
 // Stride, padding, dilation, transposed, output padding and groups.
 using ConvolutionOptions = std::tuple<PerAxis, PerAxis, PerAxis, bool, PerAxis, std::int64_t>;
+using LstmArrays = std::array<nb::handle, 9>;
 using Pair = std::array<dnnl_dim_t, 2>;
 
 nb::object convolution(nb::handle source, nb::handle kernel, nb::handle addend,
@@ -41,7 +42,9 @@ void batch_norm_backward(nb::handle gradient, nb::handle source, nb::handle weig
 
 void softmax(nb::handle source, int axis, nb::handle result);
 
-void lstm(std::array<nb::handle, 3> inputs, nb::handle for_input, nb::handle for_hidden,
-          nb::handle addend, bool reverse, std::array<nb::handle, 3> outputs);
+nb::object lstm(const LstmArrays& arrays, bool reverse, bool training, nb::handle allocate);
+
+void lstm_backward(const LstmArrays& arrays, const LstmArrays& gradients, bool reverse,
+                   nb::handle saved);
 
 }  // namespace tilednn::python

@@ -39,7 +39,7 @@ Operand::Operand(const std::optional<Array>& array) {
 Operand::Operand(const_dnnl_memory_desc_t desc, void* data)
     : desc_(create<MemoryDesc>(dnnl_memory_desc_clone, desc)), data_(data) {}
 
-void execute(const PrimitiveDesc& primitive_desc, std::initializer_list<Argument> arguments) {
+void execute(const PrimitiveDesc& primitive_desc, const std::vector<Argument>& arguments) {
   const nb::gil_scoped_release unlocked;
   std::vector<Memory> memories;
   std::vector<dnnl_exec_arg_t> bound;

@@ -3,9 +3,9 @@
 
 #include <oneapi/dnnl/dnnl.h>
 
-#include <initializer_list>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "array.hpp"
 
@@ -61,6 +61,6 @@ PrimitiveDesc describe(auto function, const auto&... parameters) {
 }
 
 // Runs without the GIL, and returns when the results are written. Absent operands are left out.
-void execute(const PrimitiveDesc& primitive_desc, std::initializer_list<Argument> arguments);
+void execute(const PrimitiveDesc& primitive_desc, const std::vector<Argument>& arguments);
 
 }  // namespace tilednn::python

@@ -91,12 +91,13 @@ def batch_norm_backward(
     """Fill `results` with the gradients of source, scale and shift. `variance` includes epsilon."""
 
 def lstm(
-    inputs: Sequence[object],
-    input_weights: object,
-    hidden_weights: object,
-    bias: object | None,
-    reverse: bool,
-    outputs: Sequence[object],
+    arrays: Sequence[object], reverse: bool, training: bool, allocate: _Allocate[_Array], /
+) -> _Array | None:
+    """One layer and direction. `arrays`, in oneDNN's shapes, are: the input sequence, hidden state
+    and cell state; the input weights, hidden weights and bias or None; the three outputs, to fill.
+    In training, returns the workspace for `lstm_backward`."""
+
+def lstm_backward(
+    arrays: Sequence[object], gradients: Sequence[object], reverse: bool, workspace: object, /
 ) -> None:
-    """One layer and direction, in oneDNN's shapes. `inputs` and `outputs` are each the sequence,
-    the hidden state and the cell state."""
+    """`gradients` match `arrays`: the last three are read, and the others filled."""

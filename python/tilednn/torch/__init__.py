@@ -7,13 +7,13 @@ with tilednn.torch.enable():  # for one block
 """
 
 import threading
-import warnings
 from typing import Literal, get_args
 
 import torch
 
 from tilednn.torch import _convolution, _lstm, _memory_bound, _normalization, _products
 from tilednn.torch._counters import Counters, counters, reset_counters
+from tilednn.torch._operator import register
 
 __all__ = ["Counters", "counters", "disable", "enable", "is_enabled", "reset_counters"]
 
@@ -52,6 +52,7 @@ def _keep_freed_memory() -> None:
 
 def _register(algorithm: Algorithm) -> torch.library.Library:
     _keep_freed_memory()
+    _lstm.register_backward()
     operators = [
         *_convolution.operators(direct=algorithm == "direct"),
         *_products.OPERATORS,
@@ -59,12 +60,7 @@ def _register(algorithm: Algorithm) -> torch.library.Library:
         *_memory_bound.OPERATORS,
         *_normalization.OPERATORS,
     ]
-    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for operator in operators:
-            library.impl(operator.name, operator.kernel(), "CPU", with_keyset=True)  # type: ignore[no-untyped-call]
-    return library
+    return register({operator.name: operator.kernel() for operator in operators})
 
 
 _switch = _Switch()

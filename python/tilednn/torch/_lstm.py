@@ -1,57 +1,82 @@
-"""One layer and direction of an LSTM, for inference."""
+"""One layer and direction of an LSTM."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from tilednn import _native
-from tilednn.torch._operator import Operator, computes_in_f32
+from tilednn.torch._counters import count_served
+from tilednn.torch._operator import Operator, computes_in_f32, register
 
 GATES = 4  # PyTorch and the library order them alike.
 LSTM_MODE = 2
 
 
-def _as_library_weights(weights: Tensor) -> Tensor:
-    """[gates * hidden, inputs] viewed as [layers, directions, inputs, gates, hidden]."""
-    return weights.view(1, 1, GATES, -1, weights.shape[1]).permute(0, 1, 4, 2, 3)
+def _in_library_shapes(
+    inputs: Sequence[Tensor],
+    weights: Sequence[Tensor],
+    bias: Tensor | None,
+    outputs: Sequence[Tensor],
+) -> list[Tensor | None]:
+    """Views with an axis each for layers and directions; weights are [inputs, gates, hidden]."""
+
+    def sequence_and_states(tensors: Sequence[Tensor]) -> list[Tensor]:
+        return [tensors[0], *(state.view(1, 1, *state.shape) for state in tensors[1:])]
+
+    return [
+        *sequence_and_states(inputs),
+        *(
+            matrix.view(1, 1, GATES, -1, matrix.shape[1]).permute(0, 1, 4, 2, 3)
+            for matrix in weights
+        ),
+        None if bias is None else bias.view(1, 1, GATES, -1),
+        *sequence_and_states(outputs),
+    ]
 
 
-def _layer(
-    source: Tensor,
-    input_weights: Tensor,
-    hidden_weights: Tensor,
-    input_bias: Tensor,
-    hidden_bias: Tensor,
-    hidden: Tensor,
-    cell: Tensor,
-    reverse: bool,
-    batch_sizes: list[int],
-    mode: int,
-    hidden_size: int,
-    layers: int,
-    has_biases: bool,
-    *unused: bool,
-) -> tuple[Tensor, Tensor, Tensor, None] | None:
-    # With gradients on, the fourth result is a workspace in PyTorch's private format.
-    if torch.is_grad_enabled() or batch_sizes or mode != LSTM_MODE:
+def _forward(*arguments: Any) -> tuple[Tensor | None, ...] | None:
+    source, weights, biases, states = arguments[0], arguments[1:3], arguments[3:5], arguments[5:7]
+    reverse, batch_sizes, mode, hidden_size, _, has_biases = arguments[7:13]
+    if batch_sizes or mode != LSTM_MODE or not (computes_in_f32(source, "rnn") and source.numel()):
         return None
-    if not (computes_in_f32(source, "rnn") and source.numel()):
-        return None
-    steps, batch, _ = source.shape
-    bias = (input_bias + hidden_bias).view(1, 1, GATES, hidden_size) if has_biases else None
-    state = (1, 1, batch, hidden_size)
-    output = source.new_empty((steps, batch, hidden_size))
-    last_hidden, last_cell = hidden.new_empty(hidden.shape), cell.new_empty(cell.shape)
-    _native.lstm(
-        (source, hidden.view(state), cell.view(state)),
-        _as_library_weights(input_weights),
-        _as_library_weights(hidden_weights),
-        bias,
-        reverse,
-        (output, last_hidden.view(state), last_cell.view(state)),
+    shapes = [(*source.shape[:2], hidden_size), *(state.shape for state in states)]
+    outputs = [source.new_empty(shape) for shape in shapes]
+    bias = biases[0] + biases[1] if has_biases else None
+    arrays = _in_library_shapes((source, *states), weights, bias, outputs)
+    return *outputs, _native.lstm(
+        arrays, reverse, torch.is_grad_enabled(), source.new_empty_strided
     )
-    return output, last_hidden, last_cell, None
+
+
+def _backward(*arguments: Any) -> tuple[Tensor | None, ...]:
+    inputs, weights, biases = (arguments[0], *arguments[5:7]), arguments[1:3], arguments[3:5]
+    outputs, given = arguments[7:10], arguments[10:13]
+    reverse, has_biases, workspace = arguments[13], arguments[17], arguments[-1]
+    bias = biases[0] + biases[1] if has_biases else None
+    d_outputs = [
+        torch.zeros_like(output) if gradient is None else gradient
+        for output, gradient in zip(outputs, given, strict=True)
+    ]
+    d_inputs = [tensor.new_empty(tensor.shape) for tensor in inputs]
+    d_weights = [tensor.new_empty(tensor.shape) for tensor in weights]
+    d_bias = None if bias is None else torch.empty_like(bias)
+    _native.lstm_backward(
+        _in_library_shapes(inputs, weights, bias, outputs),
+        _in_library_shapes(d_inputs, d_weights, d_bias, d_outputs),
+        reverse,
+        workspace,
+    )
+    count_served(2 * _work(None, arguments))
+    return (
+        d_inputs[0],
+        *d_weights,
+        d_bias,
+        None if d_bias is None else d_bias.clone(),
+        *d_inputs[1:],
+    )
 
 
 def _work(result: Any, arguments: tuple[Any, ...]) -> int:
@@ -60,4 +85,19 @@ def _work(result: Any, arguments: tuple[Any, ...]) -> int:
     return work
 
 
-OPERATORS = [Operator("mkldnn_rnn_layer", _layer, _work)]
+@cache
+def register_backward() -> torch.library.Library:
+    """Once and for good: only the side that wrote a workspace can read it, even after `disable`."""
+    name = "mkldnn_rnn_layer_backward"
+    original = torch.library.get_kernel(f"aten::{name}", "CPU").call_boxed
+
+    def kernel(keys: torch.DispatchKeySet, *arguments: Any) -> Any:
+        if arguments[-1].dtype is not torch.float32:  # PyTorch's workspace is made of bytes.
+            return original(keys, *arguments)
+        torch.get_num_threads()  # As in `Operator.kernel`.
+        return _backward(*arguments)
+
+    return register({name: kernel})
+
+
+OPERATORS = [Operator("mkldnn_rnn_layer", _forward, _work)]

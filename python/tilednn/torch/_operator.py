@@ -1,5 +1,6 @@
 """How a function that serves some calls becomes a kernel that answers all of them."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -41,6 +42,16 @@ class Operator:
             return result
 
         return kernel
+
+
+def register(kernels: dict[str, Callable[..., Any]]) -> torch.library.Library:
+    """Put kernels in the place of PyTorch's for the CPU, for as long as the result lives."""
+    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for name, kernel in kernels.items():
+            library.impl(name, kernel, "CPU", with_keyset=True)  # type: ignore[no-untyped-call]
+    return library
 
 
 def computes_in_f32(tensor: Tensor, family: Literal["conv", "matmul", "rnn"]) -> bool:
