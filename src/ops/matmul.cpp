@@ -40,6 +40,9 @@ void add_indices(Operation& op) {
   const auto is_wider = [](const Argument& other) { return other.layout.type == dnnl_f64; };
   if (factor.is_sparse() && factor.type != dnnl_f64 && std::ranges::any_of(op.arguments, is_wider))
     fail(dnnl_unimplemented, "the sparse factor of an f64 matmul must be f64");
+  if (factor.is_sparse() &&
+      std::max({factor.sparsity.stored, factor.dims[0], factor.dims[1]}) > INT32_MAX)
+    fail(dnnl_unimplemented, "the sizes and `nnz` of a sparse factor must fit in s32");
   for (int i = 1; i < factor.buffers(); ++i) add(op, buffer_id(id, i), factor.buffer(i));
 }
 

@@ -4,6 +4,7 @@
 #include "cpu/kernels/cell.hpp"
 #include "cpu/kernels/map.hpp"
 #include "cpu/kernels/reduce.hpp"
+#include "cpu/kernels/sparse.hpp"
 #include "cpu/kernels/tile.hpp"
 #include "cpu/kernels/window.hpp"
 #include "cpu/kernels/winograd.hpp"
@@ -16,6 +17,7 @@ struct Kernels {
   const MapKernels& map;
   const CellKernels& cell;
   const ReduceKernels& reduce;
+  const SparseKernels& sparse;
   const TileKernels& tile;
   const WindowKernels& window;
   const WinogradKernels& winograd;
