@@ -48,9 +48,7 @@ void Primitive::prepare() {
     end = std::copy_n(part, std::min<size_t>(std::strlen(part), &name_.back() - end), end);
   *end = '\0';
 
-  for (const int id : {DNNL_ARG_BIAS, DNNL_ARG_DIFF_BIAS, DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS})
-    if (const std::optional<Layout> bias = ops::channel_bias(op_, id))
-      biases_.emplace_back(id, *bias);
+  special_answers_ = ops::special_answers(op_);
   if (!plan_) return;
   const bool idle = ops::is_idle(op_);
   needs_.reserve(op_.arguments.size());
@@ -76,8 +74,8 @@ void Primitive::release() const {
 }
 
 const Layout& Primitive::shown(int id) const {
-  for (const auto& [bias_id, bias] : biases_)
-    if (id == bias_id) return bias;
+  for (const ops::Answer& answer : special_answers_)
+    if (answer.id == id) return answer.layout;
   if (id == DNNL_ARG_SCRATCHPAD) return user_scratchpad_ ? *user_scratchpad_ : kNoLayout;
   return op_.has(id) && ops::is_described(op_, id) ? op_.layout(id) : kNoLayout;
 }

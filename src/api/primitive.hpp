@@ -6,6 +6,7 @@
 #include <string>
 
 #include "api/boundary.hpp"
+#include "ops/describe.hpp"
 
 namespace tilednn::api {
 
@@ -57,7 +58,7 @@ class Primitive {
   std::vector<Need> needs_;
   const Engine& engine_;
   Operation op_;
-  std::vector<std::pair<int, Layout>> biases_;  ///< by id, as the caller sees them
+  std::vector<ops::Answer> special_answers_;
   std::optional<Layout> user_scratchpad_;
   std::array<char, 64> name_;
   mutable std::atomic<int> handles_ = 1;

@@ -16,7 +16,6 @@ Ids listed(const Operation& op, dnnl_query_t what) {
                           op.kind == dnnl_layer_normalization ||
                           op.kind == dnnl_group_normalization;
   const bool reads_statistics = op.is_backward() || op.flags & dnnl_use_global_stats;
-  const auto either = [&](int id, int other) { return Ids{op.has(id) ? id : other}; };
   const auto weights = [&](int first) {
     Ids ids;
     for (int id = first; id <= first + DNNL_ARG_BIAS - DNNL_ARG_WEIGHTS; ++id)
@@ -33,9 +32,9 @@ Ids listed(const Operation& op, dnnl_query_t what) {
       return reads_statistics ? Ids{DNNL_ARG_DST}
                               : Ids{DNNL_ARG_DST, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE};
     case dnnl_query_weights_md:
-      return normalizes ? either(DNNL_ARG_SCALE, DNNL_ARG_SHIFT) : weights(DNNL_ARG_WEIGHTS);
+      return normalizes ? Ids{DNNL_ARG_SCALE, DNNL_ARG_SHIFT} : weights(DNNL_ARG_WEIGHTS);
     case dnnl_query_diff_weights_md:
-      return normalizes ? either(DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT)
+      return normalizes ? Ids{DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT}
                         : weights(DNNL_ARG_DIFF_WEIGHTS);
     case dnnl_query_diff_src_md:
       return {DNNL_ARG_DIFF_SRC_0, DNNL_ARG_DIFF_SRC_1, DNNL_ARG_DIFF_SRC_2, DNNL_ARG_DIFF_SRC_3};

@@ -59,6 +59,20 @@ void put_layout(std::ostream& out, const Layout& layout, bool was_any) {
   out << ":f0";
 }
 
+constexpr int kBiases[]{DNNL_ARG_BIAS, DNNL_ARG_DIFF_BIAS,
+                        DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS};
+
+/// A bias per channel, or its gradient, as the caller describes it: with one axis.
+std::optional<Layout> channel_bias(const Operation& op, int id) {
+  const bool has_channels =
+      op.kind == dnnl_convolution || op.kind == dnnl_deconvolution || op.kind == dnnl_inner_product;
+  if (!has_channels || !std::ranges::count(kBiases, id) || !op.has(id)) return std::nullopt;
+  const Layout& row = op.layout(id);
+  Layout bias = Layout::strided({&row.dims[1], 1}, row.type, {&row.strides[1], 1});
+  bias.offset = row.offset;
+  return bias;
+}
+
 /// A tensor in a line. Where a pass lacks the tensor, its gradient stands in.
 struct Field {
   const char* label;
@@ -236,14 +250,28 @@ bool is_described(const Operation& op, int id) {
   return !is_slopes && !(id & DNNL_ARG_ATTR_SCALES) && !(id >> kBufferShift);
 }
 
-std::optional<Layout> channel_bias(const Operation& op, int id) {
-  const bool has_channels =
-      op.kind == dnnl_convolution || op.kind == dnnl_deconvolution || op.kind == dnnl_inner_product;
-  if (!has_channels || !op.has(id)) return std::nullopt;
-  const Layout& row = op.layout(id);
-  Layout bias = Layout::strided({&row.dims[1], 1}, row.type, {&row.strides[1], 1});
-  bias.offset = row.offset;
-  return bias;
+std::vector<Answer> special_answers(const Operation& op) {
+  std::vector<Answer> answers;
+  for (const int id : kBiases)
+    if (const std::optional<Layout> bias = channel_bias(op, id)) answers.push_back({id, *bias});
+  if (op.kind == dnnl_rnn || !op.flags) return answers;
+
+  // As in oneDNN, a normalization that has one of a pair describes both, so that callers can make
+  // the memory for both whatever the flags.
+  if (op.has(DNNL_ARG_VARIANCE)) answers.push_back({DNNL_ARG_MEAN, op.layout(DNNL_ARG_VARIANCE)});
+  if (!(op.flags & (dnnl_use_scale | dnnl_use_shift))) return answers;
+  const Layout& src = op.layout(DNNL_ARG_SRC);
+  const Dim channels = src.dims[op.kind == dnnl_layer_normalization ? src.ndims - 1 : 1];
+  const auto add_pair = [&](int scale, int shift) {
+    const int known = op.has(scale) ? scale : shift;
+    const Layout vector =
+        op.has(known) ? op.layout(known) : Layout::strided({&channels, 1}, src.type);
+    answers.push_back({scale, vector});
+    if (shift != DNNL_ARG_SHIFT || !op.is_backward()) answers.push_back({shift, vector});
+  };
+  add_pair(DNNL_ARG_SCALE, DNNL_ARG_SHIFT);
+  if (op.is_backward()) add_pair(DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT);
+  return answers;
 }
 
 }  // namespace tilednn::ops

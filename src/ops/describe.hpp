@@ -1,4 +1,5 @@
-// An operation as the fields of a log line, in oneDNN's format.
+// An operation as its caller sees it: in queries, and as the fields of a log line in oneDNN's
+// format.
 #pragma once
 
 #include <iosfwd>
@@ -22,7 +23,11 @@ bool is_internal(const Operation&, int id);
 /// post-op are given by a mask, and indices are part of their matrix.
 bool is_described(const Operation&, int id);
 
-/// A bias per channel, or its gradient, as the caller describes it: with one axis.
-std::optional<Layout> channel_bias(const Operation&, int id);
+struct Answer {
+  int id;
+  Layout layout;
+};
+/// The descriptors that queries report otherwise than the table has them.
+std::vector<Answer> special_answers(const Operation&);
 
 }  // namespace tilednn::ops

@@ -4,7 +4,7 @@ from ctypes import POINTER, byref, c_float, c_int, c_int64, c_void_p
 
 import pytest
 from c_api import OURS, STOCK, Library
-from problems import problems
+from problems import BACKWARD_DATA, problems
 
 QUERIES = {
     "kind": (2, c_int),
@@ -30,6 +30,7 @@ LISTS = dict(enumerate(["src", "diff_src", "weights", "diff_weights", "dst", "di
 TENSORS = [1, 2, 3, 17, 18, 19, 33, 34, 35, 36, 41]
 ARGUMENTS = [*TENSORS, *(128 + tensor for tensor in TENSORS), 49, 50, 51, 52, 255, 256, 1024, 1025]
 BY_ARGUMENT = 255
+NORMALIZATIONS = 9, 21
 
 
 def answers(library, pd):
@@ -40,6 +41,8 @@ def answers(library, pd):
     for name, (query, kind) in ARRAYS.items():
         if library.c.dnnl_primitive_desc_query(pd, query, 0, byref(array := POINTER(kind)())) == 0:
             found[name] = array[:2]
+    if found.get("kind") in NORMALIZATIONS and found["propagation"] == BACKWARD_DATA:
+        del found["outputs"]  # Stock counts the gradients of scale and shift, which it leaves out.
     tensors = {(name, i): (query, i) for query, name in LISTS.items() for i in range(5)}
     for name, question in (tensors | {arg: (BY_ARGUMENT, arg) for arg in ARGUMENTS}).items():
         desc = c_void_p(library.c.dnnl_primitive_desc_query_md(pd, *question))

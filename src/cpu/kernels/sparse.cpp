@@ -45,31 +45,21 @@ void multiply_columns(const SparseRows& a, const Grid<const Real>& b, const Grid
   }
 }
 
-template <class Narrow>
-HWY_INLINE auto as_lane_indices(Narrow indices) {
-  if constexpr (sizeof(Real) == sizeof(hn::TFromV<Narrow>)) {
-    return indices;
-  } else {
-    return hn::PromoteTo(hn::RebindToSigned<Floats>(), indices);
-  }
-}
-
-/// Entries on the lanes, for one column.
+/// For one column, single loads outrun the gather instructions.
 void multiply_vector(const SparseRows& a, const Real* b, const Grid<Real>& c, Dim rows) {
-  const hn::Rebind<int32_t, Floats> narrow;
+  constexpr int kSets = 4;
+  const auto term = [&](Dim entry) { return a.values[entry] * b[a.indices[entry]]; };
   for (Dim row = 0; row < rows; ++row) {
-    Vector total = hn::Zero(d);
+    Real total = 0;
     for (Dim entry = a.starts[row], row_end = a.starts[row + 1]; entry < row_end;) {
-      Vector sum = hn::Zero(d);
-      for (const Dim end = std::min(entry + kMostTerms, row_end); entry < end; entry += kLanes) {
-        const Dim count = std::min<Dim>(end - entry, kLanes);
-        const auto indices = as_lane_indices(hn::LoadN(narrow, a.indices + entry, count));
-        sum =
-            hn::MulAdd(load(a.values + entry, count), hn::GatherIndexN(d, b, indices, count), sum);
-      }
-      total += sum;
+      const Dim end = std::min(entry + kMostTerms, row_end);
+      Real sums[kSets]{};
+      for (; entry + kSets <= end; entry += kSets)
+        TILEDNN_UNROLL for (int set = 0; set < kSets; ++set) sums[set] += term(entry + set);
+      for (; entry < end; ++entry) sums[0] += term(entry);
+      total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
-    c(row, 0) = hn::ReduceSum(d, total);
+    c(row, 0) = total;
   }
 }
 
