@@ -88,16 +88,14 @@ Values run(const Model& model, const dnnl::primitive_desc& pd, const Values& giv
     Tensor& tensor =
         tensors.try_emplace(id, pd.query_md(dnnl::query::exec_arg_md, id)).first->second;
     arguments[id] = tensor.memory();
-    if (given.contains(id))
-      tensor.write(std::vector<float>(given.at(id).begin(), given.at(id).end()));
+    if (given.contains(id)) tensor.write(given.at(id));
   }
   execute(dnnl::primitive(pd), arguments);
   Values written;
   for (const auto& [id, tensor] : tensors) {
     tensor.check_surroundings();
     if (backward ? id < DNNL_ARG_DIFF_SRC || is_output(id - gradient(0)) : !is_output(id)) continue;
-    const std::vector<float> values = tensor.read();
-    written[id].assign(values.begin(), values.end());
+    written[id] = tensor.read();
   }
   return written;
 }
