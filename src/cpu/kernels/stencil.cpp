@@ -1,6 +1,6 @@
 #include "cpu/kernels/stencil.hpp"
 
-#include "cpu/kernels/math.hpp"
+#include "cpu/kernels/powers.hpp"
 #include "cpu/kernels/sweep.hpp"
 
 HWY_BEFORE_NAMESPACE();
