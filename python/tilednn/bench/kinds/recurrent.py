@@ -41,7 +41,9 @@ def _tensors(record: Record, cell: str, gates: int, prefix: str = "") -> list[Op
         cell_state = operand and Operand(argument + 1, (*stack, batch, hidden), tag="abcd")
         return [operand, *[cell_state] * (cell == "lstm")]
 
-    attention = Operand(SRC + 3, (steps, batch, 1), tag="abc", magnitude=0.5, positive=True)
+    # With any other attention than 0, oneDNN's backward pass is not its forward's derivative.
+    strength = 0 if record.is_backward else 0.5
+    attention = Operand(SRC + 3, (steps, batch, 1), tag="abc", magnitude=strength, positive=True)
     peephole = logged("wei_peephole", WEIGHTS + 2, *stack, 3, hidden)
     projection = weights("wei_proj", WEIGHTS + 3, hidden, outputs, optional=True)
     width = outputs * (1 + direction.endswith("concat"))
