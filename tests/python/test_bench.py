@@ -263,7 +263,6 @@ def test_every_output_is_checked(results, impostor):
         50: "variance",
         129: "diff_src",
         131: "diff_src_iter_c",
-        132: "diff_attention",
         161: "diff_weights",
         163: "diff_peephole",
         164: "diff_projection",

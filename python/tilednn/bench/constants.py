@@ -35,7 +35,7 @@ OUTPUT_NAMES = {
     for names in (
         _numbered("dst dst_iter dst_iter_c", DST),
         _numbered("mean variance", MEAN),
-        _numbered("src src_1 src_iter_c attention", DIFF + SRC, "diff_{}"),
+        _numbered("src src_1 src_iter_c", DIFF + SRC, "diff_{}"),
         _numbered("weights weights_iter peephole projection", DIFF + WEIGHTS, "diff_{}"),
         {"diff_bias": DIFF + BIAS, "diff_scale": DIFF_SCALE, "diff_shift": DIFF_SHIFT},
     )

@@ -17,6 +17,7 @@ CELLS = {
     "vanilla_augru": ("augru", 3),
     "lbr_augru": ("lbr_augru", 3),
 }
+ATTENTION = SRC + 3
 ALL_WEIGHTS = (WEIGHTS, WEIGHTS + 1, WEIGHTS + 3)  # Layer, iteration and projection.
 
 
@@ -43,7 +44,7 @@ def _tensors(record: Record, cell: str, gates: int, prefix: str = "") -> list[Op
 
     # With any other attention than 0, oneDNN's backward pass is not its forward's derivative.
     strength = 0 if record.is_backward else 0.5
-    attention = Operand(SRC + 3, (steps, batch, 1), tag="abc", magnitude=strength, positive=True)
+    attention = Operand(ATTENTION, (steps, batch, 1), tag="abc", magnitude=strength, positive=True)
     peephole = logged("wei_peephole", WEIGHTS + 2, *stack, 3, hidden)
     projection = weights("wei_proj", WEIGHTS + 3, hidden, outputs, optional=True)
     width = outputs * (1 + direction.endswith("concat"))
@@ -60,6 +61,11 @@ def _tensors(record: Record, cell: str, gates: int, prefix: str = "") -> list[Op
     ]
 
 
+def _gradient(tensor: Operand) -> Operand:
+    """oneDNN's gradient of the attention is wrong, and nothing to check against."""
+    return replace(gradient(tensor), is_output=False if tensor.argument == ATTENTION else None)
+
+
 def rnn(record: Record) -> Reading:
     cell, gates = look_up(CELLS, record.option("alg"), "cell")
     head: tuple[Argument, ...] = (look_up(DIRECTIONS, record.option("direction"), "direction"),)
@@ -69,7 +75,7 @@ def rnn(record: Record) -> Reading:
     tensors = forward = _tensors(record, cell, gates)
     gradients = []
     if record.is_backward:
-        gradients = [t and gradient(t) for t in _tensors(record, cell, gates, "diff_")]
+        gradients = [t and _gradient(t) for t in _tensors(record, cell, gates, "diff_")]
         # The forward pass may need its weights in another layout.
         forward = [
             replace(t, tag="any", strides=()) if t and t.argument in ALL_WEIGHTS else t
