@@ -119,9 +119,10 @@ def test_a_library_logs_the_problems_that_were_replayed_on_it(bench, results, pa
 
 
 def records(log):
-    """Without implementations, nor layouts that a library chose."""
+    """Without implementations, layouts that a library chose, and two passes replayed in others."""
     lines = (re.sub(r":ap?:blocked:[^ ,]+", ":any", line).split(",") for line in log.splitlines())
-    return {(f[5], *f[7:12]) for f in lines if f[3].startswith("create:") and f[5] != "shuffle"}
+    found = {(f[5], *f[7:12]) for f in lines if f[3].startswith("create:")}
+    return {f for f in found if f[:2] not in (("shuffle", "backward_data"), ("prelu", "backward"))}
 
 
 def test_every_kind_and_pass_is_replayed_as_stock_logged_it():

@@ -53,6 +53,8 @@ def binary(record: Record) -> Reading:
 def prelu(record: Record) -> Reading:
     dims, slope_dims = record.shapes(2)
     src, dst, diff_src, diff_dst = data_and_gradients(record, dims)
+    if diff_dst.tag != src.tag:  # oneDNN would walk both gradients in the layout of src.
+        diff_src, diff_dst = gradient(src), gradient(dst)
     slopes = record.operand("wei", WEIGHTS, slope_dims)
     learned = record.operand("diff_wei", WEIGHTS, slope_dims) if record.is_backward else slopes
     return passes(record, (src, slopes, dst), (src, slopes, diff_src, gradient(learned), diff_dst))
