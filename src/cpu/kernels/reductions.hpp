@@ -47,9 +47,11 @@ struct Search {
   struct State {
     Vector wanted, index;
   };
-  static HWY_INLINE State start(Vector wanted) { return {wanted, hn::Inf(d)}; }
+  /// Bits are compared so that a NaN is found, but the two zeros are to be equal.
+  static HWY_INLINE Vector unsigned_zero(Vector x) { return hn::Add(x, hn::Zero(d)); }
+  static HWY_INLINE State start(Vector wanted) { return {unsigned_zero(wanted), hn::Inf(d)}; }
   static HWY_INLINE State step(State state, Vector x, Vector index) {
-    const auto found = hn::Eq(hn::BitCast(di, x), hn::BitCast(di, state.wanted));
+    const auto found = hn::Eq(hn::BitCast(di, unsigned_zero(x)), hn::BitCast(di, state.wanted));
     return {state.wanted,
             hn::MaskedMinOr(state.index, hn::RebindMask(d, found), state.index, index)};
   }

@@ -2,6 +2,7 @@
 #include "cpu/kernels/window.hpp"
 
 #include "cpu/kernels/window_gradient.hpp"
+#include "cpu/kernels/window_stream.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
@@ -210,6 +211,8 @@ constexpr SweepKernels shapes() {
     kernels.whole = kSweepKernel<Tile<kReduction, kFetch, true>>;
     kernels.wide = kSweepKernel<Tile<kReduction, kFetch, true, kRegisters / 8>>;
   }
+  if constexpr (kFetch == Fetch::kInOrder && kReduction != Reduction::kWeightedSum)
+    kernels.stream = {Stream<kReduction>::run, 1, 1, 1};
   return kernels;
 }
 

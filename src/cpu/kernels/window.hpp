@@ -117,6 +117,9 @@ struct SweepKernels {
   /// These may be missing. Their vectors must be full and on the line, and their weights are not
   /// broadcast. A wide tile takes several vectors that are consecutive in source and output.
   SweepKernel whole, wide;
+  /// For pooling only. It takes a pixel's channels in order, and segments of one tap.
+  SweepKernel stream;
+  static constexpr int kMaxStreamedTaps = 128;
 };
 
 /// One window of each of `channels`. Either the channels or the window's columns have stride 1.

@@ -30,7 +30,7 @@ struct GradientTile : Spot {
     if constexpr (kTaps > 1)
       if (segment.taps < kTaps) return add_segment<kTaps - 1>(segment, present, gradients);
     // Sets of sums take turns, to hide the latency of a multiply-add.
-    constexpr int kSets = kTaps <= 3 ? 2 : 1;
+    constexpr int kSets = kTaps <= 3 ? kRegisters / 8 : kRegisters / 16;
     // A short tile's last sources must skip the outputs that it lacks, since 0 times inf is a NaN.
     const uint32_t unchecked = outputs == kOutputs ? present : present & ((1u << outputs) - 1);
     const Offsets step = sweep.slide.step;

@@ -45,9 +45,12 @@ bool fill_vector(const Problem& problem, Arrangement& plan) {
   return plan.width > 0 && in_order == (plan.fetch == Fetch::kInOrder);
 }
 
+const SweepKernels& kernels_for(const Problem& problem, Fetch fetch) {
+  return kernels().window.sweeps[static_cast<int>(problem.reduction)][static_cast<int>(fetch)];
+}
+
 void choose_kernel(const Problem& problem, Arrangement& plan) {
-  const SweepKernels& shapes =
-      kernels().window.sweeps[static_cast<int>(problem.reduction)][static_cast<int>(plan.fetch)];
+  const SweepKernels& shapes = kernels_for(problem, plan.fetch);
   const SlidingAxis& axis = problem.axes[plan.slide];
   const auto can_use = [&](const SweepKernel& kernel) {
     return kernel.run && plan.lanes == Lanes::kChannels && plan.width == kernels().lanes &&
@@ -71,6 +74,19 @@ void choose_kernel(const Problem& problem, Arrangement& plan) {
     plan.stages_source = plan.lanes == Lanes::kChannels;
   if (!plan.slides_along_line())
     plan.steps = SlideSteps(axis, problem.transposed, plan.kernel->max_taps);
+}
+
+/// Pooling windows that are a stride apart share few sources, so that reading them is all the work.
+void stream_if_faster(const Problem& problem, Arrangement& plan) {
+  const SweepKernel& stream = kernels_for(problem, plan.fetch).stream;
+  const SlidingAxis& width = problem.axes[kWidth];
+  double taps = 1;
+  for (const SlidingAxis& axis : problem.axes) taps *= ceil_div(axis.kernel, axis.tap_step);
+  plan.streams = stream.run && plan.in_strips && plan.slide == kWidth && width.stride > 1 &&
+                 problem.groups > 2 * kernels().lanes && taps <= SweepKernels::kMaxStreamedTaps;
+  if (!plan.streams) return;
+  plan.kernel = &stream;
+  plan.steps = SlideSteps(width, problem.transposed, stream.max_taps);
 }
 
 bool can_write_directly(const Problem& problem, Lanes lanes) {
@@ -110,6 +126,8 @@ double estimate_cycles(const Problem& problem, const Arrangement& plan) {
       vectors * (std::max(taps / 2, loads * per_load) + kPerStore +
                  (kPerTile + loads * kPerSegment) * tiles / outputs / plan.kernel->vectors);
   if (!plan.writes_directly) cycles += vectors * per_transpose;
+  if (!plan.writes_directly && problem.reduction == Reduction::kLocatedMaximum)
+    cycles += vectors * lanes;  // winners are moved one by one
   if (plan.stages_source && !plan.in_strips)
     cycles += per_transpose * problem.images * volume(problem.sizes(&SlidingAxis::sources)) *
               std::max(1.0, problem.groups * problem.inputs / lanes);
@@ -159,7 +177,9 @@ std::optional<Arrangement> arrange(const Problem& problem) {
       }
     }
   }
-  if (best) choose_block(problem, *best);
+  if (!best) return {};
+  stream_if_faster(problem, *best);
+  choose_block(problem, *best);
   return best;
 }
 

@@ -72,6 +72,11 @@ void choose_block(const Problem& problem, Arrangement& plan) {
     // Tall strips have the least overhead, and are cut for the threads when those are known.
     const Dim budget = plan.stages_source ? 2 * kCachedValues : 16 * kCachedValues;
     Growth grow(problem, plan, budget / sources_per_output);
+    if (plan.streams) {
+      grow.in_groups(problem.groups);
+      if (grow.along(kWidth) && grow.along(kHeight)) grow.along(kDepth);
+      return;
+    }
     grow.in_groups(groups_of_strip(problem, plan));
     if (grow.along(plan.cross()) && grow.along(plan.slide)) grow.along(kDepth);
     return;

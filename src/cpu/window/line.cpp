@@ -58,11 +58,11 @@ LineLayout::LineLayout(const Problem& problem, const Arrangement& plan, const St
 
 Lookahead::Lookahead(const Problem& problem, const Arrangement& plan, const LineLayout& line) {
   // Prefetching costs a little while tensors stay in the caches, and halves the time once not.
-  constexpr double kValuesForSources = 2 << 20, kValuesForOutputs = 8 << 20;
+  constexpr double kValuesForSources = 4 << 20, kValuesForOutputs = 8 << 20;
   const double values = 1.0 * problem.pixels() * problem.channels() +
                         1.0 * problem.images * volume(problem.sizes(&SlidingAxis::sources)) *
                             problem.groups * problem.inputs;
-  if (values < kValuesForSources || plan.stages_source) return;
+  if (values < kValuesForSources || plan.stages_source || plan.streams) return;
 
   // The next tile is in the next row of a strip, or else further along the sliding axis.
   const SlidingAxis &along = problem.axes[plan.slide], &across = problem.axes[plan.cross()];
