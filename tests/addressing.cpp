@@ -25,10 +25,11 @@ TEST_P(Addressing, AnyMemoryThatHoldsTheLastByteWillDo) {
     const Problem problem = draw(random, Size::kSmall);
     EXPECT_TRUE(is_right(problem, [&] {
       Execution execution(problem);
-      for (auto& [arg, memory] : execution.arguments)
-        if (!is_any(problem.desc(arg)) && arg != DNNL_ARG_WORKSPACE)
-          memory = flattened(memory, bytes_touched(memory.get_desc()));
-      return execution.run();
+      std::unordered_map<int, dnnl::memory> flat;
+      for (const auto& [arg, memory] : execution.arguments)
+        flat[arg] = flattened(memory, bytes_touched(memory.get_desc()));
+      execute(execution.primitive, flat);
+      return execution.outputs();
     }));
   });
 }

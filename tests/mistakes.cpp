@@ -91,7 +91,8 @@ TEST_P(Mistakes, TheOutputHasAnotherShape) {
     ++size;
     problem.lay_out(problem.output, dense(dims));
     const dnnl_status_t status = status_of([&] { problem.create(problem, problem.attributes()); });
-    EXPECT_TRUE(is_refused(status, word_for(problem.output)) || is_refused(status, "destination"))
+    EXPECT_TRUE(is_refused(status, word_for(problem.output)) || is_refused(status, "diff_dst") ||
+                is_refused(status, "destination"))
         << problem.describe() << ": " << dnnl_tilednn_last_error();
   });
 }

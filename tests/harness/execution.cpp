@@ -86,6 +86,10 @@ dnnl::memory Execution::allocate(const Desc& desc) {
 
 Outputs Execution::run() {
   execute(primitive, arguments);
+  return outputs();
+}
+
+Outputs Execution::outputs() {
   Outputs outputs;
   for (const auto& [tensor_arg, tensor] : tensors_) {
     const int arg =

@@ -21,8 +21,10 @@ class Execution {
  public:
   explicit Execution(const Problem& problem);
 
-  // Throws if anything but the outputs was written.
+  // Executes, and returns `outputs()`.
   Outputs run();
+  // Throws if anything else was written.
+  Outputs outputs();
 
   dnnl::primitive_desc_base descriptor;
   dnnl::primitive primitive;

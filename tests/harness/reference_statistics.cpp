@@ -62,6 +62,11 @@ Parts sharing_statistics(const Normalization& how, const Dims& dims) {
                      {dims[0], how.groups, product({dims.begin() + 1, dims.end()}) / how.groups});
 }
 
+// It multiplies the result of a softmax or a normalization, not the source.
+double source_scale(const Problem& problem) {
+  return problem.has(scales_of(kSrc)) ? problem.operands.at(scales_of(kSrc)).stored()[0] : 1;
+}
+
 // What the forward and the backward pass both need.
 struct Normalized {
   Normalized(const Problem& problem, const Normalization& how)
@@ -71,8 +76,7 @@ struct Normalized {
                            problem.dims(kSrc))),
         scale(problem.has(kScale) ? operand(problem, kScale) : Values(channels.count, {1})),
         mean(parts.count),
-        values(operand(problem, kSrc)) {
-    // The statistics are those of the source before its scales.
+        values(parts.of.size()) {
     const std::vector<double> src = problem.operands.at(kSrc).stored();
     const bool given = problem.forward || how.has(Flag::use_global_stats);
     if (!how.has(Flag::rms_norm))
@@ -101,7 +105,7 @@ Results normalize(const Problem& problem, const Normalization& how) {
   const Normalized x(problem, how);
   const Values shift = problem.has(kShift) ? operand(problem, kShift) : Values(x.channels.count);
   const Values addend = problem.has(kSrc1) ? operand(problem, kSrc1) : Values();
-  const double factor = problem.has(scales_of(kSrc)) ? input(problem, scales_of(kSrc))[0] : 1;
+  const double factor = source_scale(problem);
   Values dst(x.values.size());
   for (size_t i = 0; i < dst.size(); ++i) {
     dst[i] = scaled(x.values[i] * x.scale[x.channels.of[i]] + shift[x.channels.of[i]], factor);
@@ -140,6 +144,10 @@ Results normalization_gradients(const Problem& problem, const Normalization& how
       if (!how.has(Flag::rms_norm)) src[i] = src[i] - through_mean[part];
     }
     src[i] = src[i] * x.inverse_deviation[part];
+    // The factor of x - mean may be worked out first, and so underflow by itself.
+    const double deviation = std::abs(x.values[i].exact / x.inverse_deviation[part].exact);
+    if (std::isfinite(deviation + src[i].exact))
+      src[i].error += 2 * precision.denormal_step * deviation;
   }
   return {{kDiffSrc, src},
           {gradient_of(kSrc1), gradient},
@@ -168,8 +176,7 @@ Results softmax(const Problem& problem, Algorithm algorithm, int axis) {
   const Parts lines = lines_along(axis, problem.dims(kDst));
   if (problem.forward) return softmax_gradient(problem, logarithm, lines);
 
-  // The source's scale multiplies the result.
-  const double factor = problem.has(scales_of(kSrc)) ? input(problem, scales_of(kSrc))[0] : 1;
+  const double factor = source_scale(problem);
   Values values;
   for (const double x : problem.operands.at(kSrc).stored()) values.push_back({x});
   const Values largest = lines.folds(values, binary_max, -kInfinity);

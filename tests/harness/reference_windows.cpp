@@ -88,6 +88,8 @@ void for_each_window(const Problem& problem, const Filtering& filtering, const D
   }
 }
 
+double winograd_bound() { return kWinogradBound * precision.roundoff / kSingle.roundoff; }
+
 Values filtered(const Problem& problem, const Filtering& filtering) {
   Values result(product(problem.dims(kDst)));
   const std::vector<double> weights = input(problem, kWeights);
@@ -99,8 +101,7 @@ Values filtered(const Problem& problem, const Filtering& filtering) {
   };
   std::vector<double> winograd_bounds(channels);
   for (int64_t channel = 0; filtering.may_be_winograd && channel < channels; ++channel)
-    winograd_bounds[channel] =
-        kWinogradBound * precision.roundoff / kSingle.roundoff * total_magnitude(filter(channel));
+    winograd_bounds[channel] = winograd_bound() * total_magnitude(filter(channel));
 
   for_each_window(
       problem, filtering, problem.dims(kWeights), problem.dims(kDst), [&](const Window& window) {
@@ -140,6 +141,31 @@ Values data_gradient(const Problem& problem, Filtering filtering) {
       filtering);
 }
 
+// Winograd mixes a filter's taps, so each is bounded by sum |diff_dst| over its output channel x
+// the largest magnitude in its input channel.
+void allow_for_winograd(const Problem& problem, int64_t taps, Values& weights) {
+  const auto by_channel = [&](int arg, auto fold) {
+    const std::vector<double> values = input(problem, arg);
+    const int64_t pixels = product(spatial(problem.dims(arg)));
+    std::vector<double> folded(problem.dims(arg)[1]);
+    for (size_t i = 0; i < values.size(); ++i) {
+      double& channel = folded[i / pixels % folded.size()];
+      if (std::isfinite(values[i])) channel = fold(channel, std::abs(values[i]));
+    }
+    return folded;
+  };
+  const auto largest = by_channel(kSrc, [](double a, double b) { return std::max(a, b); });
+  const auto total = by_channel(kDiffDst, std::plus());
+  for (int64_t i = 0; i < std::ssize(weights); ++i) {
+    const int64_t inputs = std::ssize(weights) / taps / std::ssize(total),
+                  output = i / taps / inputs;
+    const int64_t group = output / (std::ssize(total) * inputs / std::ssize(largest));
+    const double bound =
+        winograd_bound() * total[output] * largest[group * inputs + i / taps % inputs];
+    if (std::isfinite(weights[i].exact)) weights[i].error = std::max(weights[i].error, bound);
+  }
+}
+
 Results weights_gradient(const Problem& problem, const Filtering& filtering) {
   const std::vector<double> gradient = input(problem, kDiffDst);
   const Dims& dst_dims = problem.dims(kDiffDst);
@@ -164,6 +190,8 @@ Results weights_gradient(const Problem& problem, const Filtering& filtering) {
                   });
   for (Value& sum : weights)
     sum = sum_of_terms(sum.exact, sum.error, dst_dims[0] * product(spatial(dst_dims)));
+  if (filtering.may_be_winograd)
+    allow_for_winograd(problem, product(each(filtering.axes, &Axis::kernel)), weights);
   for (const size_t i : undetermined) weights[i] = kUndetermined;
   return {{kDiffWeights, weights}, {kDiffBias, totals(bias)}};
 }
