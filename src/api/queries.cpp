@@ -108,7 +108,7 @@ bool answer(const Primitive& primitive, dnnl_query_t what, int index, void* resu
     case dnnl_query_alpha_f32:
       return give(op.alpha, is(dnnl_eltwise, dnnl_lrn, dnnl_rnn));
     case dnnl_query_beta_f32:
-      return give(op.beta, is(dnnl_eltwise, dnnl_lrn, dnnl_rnn));
+      return give(op.beta, is(dnnl_eltwise, dnnl_lrn));
     case dnnl_query_epsilon_f32:
       return give(op.epsilon, normalizes || is(dnnl_reduction));
     case dnnl_query_flags:
