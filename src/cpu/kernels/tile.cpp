@@ -34,12 +34,14 @@ HWY_INLINE void multiply(const Tile& tile, Dim row, const Real* ahead, Dim ahead
     forget(a[r]);
   }
   const auto last = hn::FirstN(d, tile.cols - (kVectors - 1) * kLanes);
-  const Dim a_step = tile.a_step, b_step = tile.b_step;
+  const volatile Dim a_step = tile.a_step;
+  const Dim b_step = tile.b_step;
 
   for (const TileTap *tap = tile.taps, *end = tap + tile.tap_count; tap != end; ++tap) {
     const Real *b = tile.b + tap->b, *later = ahead + tap->b;
-    for (Dim k = tile.depth, at = tap->a; k > 0;
-         --k, at += a_step, b += b_step, later += ahead_step) {
+    // The prefetch counts the steps, since there is no register to spare.
+    const Real* const volatile stop = later + tile.depth * ahead_step;
+    for (Dim at = tap->a; later != stop; at += a_step, b += b_step, later += ahead_step) {
       forget(at);
       forget(b);
       forget(later);
@@ -107,12 +109,12 @@ void sweep_rows(const Tile& tile, std::integer_sequence<int, kIndex...>) {
     const Dim left = tile.rows - row;
     rows = left <= kMost ? left : std::min(kMost, (left + 1) / 2);
     const Prefetch& ahead = tile.ahead;
-    if (ahead.data && group * kPrefetchFloats < tile.cols) {
+    if (ahead.data && ahead.step && group * kPrefetchFloats < tile.cols) {
       kByRows[rows - 1](tile, row, ahead.data + group * ahead.group_step, ahead.step);
     } else if (a_is_one_stream) {
       kByRows[rows - 1](tile, row, tile.a + (row + 2 * kMost) * tile.depth, kMost);
     } else {
-      kByRows[rows - 1](tile, row, tile.b, 0);
+      kByRows[rows - 1](tile, row, tile.b, 1);
     }
   }
 }
