@@ -13,6 +13,9 @@ HWY_INLINE Vector clamped(Vector value, const Block& block) {
 struct Multiply {
   static HWY_INLINE Vector value(auto at) { return at.x() * at.factor(); }
 };
+struct MultiplyAndScale {
+  static HWY_INLINE Vector value(auto at) { return at.warm_x() * at.factor() * at.scale(); }
+};
 struct Translate {
   static HWY_INLINE Vector value(auto at) { return at.x() - at.center() + at.offset(); }
 };
@@ -25,7 +28,7 @@ struct Normalize {
 };
 struct NormalizeAndScale {
   static HWY_INLINE Vector value(auto at) {
-    const Vector normal = (at.x() - at.center()) * at.factor();
+    const Vector normal = (at.warm_x() - at.center()) * at.factor();
     return clamped(hn::MulAdd(normal, at.scale(), at.shift()), at.block);
   }
 };
@@ -42,6 +45,26 @@ struct SoftmaxGradient {
 struct LogSoftmaxGradient {
   static HWY_INLINE Vector value(auto at) {
     return hn::NegMulAdd(fading_exp(at_most(at.y(), kExpLimit)), at.center(), at.x());
+  }
+};
+
+struct Unchanged {
+  static HWY_INLINE Vector value(auto at) { return at.x(); }
+};
+template <class Formula>
+struct Gated {
+  static HWY_INLINE Vector value(auto at) { return Formula::value(GatedCursor(at)); }
+};
+template <class Formula>
+struct Marked {
+  static HWY_INLINE Vector value(auto at) {
+    const Vector result = Formula::value(at);
+    const auto positive = hn::RebindMask(mask_words, result > hn::Zero(d));
+    const auto marks =
+        hn::TruncateTo(mask_bytes, hn::IfThenElseZero(positive, hn::Set(mask_words, 1)));
+    at.count >= kLanes ? hn::StoreU(marks, mask_bytes, at.mask())
+                       : hn::StoreN(marks, mask_bytes, at.mask(), at.count);
+    return result;
   }
 };
 
@@ -62,58 +85,23 @@ void map(const Block& given) {
 
 template <Form kForm>
 constexpr reduce::BlockKernels kMaps{
-    map<kForm, Multiply>,        map<kForm, Translate>,         map<kForm, Normalize<false>>,
-    map<kForm, Normalize<true>>, map<kForm, NormalizeAndScale>, map<kForm, Gradient<false>>,
-    map<kForm, Gradient<true>>,  map<kForm, SoftmaxGradient>,   map<kForm, LogSoftmaxGradient>};
+    map<kForm, Multiply>,
+    map<kForm, MultiplyAndScale>,
+    map<kForm, Translate>,
+    {map<kForm, Normalize<false>>, map<kForm, Marked<Normalize<false>>>},
+    {map<kForm, Normalize<true>>, map<kForm, Marked<Normalize<true>>>},
+    map<kForm, NormalizeAndScale>,
+    map<kForm, Gated<Unchanged>>,
+    map<kForm, Gradient<false>>,
+    map<kForm, Gated<Gradient<false>>>,
+    map<kForm, Gradient<true>>,
+    map<kForm, SoftmaxGradient>,
+    map<kForm, LogSoftmaxGradient>};
 constexpr reduce::BlockKernels kMapsByForm[]{kMaps<Form::kAlong>, kMaps<Form::kAcross>};
-
-constexpr hn::Rebind<uint8_t, Floats> bytes;
-constexpr hn::RebindToUnsigned<Floats> words;
-
-void mark(const Block& block, const Grid<uint8_t>& mask) {
-  const Dim cols = block.cols, stride = mask.col_stride;
-  for (Dim row = 0; row < block.rows; ++row) {
-    const Real* from = &block.out(row, 0);
-    uint8_t* to = &mask(row, 0);
-    for (Dim col = 0; col < cols; col += kLanes) {
-      const auto positive = hn::RebindMask(words, load(from + col, cols - col) > hn::Zero(d));
-      const auto marks = hn::TruncateTo(bytes, hn::IfThenElseZero(positive, hn::Set(words, 1)));
-      if (HWY_LIKELY(stride == 1)) {
-        cols - col >= kLanes ? hn::StoreU(marks, bytes, to + col)
-                             : hn::StoreN(marks, bytes, to + col, cols - col);
-        continue;
-      }
-      uint8_t each[kLanes];
-      hn::StoreU(marks, bytes, each);
-      for (Dim i = 0; i < std::min<Dim>(kLanes, cols - col); ++i) to[(col + i) * stride] = each[i];
-    }
-  }
-}
-
-struct Gated {
-  Contiguous values;
-  Grid<const uint8_t> mask;
-
-  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    const uint8_t* from = &mask(row, col);
-    uint8_t each[kLanes];
-    if (HWY_UNLIKELY(mask.col_stride != 1)) {
-      for (Dim i = 0; i < count; ++i) each[i] = from[i * mask.col_stride];
-      from = each;
-    }
-    const auto marks = count >= kLanes ? hn::LoadU(bytes, from) : hn::LoadN(bytes, from, count);
-    const auto closed = hn::PromoteTo(words, marks) == hn::Zero(words);
-    return hn::IfThenZeroElse(hn::RebindMask(d, closed), values(row, col, count));
-  }
-};
-
-void gate(const Block& block, const Grid<const uint8_t>& mask) {
-  sweep<1>(block.out, block.rows, block.cols, Gated{{block.x}, mask});
-}
 
 }  // namespace
 
-extern const ReduceKernels reduce_kernels{fold_kernels, kMapsByForm, total_kernels, mark, gate};
+extern const ReduceKernels reduce_kernels{fold_kernels, kMapsByForm, total_kernels};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -16,7 +16,9 @@ enum class Form {
 struct Block {
   Grid<const Real> x, y;
   Grid<Real> out;  ///< may be `x` or `y`
+  Grid<uint8_t> mask;
   Dim rows, cols;
+  Dim x_ahead;  ///< from `x` to the next block, which may be prefetched
   const Real *center, *factor, *offset, *slope;  ///< a value for each kept index
   const Real *scale, *shift;                     ///< a value for each reduced index
   Real parameter, low, high;
@@ -41,20 +43,25 @@ struct FoldKernels {
   FoldKernel exponentials;         ///< exp(x - center), for x <= center
   FoldKernel stored_exponentials;  ///< the same, each also written to `out`
   FoldKernel dot;                  ///< x * y
-  FoldKernel scaled_sum;           ///< x * scale
-  FoldKernel centered_dot;         ///< x * (y - center)
-  FoldKernel scaled_centered_dot;  ///< x * scale * (y - center)
-  FoldKernel normalized_dot;       ///< x * scale * (y - shift)
+  // Two lines of totals, the second starting at the next whole vector.
+  FoldKernel centered_dot;         ///< x * (y - center), and x
+  FoldKernel gated_centered_dot;   ///< the same, where the mask is set
+  FoldKernel scaled_centered_dot;  ///< x * scale * (y - center), and x * scale
+  FoldKernel normalized_dot;       ///< x * scale * (y - shift), and x
 };
 
-/// Those that normalize clamp to `low` and `high`.
+/// Those that normalize clamp to `low` and `high`. The second of a pair also sets the mask to `out
+/// > 0`.
 struct BlockKernels {
   BlockKernel multiply;              ///< x * factor
+  BlockKernel multiply_and_scale;    ///< x * factor * scale
   BlockKernel translate;             ///< x - center + offset
-  BlockKernel normalize;             ///< (x - center) * factor + offset
-  BlockKernel normalize_and_add;     ///< (x - center) * factor + offset + y
+  BlockKernel normalize[2];          ///< (x - center) * factor + offset
+  BlockKernel normalize_and_add[2];  ///< (x - center) * factor + offset + y
   BlockKernel normalize_and_scale;   ///< (x - center) * factor * scale + shift
+  BlockKernel gate;                  ///< mask ? x : 0
   BlockKernel gradient;              ///< x * factor + offset + (y - center) * slope
+  BlockKernel gated_gradient;        ///< the same, with x behind the gate
   BlockKernel scaled_gradient;       ///< x * scale * factor + offset + (y - center) * slope
   BlockKernel softmax_gradient;      ///< (x - center) * y
   BlockKernel log_softmax_gradient;  ///< x - exp(y) * center
@@ -88,10 +95,6 @@ struct ReduceKernels {
   const reduce::FoldKernels* folds;  ///< by `Form`
   const reduce::BlockKernels* maps;  ///< by `Form`
   const reduce::TotalKernels& totals;
-  /// `mask = out > 0`
-  void (*mark)(const reduce::Block&, const Grid<uint8_t>& mask);
-  /// `out = mask ? x : 0`
-  void (*gate)(const reduce::Block&, const Grid<const uint8_t>& mask);
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

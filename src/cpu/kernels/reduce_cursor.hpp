@@ -17,6 +17,12 @@ struct Cursor {
 
   HWY_INLINE Vector x() const { return load(&block.x.data[row * block.x.row_stride + col], count); }
   HWY_INLINE Vector y() const { return load(&block.y.data[row * block.y.row_stride + col], count); }
+  /// For a pass that finds `x` in L1, and so has time to bring the next block into L2.
+  HWY_INLINE Vector warm_x() const {
+    __builtin_prefetch(&block.x.data[row * block.x.row_stride + col] + block.x_ahead, 0, 2);
+    return x();
+  }
+
   HWY_INLINE Vector center() const { return line<Form::kAcross>(block.center); }
   HWY_INLINE Vector factor() const { return line<Form::kAcross>(block.factor); }
   HWY_INLINE Vector offset() const { return line<Form::kAcross>(block.offset); }
@@ -24,6 +30,8 @@ struct Cursor {
   HWY_INLINE Vector scale() const { return line<Form::kAlong>(block.scale); }
   HWY_INLINE Vector shift() const { return line<Form::kAlong>(block.shift); }
   HWY_INLINE Vector parameter() const { return splat(block.parameter); }
+
+  HWY_INLINE uint8_t* mask() const { return &block.mask.data[row * block.mask.row_stride + col]; }
 
   HWY_INLINE void write(Vector values) const {
     store(values, &block.out.data[row * block.out.row_stride + col], count);
@@ -39,6 +47,23 @@ struct Cursor {
   template <Form kOnLanes>
   HWY_INLINE Vector line(const Real* values) const {
     return kForm == kOnLanes ? load(values + col, count) : splat(values[row]);
+  }
+};
+
+inline constexpr hn::Rebind<uint8_t, Floats> mask_bytes;
+inline constexpr hn::RebindToUnsigned<Floats> mask_words;
+
+/// A cursor whose `x` is 0 wherever the mask is.
+template <class At>
+struct GatedCursor : At {
+  HWY_INLINE explicit GatedCursor(const At& at) : At(at) {}
+
+  HWY_INLINE Vector x() const {
+    const uint8_t* mask = At::mask();
+    const auto passed =
+        At::count >= kLanes ? hn::LoadU(mask_bytes, mask) : hn::LoadN(mask_bytes, mask, At::count);
+    const auto closed = hn::PromoteTo(mask_words, passed) == hn::Zero(mask_words);
+    return hn::IfThenZeroElse(hn::RebindMask(d, closed), At::x());
   }
 };
 

@@ -44,14 +44,14 @@ struct Powers : Term<Sum> {
 };
 struct Deviations : Term<Sum> {
   static HWY_INLINE Vector take(Vector sum, auto at) {
-    const Vector deviation = at.x() - at.center() * at.parameter();
+    const Vector deviation = at.warm_x() - at.center() * at.parameter();
     return hn::MulAdd(deviation, deviation, sum);
   }
 };
 template <bool kStored>
 struct Exponentials : Term<Sum> {
   static HWY_INLINE Vector take(Vector sum, auto at) {
-    const Vector value = fading_exp(at.x() - at.center());
+    const Vector value = fading_exp(at.warm_x() - at.center());
     if constexpr (kStored) at.write(value);
     return sum + value;
   }
@@ -78,51 +78,113 @@ struct NormalizedDot : Term<Sum> {
   }
 };
 
-/// The totals, lane by lane, of `steps` vectors along the reduced axis.
 template <class T>
-HWY_INLINE Vector fold_line(auto at, Dim steps) {
-  Vector total = splat(T::Merge::kNeutral);
-  Dim step = 0;
-  if (steps >= 4) {
-    Vector totals[4]{total, total, total, total};
-    for (; step + 4 <= steps; step += 4) {
-      TILEDNN_UNROLL
-      for (int i = 0; i < 4; ++i) totals[i] = T::take(totals[i], at.after(step + i));
-    }
-    total =
-        T::Merge::step(T::Merge::step(totals[0], totals[1]), T::Merge::step(totals[2], totals[3]));
+struct Gated : T {
+  static HWY_INLINE Vector take(Vector sum, auto at) { return T::take(sum, GatedCursor(at)); }
+};
+
+/// The running totals of some terms, lane by lane.
+template <class... Terms>
+struct Totals {
+  static constexpr int kCount = sizeof...(Terms);
+  using Merge = std::common_type_t<typename Terms::Merge...>;
+
+  HWY_INLINE Totals() : values{splat(Terms::Merge::kNeutral)...} {}
+
+  HWY_INLINE void take(auto at) {
+    int i = 0;
+    ((values[i] = Terms::take(values[i], at), ++i), ...);
   }
-  for (; step < steps; ++step) total = T::take(total, at.after(step));
-  return total;
+  /// Only in the cursor's lanes.
+  HWY_INLINE void take_part(auto at) {
+    const auto lanes = hn::FirstN(d, at.count);
+    int i = 0;
+    ((values[i] = hn::IfThenElse(lanes, Terms::take(values[i], at), values[i]), ++i), ...);
+  }
+  HWY_INLINE void merge(const Totals& other) {
+    TILEDNN_UNROLL
+    for (int i = 0; i < kCount; ++i) values[i] = Merge::step(values[i], other.values[i]);
+  }
+  HWY_INLINE void store(Real* to, Dim pitch) const {
+    TILEDNN_UNROLL
+    for (int i = 0; i < kCount; ++i) hn::StoreU(values[i], d, to + i * pitch);
+  }
+
+  Vector values[kCount];
+};
+
+/// Totals in flight, to hide the latency of each step.
+constexpr int kChains = 4;
+/// A line of no more steps than this is one chain, so that neighbouring lines can overlap instead.
+constexpr Dim kShortLine = 16;
+
+/// The totals of `steps` vectors along the reduced axis.
+template <class T>
+HWY_INLINE T fold_line(auto at, Dim steps) {
+  T chains[kChains];
+  Dim step = 0;
+  if (steps > kShortLine) {
+    for (; step + kChains <= steps; step += kChains) {
+      TILEDNN_UNROLL
+      for (int i = 0; i < kChains; ++i) chains[i].take(at.after(step + i));
+    }
+    chains[0].merge(chains[1]);
+    chains[2].merge(chains[3]);
+    chains[0].merge(chains[2]);
+  }
+  for (; step < steps; ++step) chains[0].take(at.after(step));
+  return chains[0];
 }
 
-/// Lane `i` is the total of all lanes of `rows[i]`, which costs two shuffles for each row.
-template <class Merge>
-HWY_INLINE Vector fold_lanes(Vector* rows, int count) {
-  for (int lanes = kLanes; lanes > 1; lanes /= 2, count = (count + 1) >> 1) {
-    for (int i = 0; i < count; i += 2) {
-      const Vector low = rows[i], high = rows[std::min(i + 1, count - 1)];
-      rows[i >> 1] = Merge::step(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
-    }
+/// Lane `i` is the total of all lanes of vector `i`, which costs two shuffles for each vector.
+template <class Merge, int kVectors>
+HWY_INLINE Vector fold_lanes(const Real* vectors, int count) {
+  if constexpr (kVectors == 1) {
+    return hn::Load(d, vectors);
+  } else {
+    constexpr int kHalf = kVectors / 2;
+    const Vector low = fold_lanes<Merge, kHalf>(vectors, count);
+    const Vector high =
+        count > kHalf ? fold_lanes<Merge, kHalf>(vectors + kHalf * kLanes, count - kHalf) : low;
+    return Merge::step(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
   }
-  return rows[0];
+}
+
+template <class Merge>
+HWY_NOINLINE void store_row_totals(const Real* vectors, int count, Real* totals) {
+  hn::StoreU(fold_lanes<Merge, kLanes>(vectors, count), d, totals);
 }
 
 template <class T>
 void fold_along(const Block& given, Real* totals) {
   using At = Cursor<Form::kAlong>;
   const Block block = given;
-  const Dim whole = block.cols & -kLanes, rest = block.cols & (kLanes - 1);
+  const Dim whole = block.cols & -kLanes, rest = block.cols & (kLanes - 1), steps = whole / kLanes;
+  const Dim pitch = (block.rows + kLanes - 1) & -kLanes;
+  constexpr Dim kSquare = kLanes * kLanes;
   for (Dim first = 0; first < block.rows; first += kLanes) {
     const int count = std::min<Dim>(kLanes, block.rows - first);
-    Vector rows[kLanes];
-    for (int i = 0; i < count; ++i) {
-      const Vector total = fold_line<T>(At{block, first + i, 0, kLanes}, whole / kLanes);
-      rows[i] = rest ? hn::IfThenElse(hn::FirstN(d, rest),
-                                      T::take(total, At{block, first + i, whole, rest}), total)
-                     : total;
+    HWY_ALIGN Real vectors[T::kCount * kSquare];
+    int row = 0;
+    for (; steps <= kShortLine && row + kChains <= count; row += kChains) {
+      T rows[kChains];
+      for (Dim col = 0; col < whole; col += kLanes) {
+        TILEDNN_UNROLL
+        for (int i = 0; i < kChains; ++i) rows[i].take(At{block, first + row + i, col, kLanes});
+      }
+      TILEDNN_UNROLL
+      for (int i = 0; i < kChains; ++i) {
+        if (rest) rows[i].take_part(At{block, first + row + i, whole, rest});
+        rows[i].store(vectors + (row + i) * kLanes, kSquare);
+      }
     }
-    hn::StoreU(fold_lanes<typename T::Merge>(rows, count), d, totals + first);
+    for (; row < count; ++row) {
+      T line = fold_line<T>(At{block, first + row, 0, kLanes}, steps);
+      if (rest) line.take_part(At{block, first + row, whole, rest});
+      line.store(vectors + row * kLanes, kSquare);
+    }
+    for (int i = 0; i < T::kCount; ++i)
+      store_row_totals<typename T::Merge>(vectors + i * kSquare, count, totals + i * pitch + first);
   }
 }
 
@@ -130,24 +192,24 @@ template <class T>
 void fold_across(const Block& given, Real* totals) {
   using At = Cursor<Form::kAcross>;
   const Block block = given;
+  const Dim pitch = (block.cols + kLanes - 1) & -kLanes;
   Dim col = 0;
-  for (; col + 4 * kLanes <= block.cols; col += 4 * kLanes) {
-    const Vector neutral = splat(T::Merge::kNeutral);
-    Vector strip[4]{neutral, neutral, neutral, neutral};
+  for (; col + kChains * kLanes <= block.cols; col += kChains * kLanes) {
+    T strip[kChains];
     for (Dim row = 0; row < block.rows; ++row) {
       TILEDNN_UNROLL
-      for (int i = 0; i < 4; ++i)
-        strip[i] = T::take(strip[i], At{block, row, col + i * kLanes, kLanes});
+      for (int i = 0; i < kChains; ++i) strip[i].take(At{block, row, col + i * kLanes, kLanes});
     }
     TILEDNN_UNROLL
-    for (int i = 0; i < 4; ++i) hn::StoreU(strip[i], d, totals + col + i * kLanes);
+    for (int i = 0; i < kChains; ++i) strip[i].store(totals + col + i * kLanes, pitch);
   }
   for (; col < block.cols; col += kLanes)
-    hn::StoreU(fold_line<T>(At{block, 0, col, block.cols - col}, block.rows), d, totals + col);
+    fold_line<T>(At{block, 0, col, block.cols - col}, block.rows).store(totals + col, pitch);
 }
 
-template <Form kForm, class T>
-constexpr reduce::FoldKernel kFold = kForm == Form::kAlong ? fold_along<T> : fold_across<T>;
+template <Form kForm, class... Terms>
+constexpr reduce::FoldKernel kFold =
+    kForm == Form::kAlong ? fold_along<Totals<Terms...>> : fold_across<Totals<Terms...>>;
 
 template <Form kForm>
 constexpr reduce::FoldKernels kFolds{kFold<kForm, Values<Sum>>,
@@ -161,10 +223,10 @@ constexpr reduce::FoldKernels kFolds{kFold<kForm, Values<Sum>>,
                                      kFold<kForm, Exponentials<false>>,
                                      kFold<kForm, Exponentials<true>>,
                                      kFold<kForm, Dot>,
-                                     kFold<kForm, Scaled>,
-                                     kFold<kForm, CenteredDot>,
-                                     kFold<kForm, ScaledCenteredDot>,
-                                     kFold<kForm, NormalizedDot>};
+                                     kFold<kForm, CenteredDot, Values<Sum>>,
+                                     kFold<kForm, Gated<CenteredDot>, Gated<Values<Sum>>>,
+                                     kFold<kForm, ScaledCenteredDot, Scaled>,
+                                     kFold<kForm, NormalizedDot, Values<Sum>>};
 
 /// Writes `value(i)` at each `i` that starts a vector.
 HWY_INLINE void fill(Real* out, Dim count, const auto& value) {

@@ -28,16 +28,23 @@ Operand statistic_operand(const Operation& op, int id) {
   return operand;
 }
 
+/// Arguments `data`, and then the statistics.
+std::array<Operand, kRoles> operands(const Operation& op, std::initializer_list<int> data) {
+  std::array<Operand, kRoles> all;
+  std::ranges::transform(data, all.begin(), [&](int id) { return Operand(op, id); });
+  all[kMean] = statistic_operand(op, DNNL_ARG_MEAN);
+  all[kVariance] = statistic_operand(op, DNNL_ARG_VARIANCE);
+  return all;
+}
+
 class Forward final : public Normalization {
  public:
   explicit Forward(const Operation& op)
-      : Normalization(
-            op, DNNL_ARG_SRC, {DNNL_ARG_SRC, DNNL_ARG_SRC_1, DNNL_ARG_DST, 0, DNNL_ARG_WORKSPACE},
-            op.flags & dnnl_use_global_stats ? 1 : 2, op.flags & dnnl_use_global_stats ? 4 : 8),
+      : Normalization(op, {DNNL_ARG_SRC, DNNL_ARG_SRC_1, DNNL_ARG_DST, 0, DNNL_ARG_WORKSPACE},
+                      op.flags & dnnl_use_global_stats ? 1 : 2,
+                      op.flags & dnnl_use_global_stats ? 4 : 8),
         shift_(op.slot(DNNL_ARG_SHIFT)),
-        kernel_(is_layer_         ? tiling_.maps->normalize_and_scale
-                : tiling_.has(kY) ? tiling_.maps->normalize_and_add
-                                  : tiling_.maps->normalize) {
+        kernel_(choose_kernel()) {
     if (op.flags & (dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu)) low_ = 0;
   }
 
@@ -61,6 +68,13 @@ class Forward final : public Normalization {
   }
 
  private:
+  BlockKernel choose_kernel() const {
+    const BlockKernels& maps = *tiling_.maps;
+    if (!is_layer_)
+      return (tiling_.has(kY) ? maps.normalize_and_add : maps.normalize)[tiling_.has(kMask)];
+    return is_centered_ || shift_ != kNoSlot ? maps.normalize_and_scale : maps.multiply_and_scale;
+  }
+
   /// Columns, with a value for each group.
   struct Statistics {
     Grid<const Real> mean, variance;
@@ -96,6 +110,7 @@ class Forward final : public Normalization {
     return slab.fold(2, totals_.add_moments, [&](Tile& tile, Real* sums) {
       tile.read(kX);
       tiling_.folds->sum(tile.block, sums);
+
       tile.block.center = sums;
       tile.block.parameter = Real{1} / tile.reduced.count;
       tiling_.folds->deviations(tile.block, sums + slab.pitch());
@@ -109,11 +124,8 @@ class Forward final : public Normalization {
     }
     tile.read(kX);
     if (tiling_.has(kY)) tile.read(kY);
-    tile.aim();
-    tile.block.streams &= !tiling_.has(kMask);
-    kernel_(tile.block);
-    if (tiling_.has(kMask)) kernels_.mark(tile.block, tile.grid<uint8_t>(kMask));
-    tile.commit();
+    tile.find_mask();
+    tile.write(kernel_);
   }
 
   Slot shift_;
@@ -123,27 +135,20 @@ class Forward final : public Normalization {
 
 }  // namespace
 
-Normalization::Normalization(const Operation& op, int lead, std::initializer_list<int> data,
-                             int passes, int cycles)
+Normalization::Normalization(const Operation& op, std::initializer_list<int> data, int passes,
+                             int cycles)
     : is_layer_(op.kind == dnnl_layer_normalization),
       is_given_(op.flags & dnnl_use_global_stats),
       is_centered_(!(op.flags & dnnl_rms_norm)),
       group_(group_of(op)),
       epsilon_(op.epsilon),
-      tiling_(op, {op.layout(lead), reduced_axes(op), operands(op, data), passes, cycles,
-                   op.kind == dnnl_group_normalization ? group_ : 0}),
+      tiling_(op, {op.layout(op.has(DNNL_ARG_WORKSPACE) ? DNNL_ARG_WORKSPACE : *data.begin()),
+                   reduced_axes(op), operands(op, data), passes, cycles,
+                   op.kind == dnnl_group_normalization ? group_ : 0,
+                   is_layer_ && (op.has(DNNL_ARG_DIFF_SCALE) || op.has(DNNL_ARG_DIFF_SHIFT))}),
       scale_(op.slot(DNNL_ARG_SCALE)),
       zeros_(std::max(tiling_.kept.extent, is_layer_ ? tiling_.reduced.extent : 0), 0),
       ones_(zeros_.size(), 1) {}
-
-std::array<Operand, kRoles> Normalization::operands(const Operation& op,
-                                                    std::initializer_list<int> data) {
-  std::array<Operand, kRoles> all;
-  std::ranges::transform(data, all.begin(), [&](int id) { return Operand(op, id); });
-  all[kMean] = statistic_operand(op, DNNL_ARG_MEAN);
-  all[kVariance] = statistic_operand(op, DNNL_ARG_VARIANCE);
-  return all;
-}
 
 Grid<Real> Normalization::statistic(Slab& slab, Role role) const {
   const Dim stride = tiling_.kept.inner.strides[role], channel = slab.span().start;

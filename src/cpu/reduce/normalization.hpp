@@ -16,12 +16,8 @@ inline const Real* channels(const Buffers& buffers, Slot slot, const Side::Span&
 
 class Normalization : public Plan {
  protected:
-  /// `data` has the operands up to the mask, of which `lead` gives the order of axes.
-  Normalization(const Operation&, int lead, std::initializer_list<int> data, int passes,
-                int cycles);
-
-  /// The operands of a `Tiling::Problem`: arguments `data`, and then the statistics.
-  static std::array<Operand, kRoles> operands(const Operation&, std::initializer_list<int> data);
+  /// `data` has the ids of the operands up to the mask.
+  Normalization(const Operation&, std::initializer_list<int> data, int passes, int cycles);
 
   /// Where the slab's groups have their `kMean` or `kVariance`, as a column.
   Grid<Real> statistic(Slab&, Role) const;

@@ -8,6 +8,8 @@ namespace {
 /// An operation on more memory than this would evict its own results before anyone read them.
 constexpr double kCacheBytes = 24 << 20, kCacheBytesPerThread = 2 << 20;
 
+constexpr size_t kPrivateBytes = 8192;
+
 /// Merges the totals of consecutive tiles as the leaves of one fixed binary tree. A tree that
 /// starts anywhere merges what it can, and another may take up its nodes, with the same result.
 class Tree {
@@ -72,6 +74,7 @@ Tile::Tile(const Tiling& tiling, const Buffers& buffers, bool streams)
     : tiling_(tiling), buffers_(buffers), streams_(streams) {
   for (Real*& copy : copies_) copy = arena_.take<Real>(tiling.rows().extent * tiling.pitch);
   lines_ = arena_.take<Real>(2 * (tiling.reduced.extent + tiling.lanes));
+  block.x_ahead = tiling.x_ahead;
 }
 
 Tile::~Tile() {
@@ -121,25 +124,30 @@ Slab::Slab(const Tiling& tiling, const Buffers& buffers, int threads, bool strea
       lines_(tile_.arena_.take<Real>(kLines * (tiling.kept.extent + tiling.lanes))) {}
 
 void Slab::for_each(const Tiling& tiling, const Buffers& buffers, Visitor<Slab&> visit) {
-  const Dim slabs = tiling.kept.spans;
+  const Dim slabs = tiling.kept.spans, runs = tiling.runs;
 
   const int threads = threads_for(tiling.cycles);
   const bool streams = tiling.bytes > kCacheBytes + threads * kCacheBytesPerThread &&
                        tiling.has(kOut) && !is_in_place(tiling, buffers);
-  int outer = std::min<Dim>(threads, slabs), inner = 1;
+  int outer = std::min<Dim>(threads, runs), inner = 1;
   if (threads > 1) {
     const int sharers =
         std::min<Dim>(threads_for(tiling.cycles / slabs / tiling.passes), tiling.reduced.spans);
-    constexpr double kCostOfSharing = 1.1;
-    if (kCostOfSharing * slabs / sharers < ceil_div(slabs, outer)) {
+    // Threads that write short pieces of the same rows prefetch each other's lines.
+    const bool interleaves = tiling.form == Form::kAcross && tiling.has(kOut) &&
+                             tiling.kept.inner.size * sizeof(Real) < outer * kPrivateBytes &&
+                             tiling.kept.outer.empty();
+    if ((interleaves ? 0.8 : 1.1) * runs / sharers < ceil_div(runs, outer)) {
       outer = 1;
       inner = sharers;
     }
   }
   parallel_for(outer, [&](int part) {
     Slab slab(tiling, buffers, inner, streams);
-    const Range share = Range{0, slabs}.piece(part, outer);
-    for (Dim index = share.begin; index < share.end; ++index) {
+    const Range share = Range{0, runs}.piece(part, outer);
+    const Dim end = std::min(share.end * tiling.run, slabs);
+    for (Dim index = share.begin * tiling.run; index < end; ++index) {
+      slab.index_ = index;
       tiling.kept.find(index, slab.tile_.kept);
       slab.tile_.start_slab();
       slab.pitch_ = (slab.count() + tiling.lanes - 1) & -tiling.lanes;

@@ -29,6 +29,13 @@ class Tile {
 
   /// Points the block's `x` or `y` at this tile of `kX` or `kY`.
   void read(Role);
+  /// Points the block at this tile of `kMask`, if there is one.
+  void find_mask() {
+    if (!tiling_.has(kMask)) return;
+    block.mask.data = origin<uint8_t>(kMask);
+    block.mask.row_stride = tiling_.rows().inner.strides[kMask];
+  }
+
   /// Points the block's `out` at the tile's own memory.
   void hold_results();
   /// Points the block's `out` at where `commit` expects results.
@@ -50,8 +57,8 @@ class Tile {
     block.x.row_stride = block.out.row_stride;
   }
 
-  /// One of two places for a value for each reduced index.
-  Real* line(int index) const { return lines_ + index * (tiling_.reduced.extent + tiling_.lanes); }
+  /// Room for two lines with a value for each reduced index.
+  Real* lines() const { return lines_; }
 
   Block block;
   Side::Span kept, reduced;
@@ -111,6 +118,7 @@ class Slab {
     return tile_.buffers_.at<Real>(tiling.slots[role]) + tiling.kept.offset(span(), role);
   }
   const Side::Span& span() const { return tile_.kept; }
+  Dim index() const { return index_; }
   Dim count() const { return span().count; }
   /// The length of a line: a value for each kept index, in whole vectors.
   Dim pitch() const { return pitch_; }
@@ -151,7 +159,7 @@ class Slab {
 
   Tile tile_;
   int threads_;
-  Dim pitch_;
+  Dim index_, pitch_;
   Real *lines_, *free_;
 };
 

@@ -40,6 +40,7 @@ class Softmax final : public Plan {
     const bool is_alone = tiling_.reduced.spans == 1;
     const auto exponentiate = [&](Tile& tile, Real* sums) {
       tile.read(kX);
+
       is_alone ? tile.hold_results() : tile.aim();
       tiling_.folds->stored_exponentials(tile.block, sums);
     };

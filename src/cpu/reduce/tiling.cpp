@@ -14,6 +14,9 @@ constexpr Dim kShortRun = 512 / sizeof(Real), kLongRun = 4096 / sizeof(Real);
 /// A tile with fewer values than this costs more to find than to gather from anywhere.
 constexpr Dim kLeastTile = 64;
 
+/// Enough runs to share out evenly, if each has enough kept indices to pay for its own sums.
+constexpr Dim kRuns = 128, kLeastRun = 32;
+
 using Axis = Side::Axis;
 
 Axis axis_of(const Tiling::Problem& problem, int index) {
@@ -63,6 +66,12 @@ void list_axes(Side& side, const SmallVector<int>& order) {
   list(side.inner);
 }
 
+/// From most spans of `kX` to the next.
+Dim usual_step(const Side& side) {
+  const bool stays_on_line = side.spans_per_line > 1 || side.outer.empty();
+  return stays_on_line ? side.extent * side.inner.strides[kX] : side.outer.back().strides[kX];
+}
+
 /// The size of even spans, in multiples of `unit`, that are about `most` long at most.
 Dim even_span(Dim size, Dim most, Dim unit) {
   return std::min(size, even_piece(ceil_div(size, unit), std::max<Dim>(most / unit, 1)) * unit);
@@ -97,13 +106,20 @@ Tiling::Tiling(const Operation& op, const Problem& problem)
   if (grouped) kept.outer.push_back(axis_of(problem, 1));
   take_innermost(reduced);
   take_innermost(kept);
-  if (kept.inner.size * reduced.inner.size < kLeastTile) take_longest(reduced);
-  if (kept.inner.size * reduced.inner.size < kLeastTile && !grouped) take_longest(kept);
+  const auto is_tiny = [&] {
+    return kept.inner.size * reduced.inner.size < kLeastTile && !has(kMask);
+  };
+  if (is_tiny()) take_longest(reduced);
+  if (is_tiny() && !grouped) take_longest(kept);
   list_axes(reduced, order);
   list_axes(kept, order);
 
   choose_form();
-  choose_tile(std::max<Dim>(problem.group, 1));
+  choose_tile(problem);
+  if (problem.needs_runs)
+    run = std::clamp(kept.spans / kRuns, ceil_div(kLeastRun, kept.extent), kChain / 2);
+  runs = ceil_div(kept.spans, run);
+  if (cols().inner.strides[kX] == 1) x_ahead = usual_step(reduced.spans > 1 ? reduced : kept);
   folds = &kernels().reduce.folds[static_cast<int>(form)];
   maps = &kernels().reduce.maps[static_cast<int>(form)];
   pitch = round_up(cols().extent, lanes) | lanes;  // An odd count spreads rows over L1's sets.
@@ -112,18 +128,20 @@ Tiling::Tiling(const Operation& op, const Problem& problem)
 }
 
 void Tiling::choose_form() {
-  const auto spacing = [](const Axis& axis) {
-    return axis.size == 1 || axis.strides[kX] == 0 ? INT64_MAX : axis.strides[kX];
+  const auto spacing = [lead = has(kMask) ? kMask : kX](const Axis& axis) {
+    return axis.size == 1 || axis.strides[lead] == 0 ? INT64_MAX : axis.strides[lead];
   };
   bool along = spacing(reduced.inner) < spacing(kept.inner);
-  // Rows too short for their vectors are transposed. Bytes cannot be, so a mask rules that out.
+  // Rows too short for their vectors are transposed, but a mask's must stay contiguous.
   const Dim length = (along ? reduced : kept).inner.size;
   const Dim height = (along ? kept : reduced).inner.size;
-  if (length < (along ? lanes : lanes / 2) && height >= 2 * length && !has(kMask)) along = !along;
+  if (length < (along ? 2 * lanes : lanes / 2) && height >= 2 * length && !has(kMask))
+    along = !along;
   form = along ? Form::kAlong : Form::kAcross;
 }
 
-void Tiling::choose_tile(Dim group) {
+void Tiling::choose_tile(const Problem& problem) {
+  const Dim group = std::max<Dim>(problem.group, 1);
   const Dim strip = 4 * lanes, width = kept.inner.size, length = reduced.inner.size;
   bool transposes = false;
   for (const Role role : {kX, kY, kOut, kSecondOut})
@@ -134,17 +152,20 @@ void Tiling::choose_tile(Dim group) {
     const Dim least_rows = std::max(group, transposes ? std::min(width, lanes) : 1);
     const Dim longest = std::max(tile / least_rows, group > kShortRun ? 1 : kLongRun / 2);
     reduced.cut(even_span(length, std::min(longest, kChain * strip), strip));
-    const Dim most_rows = std::max(least_rows, tile / round_up(reduced.extent, lanes));
+    const Dim shared = has(kY) && !problem.needs_runs ? tile / 2 : tile;
+    const Dim most_rows = std::max(least_rows, shared / round_up(reduced.extent, lanes));
     kept.cut(even_span(width, most_rows, group == 1 && most_rows >= lanes ? lanes : group));
   } else {
-    // A narrow slab stays in cache between passes, unless it is so tall that none would.
-    const bool narrows = transposes || (passes > 1 && reduced.indices <= kLongRun);
+    // A narrow slab stays in cache between passes, but threads must not end up with narrow shares.
+    const Dim tallest_slab = width > 4 * kLongRun ? kLongRun : kShortRun;
+    const bool narrows = transposes || (passes > 1 && reduced.indices <= tallest_slab);
     const Dim fitting = tile / std::max<Dim>(reduced.indices, 1);
     const Dim widest = narrows ? std::clamp(fitting, kShortRun, kLongRun) : kLongRun;
     kept.cut(even_span(width, widest, group == 1 ? strip : group));
     const Dim tallest = kept.extent < strip ? 4 * kChain : kChain;
-    const Dim least_rows = kept.extent > kLongRun ? 1 : kChain / 4;
-    reduced.cut(even_piece(length, std::clamp(2 * tile / kept.extent, least_rows, tallest)));
+    const bool is_huge = kept.extent > kLongRun;
+    const Dim most_rows = std::clamp(tile / kept.extent, is_huge ? 1 : kChain / 4, tallest);
+    reduced.cut(even_span(length, most_rows, is_huge ? 1 : lanes));
   }
 }
 

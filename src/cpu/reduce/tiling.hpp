@@ -8,7 +8,7 @@
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce {
 
-/// What a tensor is to the kernels.
+/// What a tensor is to the kernels. A mask is dense, and has the layout of `Problem::data`.
 enum Role { kX, kY, kOut, kSecondOut, kMask, kMean, kVariance, kRoles };
 
 /// A tensor, with its stride along each axis of the data.
@@ -74,6 +74,8 @@ struct Tiling {
     int cycles;  ///< for each vector, in all passes together
     /// If not 0, slabs are whole groups of this many indices of axis 1.
     Dim group = 0;
+    /// Whether slabs add into sums along the reduced side, which a run of them then shares.
+    bool needs_runs = false;
   };
 
   Tiling(const Operation&, const Problem&);
@@ -89,13 +91,15 @@ struct Tiling {
   const BlockKernels* maps;
   std::optional<Epilogue> epilogue;  ///< of `kOut`, if there is more to do than to store it
   Dim lanes;
-  Dim pitch;  ///< between the rows of a tile's copy
+  Dim pitch;          ///< between the rows of a tile's copy
+  Dim x_ahead = 0;    ///< from most tiles to the next
+  Dim run = 1, runs;  ///< each run of so many slabs is left to one thread, in order
   int passes;
   double cycles, bytes = 0;
 
  private:
   void choose_form();
-  void choose_tile(Dim group);
+  void choose_tile(const Problem&);
 };
 
 template <class FamilyPlan>
