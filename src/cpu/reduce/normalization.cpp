@@ -8,7 +8,7 @@ namespace reduce {
 namespace {
 
 /// A slab holds whole groups, and its lines must fit a thread's working memory.
-constexpr Dim kLargestGroup = Arena::kBytes / 128 / sizeof(Real);
+constexpr Dim kLargestGroup = Arena::kBytes / 2048;
 
 Dim group_of(const Operation& op) {
   if (op.kind != dnnl_group_normalization) return 1;

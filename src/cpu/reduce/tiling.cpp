@@ -151,7 +151,8 @@ void Tiling::choose_tile(const Problem& problem) {
   if (form == Form::kAlong) {
     const Dim least_rows = std::max(group, transposes ? std::min(width, lanes) : 1);
     const Dim longest = std::max(tile / least_rows, group > kShortRun ? 1 : kLongRun / 2);
-    reduced.cut(even_span(length, std::min(longest, kChain * strip), strip));
+    reduced.cut(
+        even_span(length, std::min(longest, kChain * strip), group > kShortRun ? lanes : strip));
     const Dim shared = has(kY) && !problem.needs_runs ? tile / 2 : tile;
     const Dim most_rows = std::max(least_rows, shared / round_up(reduced.extent, lanes));
     kept.cut(even_span(width, most_rows, group == 1 && most_rows >= lanes ? lanes : group));
