@@ -135,6 +135,7 @@ Results normalization_gradients(const Problem& problem, const Normalization& how
   const Values gradient = gradient_through_relu(problem, how);
   Values src(gradient.size());
   for (size_t i = 0; i < src.size(); ++i) src[i] = gradient[i] * x.scale[x.channels.of[i]];
+  const double terms = double(src.size()) / double(x.parts.count);
   const Values through_mean = x.parts.means([&](size_t i) { return src[i]; });
   const Values through_variance = x.parts.means([&](size_t i) { return src[i] * x.values[i]; });
   for (size_t i = 0; i < src.size(); ++i) {
@@ -144,10 +145,11 @@ Results normalization_gradients(const Problem& problem, const Normalization& how
       if (!how.has(Flag::rms_norm)) src[i] = src[i] - through_mean[part];
     }
     src[i] = src[i] * x.inverse_deviation[part];
-    // The factor of x - mean may be worked out first, and so underflow by itself.
-    const double deviation = std::abs(x.values[i].exact / x.inverse_deviation[part].exact);
-    if (std::isfinite(deviation + src[i].exact))
-      src[i].error += 2 * precision.denormal_step * deviation;
+    // The factor of x - mean is a sum whose terms may underflow, before or after they are scaled.
+    const double inverse = x.inverse_deviation[part].exact;
+    const double steps =
+        std::abs(x.values[i].exact / inverse) * (terms + inverse * inverse * inverse);
+    if (std::isfinite(steps + src[i].exact)) src[i].error += steps * precision.denormal_step;
   }
   return {{kDiffSrc, src},
           {gradient_of(kSrc1), gradient},

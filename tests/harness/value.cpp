@@ -335,9 +335,11 @@ Value derivative(Algorithm algorithm, Value x, double alpha, double beta) {
         return std::exp(-u * u / 2) / std::sqrt(2 * std::numbers::pi);
       });
     case eltwise_gelu_tanh:
-      return of_gated(
-          [](double u) { return logistic(u * gelu_slope(u)); },
-          [](double u) { return logistic_slope(u * gelu_slope(u)) * gelu_slope(u, 3); });
+      return of_gated([](double u) { return logistic(u * gelu_slope(u)); },
+                      [](double u) {  // In long double, so that the small factor is not denormal.
+                        const long double small = std::exp(-fabsl(u * gelu_slope(u)));
+                        return double(small / (1 + small) / (1 + small) * gelu_slope(u, 3));
+                      });
     default:
       throw std::logic_error("this algorithm has no derivative");
   }
