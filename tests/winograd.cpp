@@ -122,14 +122,51 @@ TEST(Winograd, StaysWithinItsBoundWhereMagnitudesVary) {
   });
 }
 
-// With one tap to a filter, no errors average out.
-TEST(Winograd, StaysWithinItsBoundOnSparseFilters) {
+// The bound for any filter: 1e-5 x sum |w| x the largest magnitude within 3 pixels of the window.
+Results with_the_worst_case_bound(const Problem& problem, Results results,
+                                  double filter_magnitude) {
+  const Dims& dims = problem.dims(kSrc);
+  const std::vector<double> src = reference::input(problem, kSrc);
+  const int64_t pixels = dims[2] * dims[3], reach = 1 + 3;
+  std::vector<double> largest(dims[0] * pixels), nearby(largest.size());
+  for (int64_t i = 0; i < std::ssize(src); ++i) {
+    double& pixel = largest[i / pixels / dims[1] * pixels + i % pixels];
+    pixel = std::max(pixel, std::abs(src[i]));
+  }
+  for (int64_t i = 0; i < std::ssize(nearby); ++i) {
+    for (int64_t other = i - i % pixels; other < i - i % pixels + pixels; ++other) {
+      if (std::abs(i / dims[3] - other / dims[3]) <= reach &&
+          std::abs(i % dims[3] - other % dims[3]) <= reach)
+        nearby[i] = std::max(nearby[i], largest[other]);
+    }
+  }
+  Values& dst = results.at(kDst);
+  for (int64_t i = 0; i < std::ssize(dst); ++i)
+    dst[i].error =
+        1e-5 * filter_magnitude * nearby[i / pixels / problem.dims(kDst)[1] * pixels + i % pixels];
+  return results;
+}
+
+// With one tap to a filter no errors average out, and a patch may be 16 times its windows.
+TEST(Winograd, StaysWithinItsWorstCaseBound) {
   check_layers([](Random& random, Problem& problem) {
+    constexpr float kTap = 0.7f;
+    problem.strip();
     std::vector<double>& weights = problem.values(kWeights);
     const int64_t length = std::ssize(weights) / problem.dims(kWeights)[0];
     std::ranges::fill(weights, 0);
     for (int64_t first = 0; first < std::ssize(weights); first += length)
-      weights[first + random.between(0, length - 1)] = 0.7f;
+      weights[first + random.between(0, length - 1)] = kTap;
+
+    for (double& value : problem.values(kSrc)) value = random.pick({1, -1}) + value / 32;
+    const int64_t shift = random.between(0, 3);
+    const float loud = random.pick({1.f, 14.f});
+    scale_pixels(problem, [&](int64_t row, int64_t column) {
+      return (row + shift) % 4 < 3 && (column + shift) % 4 < 3 ? 1 : loud;
+    });
+    problem.compute = [exact = problem.compute](const Problem& self) {
+      return with_the_worst_case_bound(self, exact(self), kTap);
+    };
   });
 }
 

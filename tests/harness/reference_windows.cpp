@@ -34,9 +34,11 @@ std::vector<int64_t> taps_at(const Dims& pixel, const Axes& axes, bool backwards
 
 Dims spatial(const Dims& dims) { return {dims.begin() + 2, dims.end()}; }
 
+// Of those that are finite.
 double largest_magnitude(std::span<const double> values) {
   double largest = 0;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
+  for (const double value : values)
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
   return largest;
 }
 
@@ -141,28 +143,20 @@ Values data_gradient(const Problem& problem, Filtering filtering) {
       filtering);
 }
 
-// Winograd mixes a filter's taps, so each is bounded by sum |diff_dst| over its output channel x
-// the largest magnitude in its input channel.
-void allow_for_winograd(const Problem& problem, int64_t taps, Values& weights) {
-  const auto by_channel = [&](int arg, auto fold) {
-    const std::vector<double> values = input(problem, arg);
-    const int64_t pixels = product(spatial(problem.dims(arg)));
-    std::vector<double> folded(problem.dims(arg)[1]);
-    for (size_t i = 0; i < values.size(); ++i) {
-      double& channel = folded[i / pixels % folded.size()];
-      if (std::isfinite(values[i])) channel = fold(channel, std::abs(values[i]));
-    }
-    return folded;
-  };
-  const auto largest = by_channel(kSrc, [](double a, double b) { return std::max(a, b); });
-  const auto total = by_channel(kDiffDst, std::plus());
+// A deconvolution's source slides over its padded gradient, so a source value that is not finite
+// may or may not be multiplied by that padding.
+void allow_for_padded_sources(const Problem& problem, int64_t taps, Values& weights) {
+  const Dims& dims = problem.dims(kSrc);
+  const std::vector<double> src = input(problem, kSrc);
+  const int64_t pixels = product(spatial(dims)), outputs = problem.dims(kDiffDst)[1];
+  std::vector<bool> spoiled(dims[1]);
+  for (size_t i = 0; i < src.size(); ++i)
+    if (!std::isfinite(src[i])) spoiled[i / pixels % dims[1]] = true;
   for (int64_t i = 0; i < std::ssize(weights); ++i) {
-    const int64_t inputs = std::ssize(weights) / taps / std::ssize(total),
-                  output = i / taps / inputs;
-    const int64_t group = output / (std::ssize(total) * inputs / std::ssize(largest));
-    const double bound =
-        winograd_bound() * total[output] * largest[group * inputs + i / taps % inputs];
-    if (std::isfinite(weights[i].exact)) weights[i].error = std::max(weights[i].error, bound);
+    const int64_t inputs = std::ssize(weights) / taps / outputs;
+    const int64_t group = i / taps / inputs / (outputs * inputs / dims[1]);
+    if (spoiled[group * inputs + i / taps % inputs] && !std::isnan(weights[i].exact))
+      weights[i] = kUndetermined;
   }
 }
 
@@ -171,27 +165,35 @@ Results weights_gradient(const Problem& problem, const Filtering& filtering) {
   const Dims& dst_dims = problem.dims(kDiffDst);
   Values weights(product(problem.dims(kDiffWeights)));  // Until the end, `error` holds magnitudes.
   std::vector<Sum> bias(dst_dims[1]);
+  std::vector<double> winograd_bounds(dst_dims[1]);  // The forward bound, transposed.
   std::vector<size_t> undetermined;
-  for_each_window(problem, filtering, problem.dims(kDiffWeights), dst_dims,
-                  [&](const Window& window) {
-                    const size_t length = window.values.size();
-                    for (int64_t i = 0; i < window.channels; ++i) {
-                      const double factor = gradient[window.first_output + i * window.output_step];
-                      const size_t first = (window.first_channel + i) * length;
-                      bias[window.first_channel + i].add({factor});
-                      for (size_t k = 0; k < length; ++k) {
-                        weights[first + k].exact += factor * window.values[k];
-                        weights[first + k].error += std::abs(factor * window.values[k]);
-                      }
-                      for (size_t k = 0; !std::isfinite(factor) && k < length; ++k)
-                        if (window.taps[k % window.taps.size()] == kNowhere)
-                          undetermined.push_back(first + k);
-                    }
-                  });
-  for (Value& sum : weights)
+  for_each_window(
+      problem, filtering, problem.dims(kDiffWeights), dst_dims, [&](const Window& window) {
+        const size_t length = window.values.size();
+        const double largest = filtering.may_be_winograd ? largest_magnitude(window.values) : 0;
+        for (int64_t i = 0; i < window.channels; ++i) {
+          const double factor = gradient[window.first_output + i * window.output_step];
+          const size_t first = (window.first_channel + i) * length;
+          bias[window.first_channel + i].add({factor});
+          if (std::isfinite(factor))
+            winograd_bounds[window.first_channel + i] +=
+                winograd_bound() * std::abs(factor) * largest;
+          for (size_t k = 0; k < length; ++k) {
+            weights[first + k].exact += factor * window.values[k];
+            weights[first + k].error += std::abs(factor * window.values[k]);
+          }
+          for (size_t k = 0; !std::isfinite(factor) && k < length; ++k)
+            if (window.taps[k % window.taps.size()] == kNowhere) undetermined.push_back(first + k);
+        }
+      });
+  for (size_t i = 0; i < weights.size(); ++i) {
+    Value& sum = weights[i];
     sum = sum_of_terms(sum.exact, sum.error, dst_dims[0] * product(spatial(dst_dims)));
-  if (filtering.may_be_winograd)
-    allow_for_winograd(problem, product(each(filtering.axes, &Axis::kernel)), weights);
+    if (std::isfinite(sum.exact))
+      sum.error = std::max(sum.error, winograd_bounds[i / (weights.size() / dst_dims[1])]);
+  }
+  if (filtering.backwards)
+    allow_for_padded_sources(problem, product(each(filtering.axes, &Axis::kernel)), weights);
   for (const size_t i : undetermined) weights[i] = kUndetermined;
   return {{kDiffWeights, weights}, {kDiffBias, totals(bias)}};
 }
