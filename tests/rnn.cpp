@@ -75,9 +75,9 @@ void expect_right_inference(Random& random, const Model& model) {
   expect_outputs(model.infer(inputs), model.reference(inputs));
 }
 
-TEST(Rnn, SmallNetworksInfer) { for_each_model(200, 32, 9, 7, expect_right_inference); }
+TEST(Rnn, SmallNetworksInfer) { for_each_model(200, 32, 40, 7, expect_right_inference); }
 TEST(Rnn, WideNetworksInfer) { for_each_model(12, 160, 16, 7, expect_right_inference); }
-TEST(Rnn, SmallNetworksTrain) { for_each_model(150, 20, 8, 6, expect_right_training); }
+TEST(Rnn, SmallNetworksTrain) { for_each_model(150, 20, 30, 6, expect_right_training); }
 TEST(Rnn, WideNetworksTrain) { for_each_model(16, 128, 4, 5, expect_right_training); }
 
 TEST(Rnn, TheNumberOfThreadsChangesNoBit) {

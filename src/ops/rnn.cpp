@@ -82,6 +82,8 @@ Network::Network(const Operation& op) {
   require(std::max({steps, states, units, outputs}) <= INT32_MAX,
           "DNNL_ARG_SRC_LAYER's steps, or the weights' channels, exceed ", INT32_MAX);
 
+  times = steps + 2;
+
   constexpr Dim kLine = kAlignment / sizeof(float);
   const Dim field = round_up(units, kLine);
   const bool trains = op.propagation != dnnl_forward_inference;
@@ -94,8 +96,7 @@ Network::Network(const Operation& op) {
 }
 
 Layout Network::tape(Dim of_layers) const {
-  return Layout::strided(std::array{of_layers, directions, steps + 2, batch, record_size},
-                         dnnl_f32);
+  return Layout::strided(std::array{of_layers, directions, times, batch, record_size}, dnnl_f32);
 }
 
 Operation rnn(Pass pass, const Recurrence& given, const Recurrent& tensors,

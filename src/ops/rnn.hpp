@@ -37,12 +37,13 @@ struct Network {
   }
   /// Where the first sample's record starts in a layer's tape.
   Dim record(Dim direction, Dim time) const {
-    return (direction * (steps + 2) + time) * batch * record_size;
+    return (direction * times + time) * batch * record_size;
   }
   Layout tape(Dim of_layers) const;
 
   bool is_lstm, is_gru, resets_late, starts_reversed, projects;
   Dim layers, directions, steps, batch, gates;
+  Dim times;  ///< that the tape holds
   /// Channels: of a layer's input, of the state that a step reads, of a gate, and of the output.
   Dim inputs, states, units, outputs;
 

@@ -6,16 +6,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
-HWY_INLINE Vector tanh(Vector x) {
-  const Vector size = at_most(hn::Abs(x), 10), grown = expm1(size + size);
-  return hn::CopySignToAbs(grown / (grown + splat(2)), x);
-}
-
-HWY_INLINE Vector logistic(Vector x) {
-  const Vector odds = exp(clamp(x, splat(-170), splat(20))).value();
-  return odds / (odds + splat(1));
-}
-
 /// A vector of one sample's units.
 struct Units : Cell {
   Dim row, col, count;
@@ -164,16 +154,14 @@ HWY_INLINE void pass_back(const Units& v) {
 
 template <void kForward(const Units&), void kBackward(const Units&)>
 constexpr CellPasses kPasses{over_units<kForward>, over_units<kBackward>};
-constexpr CellPasses kTanh = kPasses<plain<tanh>, plain_gradient<tanh_slope>>;
-constexpr CellPasses kLogistic = kPasses<plain<logistic>, plain_gradient<logistic_slope>>;
 
 }  // namespace
 
 extern const StencilKernels stencil_kernels;
 
 extern const CellKernels cell_kernels{kPasses<relu, relu_gradient>,
-                                      kTanh,
-                                      kLogistic,
+                                      kPasses<plain<tanh>, plain_gradient<tanh_slope>>,
+                                      kPasses<plain<logistic>, plain_gradient<logistic_slope>>,
                                       kPasses<lstm, lstm_gradient>,
                                       kPasses<gru_reset, gru_reset_gradient>,
                                       kPasses<gru_update, gru_update_gradient>,

@@ -1,7 +1,6 @@
 #include "cpu/kernels/stencil.hpp"
 
 #include "cpu/kernels/powers.hpp"
-#include "cpu/kernels/sweep.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
@@ -92,63 +91,89 @@ void resample_lines(const Resample& given) {
     resample_planes<1>(job, job.from + c * job.from_channel, job.to + c * job.to_channel);
 }
 
-/// LRN's `w`.
-HWY_INLINE Vector energy(const Response& job, const Real* x) {
-  Vector sum = hn::Zero(d);
-  for (const Dim offset : job.window) {
-    const Vector neighbour = hn::LoadU(d, x + offset);
-    sum = hn::MulAdd(neighbour, neighbour, sum);
+template <int kVectors, bool kSquares>
+HWY_INLINE void sum_windows_of_rows(const Response& job, const Real* values, Dim row,
+                                    const auto& finish) {
+  for (Dim col = 0; col < job.cols; col += kLanes) {
+    const Dim at = row * job.row_stride + col;
+    Vector sums[kVectors];
+    FOR_EACH_VECTOR sums[v] = hn::Zero(d);
+    for (const Dim offset : job.window) {
+      FOR_EACH_VECTOR {
+        const Vector x = hn::LoadU(d, values + at + offset + v * job.row_stride);
+        sums[v] = kSquares ? hn::MulAdd(x, x, sums[v]) : x + sums[v];
+      }
+    }
+    FOR_EACH_VECTOR finish(sums[v], at + v * job.row_stride, row + v, col, job.cols - col);
   }
-  return hn::MulAdd(sum, splat(job.scale), splat(job.k));
 }
 
-/// `x / w^beta`
-HWY_INLINE Vector damped(Vector x, Vector w, Real beta) {
-  if (HWY_LIKELY(beta == 0.75f)) {
+/// Calls `finish(sum, at, row, col, count)` for each vector, which lies at `values + at`.
+template <bool kSquares>
+HWY_INLINE void sum_windows(const Response& job, const Real* values, const auto& finish) {
+  Dim row = 0;
+  for (; row + kGroup <= job.rows; row += kGroup)
+    sum_windows_of_rows<kGroup, kSquares>(job, values, row, finish);
+  for (; row < job.rows; ++row) sum_windows_of_rows<1, kSquares>(job, values, row, finish);
+}
+
+HWY_NOINLINE Vector any_damping(Vector w, Real beta) {
+  if (beta == 0 || beta == 0.5 || beta == 1)
+    return beta == 0 ? splat(1) : splat(1) / (beta == 1 ? w : hn::Sqrt(w));
+  return pow(w, splat(-beta));
+}
+
+/// `w^-beta`. Nearly every network has a `beta` of 3/4.
+template <bool kThreeQuarters>
+HWY_INLINE Vector damping(Vector w, Real beta) {
+  if constexpr (!kThreeQuarters) {
+    return any_damping(w, beta);
+  } else if constexpr (kIsDouble || !HWY_ARCH_X86 || HWY_TARGET > HWY_AVX3) {
     const Vector root = hn::Sqrt(w);
-    return x / (root * hn::Sqrt(root));
+    return splat(1) / (root * hn::Sqrt(root));
+  } else {  // An estimate of w^(-1/4) to 14 bits is cubed, and corrected once.
+    const Vector half = hn::ApproximateReciprocalSqrt(w);
+    const Vector quarter = half * hn::ApproximateReciprocalSqrt(half), square = quarter * quarter;
+    const Vector error = hn::NegMulAdd(w * square, square, splat(1)), cube = square * quarter;
+    return hn::IfThenElse(hn::IsNaN(quarter), half, hn::MulAdd(cube * splat(0.75), error, cube));
   }
-  if (beta == 0.5f) return x / hn::Sqrt(w);
-  if (beta == 1) return x / w;
-  return beta == 0 ? x : x * pow(w, splat(-beta));
 }
 
-void respond(const Response& given) {
-  const Response job = given;
-  sweep<1>(job.out, job.rows, job.cols, [&](Dim row, Dim col, Dim) HWY_ATTR {
-    const Real* x = job.x + row * job.row_stride + col;
-    return damped(hn::LoadU(d, x), energy(job, x), job.beta);
+template <bool kThreeQuarters, bool kBackward>
+void damp(const Response job) {
+  sum_windows<true>(job, job.x, [&](Vector sum, Dim at, Dim row, Dim col, Dim count) HWY_ATTR {
+    const Vector x = hn::LoadU(d, job.x + at), w = hn::MulAdd(sum, splat(job.scale), splat(job.k));
+    const Vector factor = damping<kThreeQuarters>(w, job.beta);
+    if constexpr (kBackward) {
+      const Vector direct = load(&job.diff_dst(row, col), count) * factor;
+      store(direct, job.direct + at, count);
+      store(direct * x / w, job.shared + at, count);
+    } else {
+      __builtin_prefetch(&job.ahead(row, col), 0, 2);
+      store(x * factor, &job.out(row, col), count);
+    }
   });
 }
 
-void response_terms(const Response& given) {
-  const Response job = given;
-  for (Dim row = 0; row < job.rows; ++row) {
-    for (Dim col = 0; col < job.cols; col += kLanes) {
-      const Dim at = row * job.row_stride + col, count = job.cols - col;
-      const Vector w = energy(job, job.x + at);
-      const Vector direct = damped(load(&job.diff_dst(row, col), count), w, job.beta);
-      store(direct, job.direct + at, count);
-      store(direct * hn::LoadU(d, job.x + at) / w, job.shared + at, count);
-    }
-  }
+template <bool kBackward>
+HWY_FLATTEN void respond(const Response& job) {
+  job.beta == 0.75 ? damp<true, kBackward>(job) : damp<false, kBackward>(job);
 }
 
-void response_gradient(const Response& given) {
+HWY_FLATTEN void response_gradient(const Response& given) {
   const Response job = given;
   const Vector slope = splat(-2 * job.beta * job.scale);
-  sweep<1>(job.out, job.rows, job.cols, [&](Dim row, Dim col, Dim) HWY_ATTR {
-    const Dim at = row * job.row_stride + col;
-    Vector sum = hn::Zero(d);
-    for (const Dim offset : job.window) sum += hn::LoadU(d, job.shared + at + offset);
-    return hn::MulAdd(slope * hn::LoadU(d, job.x + at), sum, hn::LoadU(d, job.direct + at));
-  });
+  sum_windows<false>(
+      job, job.shared, [&](Vector sum, Dim at, Dim row, Dim col, Dim count) HWY_ATTR {
+        const Vector x = hn::LoadU(d, job.x + at), direct = hn::LoadU(d, job.direct + at);
+        store(hn::MulAdd(slope * x, sum, direct), &job.out(row, col), count);
+      });
 }
 
 }  // namespace
 
-extern const StencilKernels stencil_kernels{resample_pixels, resample_lines, respond,
-                                            response_terms, response_gradient};
+extern const StencilKernels stencil_kernels{resample_pixels, resample_lines, respond<false>,
+                                            respond<true>, response_gradient};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

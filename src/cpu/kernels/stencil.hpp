@@ -51,6 +51,7 @@ struct Response {
   Real *direct, *shared;
   Dim row_stride;
   Grid<const Real> diff_dst;
+  Grid<const Real> ahead;  ///< where the next block is likely to be read from
   Grid<Real> out;
   Dim rows, cols;
 };

@@ -13,6 +13,7 @@ namespace {
 
 using ops::gradient_id;
 using ops::View;
+using Operands = std::vector<ops::Program::Operand>;
 
 struct Axis {
   Dim size, stride;
@@ -56,22 +57,7 @@ class Builder {
   }
 
   std::unique_ptr<Plan> build() {
-    const bool keeps_tape = op_.has(DNNL_ARG_WORKSPACE);
-    if (!keeps_tape) tape_ = program_->temporary(net_.tape(1));
-    if (op_.is_backward()) diff_tape_ = program_->temporary(net_.tape(1));
-    if (op_.is_backward()) exchange_outputs(diff_tape_, DNNL_ARG_DIFF_DST_LAYER);
-    for (Dim i = 0; i < net_.layers; ++i) {
-      layer_ = op_.is_backward() ? net_.layers - 1 - i : i;
-      const auto tape_of = [&](Dim layer) {
-        if (!keeps_tape) return tape_;
-        const Dim size = net_.record(net_.directions, 0);
-        return part(view(DNNL_ARG_WORKSPACE), layer * size, {{size, 1}});
-      };
-      below_ = tape_of(std::max<Dim>(layer_ - 1, 0));
-      tape_ = tape_of(layer_);
-      op_.is_backward() ? add_backward_layer() : add_forward_layer();
-    }
-    if (!op_.is_backward()) exchange_outputs(tape_, DNNL_ARG_DST_LAYER);
+    op_.is_backward() ? add_backward_pass() : add_forward_pass();
     for (Slot slot = 0; slot < std::ssize(views_); ++slot)
       if (op_.arguments[slot].written && views_[slot].slot != slot)
         program_->add_reorder(views_[slot], {op_.arguments[slot].layout, slot});
@@ -81,12 +67,11 @@ class Builder {
 
  private:
   bool can_multiply(int id, const Layout& weights, WeightsAxes axes) const {
-    const bool is_layer = id == DNNL_ARG_WEIGHTS_LAYER;
-    if (is_layer && op_.is_backward() && !gates_join(weights)) return false;
-    if (weights.is_plain()) return is_layer || steps_read_in_place(net_, weights, axes);
-    const Dim width = weights.block_sizes[0];
+    const bool in_matmul = id == DNNL_ARG_WEIGHTS_LAYER && !net_.steps_take_input;
+    if (in_matmul && op_.is_backward() && !gates_join(weights)) return false;
+    if (weights.is_plain()) return in_matmul || steps_read_in_place(net_, weights, axes);
     return weights.blocks == 1 && weights.block_axes[0] == axes.lanes &&
-           width % kernels().lanes == 0 && width <= kernels().tile.max_cols;
+           weights.block_sizes[0] == panel_width(weights.dims[axes.lanes]);
   }
 
   /// The argument itself if the program can work on it, and else a copy.
@@ -103,6 +88,8 @@ class Builder {
       suits = can_multiply(id, layout, axes);
     } else if (id == DNNL_ARG_BIAS || id == DNNL_ARG_WEIGHTS_PEEPHOLE) {
       suits &= layout.strides[3] == 1 && gates_join(layout);
+    } else if (id == DNNL_ARG_SRC_LAYER && net_.steps_take_input) {
+      suits &= layout.strides[2] == 1;
     } else if (id == DNNL_ARG_SRC_LAYER || id == DNNL_ARG_DIFF_SRC_LAYER) {
       suits &=
           net_.steps == 1 || net_.batch == 1 || layout.strides[0] == net_.batch * layout.strides[1];
@@ -154,17 +141,45 @@ class Builder {
     return fields(tape, direction, first, weights.layout.dims[0], weights.layout.dims[2]);
   }
 
-  /// This layer's input or its gradient, as one matrix: argument `id`, or the output in `tape`.
-  View input(int id, const View& tape, Dim direction) const {
-    if (layer_ > 0) return fields(tape, direction, net_.hidden, 1, net_.inputs);
-    const Dims& strides = view(id).layout.strides;
+  /// By time, sample, channel and direction: the channels of a source or a destination.
+  View sequences(int id, Dim cols) const {
+    const Layout& all = view(id).layout;
     return part(view(id), 0,
-                {{1, 0}, {rows_, strides[net_.batch == 1 ? 0 : 1]}, {net_.inputs, strides[2]}});
+                {{net_.steps, all.strides[0]},
+                 {net_.batch, all.strides[1]},
+                 {cols, all.strides[2]},
+                 {net_.directions, cols < all.dims[2] ? cols * all.strides[2] : 0}});
+  }
+
+  /// The same, for a field of a tape.
+  View sequences(const View& tape, Dim first, Dim cols) const {
+    return part(tape, net_.record(0, 1) + first,
+                {{net_.steps, net_.record(0, 1)},
+                 {net_.batch, net_.record_size},
+                 {cols, 1},
+                 {net_.directions, net_.record(1, 0)}});
+  }
+
+  static View one_of(const View& sequences, Dim direction) {
+    const Dims &dims = sequences.layout.dims, &strides = sequences.layout.strides;
+    return part(sequences, direction * strides[3],
+                {{dims[0], strides[0]}, {dims[1], strides[1]}, {dims[2], strides[2]}});
+  }
+
+  /// A row for each time and sample.
+  View matrix_of(const View& sequences, Dim direction) const {
+    const Dims &dims = sequences.layout.dims, &strides = sequences.layout.strides;
+    return part(sequences, direction * strides[3],
+                {{1, 0}, {rows_, strides[net_.batch == 1 ? 0 : 1]}, {dims[2], strides[2]}});
+  }
+
+  View tape_of(Dim layer) const {
+    const Dim size = net_.record(net_.directions, 0);
+    return part(view(DNNL_ARG_WORKSPACE), layer * size, {{size, 1}});
   }
 
   /// `to = op(reads)`, or `to += op(reads)`.
-  void emit(Operation op, const std::vector<ops::Program::Operand>& reads, const View& to,
-            bool adds) {
+  void emit(Operation op, const Operands& reads, const View& to, bool adds) {
     if (adds) op.attributes.post_ops.push_back({.kind = dnnl_sum, .alpha = 1});
     program_->add(std::move(op), reads, {{DNNL_ARG_DST, to}});
   }
@@ -178,55 +193,51 @@ class Builder {
          adds);
   }
 
-  /// By time, sample and channel.
-  View over_time(const View& tape, Dim direction, Dim first, Dim cols) const {
-    return part(
-        tape, net_.record(direction, 1) + first,
-        {{net_.steps, net_.batch * net_.record_size}, {net_.batch, net_.record_size}, {cols, 1}});
-  }
-
-  /// Moves the top layer's output off its tape, or that output's gradient onto one.
-  void exchange_outputs(const View& tape, int id) {
-    const Dims& strides = view(id).layout.strides;
-    const bool sums = op_.direction == dnnl_bidirectional_sum;
-    for (Dim direction = 0; direction < net_.directions; ++direction) {
-      const View inner = over_time(tape, direction, net_.hidden, net_.outputs);
-      const View outer =
-          part(view(id), sums ? 0 : direction * net_.outputs * strides[2],
-               {{net_.steps, strides[0]}, {net_.batch, strides[1]}, {net_.outputs, strides[2]}});
-      op_.is_backward()
-          ? program_->add_reorder(outer, inner)
-          : emit({dnnl_reorder}, {{DNNL_ARG_SRC, inner}}, outer, sums && direction > 0);
-    }
-  }
-
-  void add_recurrence() {
-    std::vector<ops::Program::Operand> reads, writes{{DNNL_ARG_WORKSPACE, tape_}};
-    if (op_.is_backward()) writes.push_back({DNNL_ARG_DIFF_SRC_LAYER, diff_tape_});
+  /// `own` replaces the arguments of the same ids.
+  void add_recurrence(const Operands& own) {
+    Operands others;
     for (const auto& [id, written, layout, was_any] : op_.arguments) {
-      if (id == DNNL_ARG_WEIGHTS_LAYER || id == DNNL_ARG_WORKSPACE || id == DNNL_ARG_DIFF_SRC_LAYER)
-        continue;
-      View of_layer = view(id);
-      if (layout.ndims > 3) of_layer.offset += start(id, 0) * Dim{sizeof(float)};
-      reads.push_back({id, of_layer});
+      if (std::ranges::count(own, id, &ops::Program::Operand::id)) continue;
+      others.push_back({id, view(id)});
+      if (layout.ndims > 3) others.back().view.offset += start(id, 0) * Dim{sizeof(float)};
     }
-    program_->add(op_, reads, writes);
+    program_->add(op_, others, own);
   }
 
-  void add_forward_layer() {
-    for (Dim direction = 0; direction < net_.directions; ++direction) {
-      const View weights = matrices(DNNL_ARG_WEIGHTS_LAYER, direction, {0, net_.gates});
-      std::vector<ops::Program::Operand> reads{
-          {DNNL_ARG_SRC, input(DNNL_ARG_SRC_LAYER, below_, direction)},
-          {DNNL_ARG_WEIGHTS, weights}};
-      if (constexpr int id = DNNL_ARG_BIAS; op_.has(id)) {
-        const Dim count = weights.layout.dims[0], cols = weights.layout.dims[2];
-        reads.push_back(
-            {id, part(view(id), start(id, direction), {{count, cols}, {1, 0}, {cols, 1}})});
-      }
-      emit({dnnl_matmul}, reads, products(tape_, direction, 0, weights), false);
+  void add_input_product(const View& input, const View& tape, Dim direction) {
+    const View weights = matrices(DNNL_ARG_WEIGHTS_LAYER, direction, {0, net_.gates});
+    Operands reads{{DNNL_ARG_SRC, matrix_of(input, direction)}, {DNNL_ARG_WEIGHTS, weights}};
+    if (constexpr int id = DNNL_ARG_BIAS; op_.has(id)) {
+      const Dim count = weights.layout.dims[0], cols = weights.layout.dims[2];
+      reads.push_back(
+          {id, part(view(id), start(id, direction), {{count, cols}, {1, 0}, {cols, 1}})});
     }
-    add_recurrence();
+    emit({dnnl_matmul}, reads, products(tape, direction, 0, weights), false);
+  }
+
+  void add_forward_pass() {
+    const bool trains = op_.has(DNNL_ARG_WORKSPACE), sums = op_.direction == dnnl_bidirectional_sum;
+    View tape = trains ? View{} : program_->temporary(net_.tape(1));
+    View input = sequences(DNNL_ARG_SRC_LAYER, net_.inputs), between_layers[2];
+    for (layer_ = 0; layer_ < net_.layers; ++layer_) {
+      View& output = between_layers[layer_ % 2];
+      if (layer_ == net_.layers - 1 && !sums) {
+        output = sequences(DNNL_ARG_DST_LAYER, net_.outputs);
+      } else if (layer_ < 2) {
+        const std::array dims{net_.steps, net_.batch, net_.outputs, net_.directions};
+        output = program_->temporary(Layout::spelled(dims, dnnl_f32, "dabc"));
+      }
+      if (trains) tape = tape_of(layer_);
+      for (Dim direction = 0; direction < net_.directions && !net_.steps_take_input; ++direction)
+        add_input_product(input, tape, direction);
+      add_recurrence(
+          {{DNNL_ARG_SRC_LAYER, input}, {DNNL_ARG_DST_LAYER, output}, {DNNL_ARG_WORKSPACE, tape}});
+      input = output;
+    }
+    if (!sums) return;
+    emit({.kind = dnnl_binary, .algorithm = dnnl_binary_add},
+         {{DNNL_ARG_SRC_0, one_of(input, 0)}, {DNNL_ARG_SRC_1, one_of(input, 1)}},
+         view(DNNL_ARG_DST_LAYER), false);
   }
 
   /// For a bias or peepholes: the sums over all steps of the fields from `first`.
@@ -239,49 +250,61 @@ class Builder {
            accumulates_);
   }
 
-  void add_backward_layer() {
-    add_recurrence();
-    const Range all{0, net_.gates};
-    for (Dim direction = 0; direction < net_.directions; ++direction) {
-      const auto add_gradient = [&](int id, Range gates, const View& from, Dim to) {
-        const View gradient = matrices(gradient_id(id), direction, gates);
-        multiply(transposed(from), products(diff_tape_, direction, to, gradient), gradient,
-                 accumulates_);
-      };
-      add_gradient(DNNL_ARG_WEIGHTS_LAYER, all, input(DNNL_ARG_SRC_LAYER, below_, direction), 0);
-      for (const auto& [stage, id, gates, from, to] : links_of(net_)) {
-        const Dim depth = op_.layout(id).dims[2];
-        add_gradient(id, gates, fields(tape_, direction, from, 1, depth, stage == 0), to);
-      }
-      add_vector_gradient(DNNL_ARG_DIFF_BIAS, direction, all, 0);
-      if (net_.resets_late) add_vector_gradient(DNNL_ARG_DIFF_BIAS, direction, {3, 4}, net_.extra);
-      add_vector_gradient(DNNL_ARG_DIFF_WEIGHTS_PEEPHOLE, direction, {0, 3}, net_.peeped);
-      if (op_.has(DNNL_ARG_DIFF_AUGRU_ATTENTION))
-        reduce(over_time(diff_tape_, direction, net_.memory, net_.units),
-               view(DNNL_ARG_DIFF_AUGRU_ATTENTION), direction > 0 || layer_ < net_.layers - 1);
+  void add_weights_gradients(const View& input, const View& tape, Dim direction) {
+    const auto add_gradient = [&](int id, Range gates, const View& from, Dim to) {
+      const View gradient = matrices(gradient_id(id), direction, gates);
+      multiply(transposed(from), products(diff_tape_, direction, to, gradient), gradient,
+               accumulates_);
+    };
+    add_gradient(DNNL_ARG_WEIGHTS_LAYER, {0, net_.gates}, matrix_of(input, direction), 0);
+    for (const auto& [stage, id, gates, from, to] : links_of(net_))
+      add_gradient(id, gates, fields(tape, direction, from, 1, op_.layout(id).dims[2], stage == 0),
+                   to);
+    add_vector_gradient(DNNL_ARG_DIFF_BIAS, direction, {0, net_.gates}, 0);
+    if (net_.resets_late) add_vector_gradient(DNNL_ARG_DIFF_BIAS, direction, {3, 4}, net_.extra);
+    add_vector_gradient(DNNL_ARG_DIFF_WEIGHTS_PEEPHOLE, direction, {0, 3}, net_.peeped);
+  }
 
-      const View weights = matrices(DNNL_ARG_WEIGHTS_LAYER, direction, all);
-      multiply(products(diff_tape_, direction, 0, weights), transposed(weights),
-               input(DNNL_ARG_DIFF_SRC_LAYER, diff_tape_, direction), layer_ == 0 && direction > 0);
+  /// The layers take turns on one tape, on which each leaves the gradient of the output below.
+  void add_backward_pass() {
+    diff_tape_ = program_->temporary(net_.tape(1));
+    const View diff_output = sequences(diff_tape_, net_.hidden, net_.outputs);
+    program_->add_reorder(sequences(DNNL_ARG_DIFF_DST_LAYER, net_.outputs), diff_output);
+    for (layer_ = net_.layers - 1; layer_ >= 0; --layer_) {
+      const View input = layer_ > 0 ? sequences(tape_of(layer_ - 1), net_.hidden, net_.inputs)
+                                    : sequences(DNNL_ARG_SRC_LAYER, net_.inputs);
+      const View diff_input =
+          layer_ > 0 ? diff_output : sequences(DNNL_ARG_DIFF_SRC_LAYER, net_.inputs);
+      add_recurrence(
+          {{DNNL_ARG_WORKSPACE, tape_of(layer_)}, {DNNL_ARG_DIFF_SRC_LAYER, diff_tape_}});
+      for (Dim direction = 0; direction < net_.directions; ++direction) {
+        add_weights_gradients(input, tape_of(layer_), direction);
+        if (op_.has(DNNL_ARG_DIFF_AUGRU_ATTENTION))
+          reduce(one_of(sequences(diff_tape_, net_.memory, net_.units), direction),
+                 view(DNNL_ARG_DIFF_AUGRU_ATTENTION), direction > 0 || layer_ < net_.layers - 1);
+        const View weights = matrices(DNNL_ARG_WEIGHTS_LAYER, direction, {0, net_.gates});
+        multiply(products(diff_tape_, direction, 0, weights), transposed(weights),
+                 matrix_of(diff_input, direction), layer_ == 0 && direction > 0);
+      }
     }
   }
 
   Operation& op_;
-  const ops::Network net_;
+  const Schedule net_;
   const Dim rows_;
   const bool accumulates_;
   std::unique_ptr<ops::Program> program_ = std::make_unique<ops::Program>(device());
   std::vector<View> views_;  ///< by slot
-
-  /// Inference has one tape for all the layers, as the gradients have.
-  View tape_, below_, diff_tape_;
+  View diff_tape_;
   Dim layer_ = 0;
 };
 
 }  // namespace
 
 Planned plan_rnn(Operation& op) {
-  return {op.has(DNNL_ARG_WEIGHTS_LAYER) ? Builder(op).build() : plan_recurrence(op)};
+  const bool has_tape =
+      op.has(DNNL_ARG_WORKSPACE) && op.layout(DNNL_ARG_WORKSPACE).type == dnnl_f32;
+  return {has_tape ? plan_recurrence(op) : Builder(op).build()};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

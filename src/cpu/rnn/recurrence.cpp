@@ -9,33 +9,43 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 constexpr double kCacheBytes = 800 << 10;  ///< of weights, that stay in a core's L2
-constexpr double kFarVectorCycles = 2.5, kGateCycles = 12, kForkCycles = 3000;
+constexpr double kFarVectorCycles = 2.5, kGateCycles = 12, kForkCycles = 6000;
 
-/// An argument whose first two axes are the layer and the direction, if it is there.
+/// A plain argument, if it is there.
 struct Tensor {
   Tensor(const Operation& op, int id) : slot(op.slot(id)) {
     if (slot != kNoSlot)
       std::copy_n(op.layout(id).strides.begin(), strides.size(), strides.begin());
   }
+  /// For axes that start with the layer and the direction.
   Grid<Real> in(const Buffers& buffers, Dim direction) const {
     if (slot == kNoSlot) return {};
     return {buffers.at<Real>(slot) + direction * strides[1], strides[2], strides[3]};
+  }
+  /// For axes that start with the time, and end with the direction.
+  Grid<Real> at(const Buffers& buffers, Dim direction, Dim time) const {
+    return {buffers.at<Real>(slot) + time * strides[0] + direction * strides[3], strides[1],
+            strides[2]};
   }
 
   Slot slot;
   std::array<Dim, 4> strides{};
 };
 
+constexpr Dim kInput = -1, kNoBias = -1;
+
 /// One gate of a link, in the direction of the pass.
 struct Term {
-  Dim gate, from, to;
-  bool adds, has_bias;
+  Factor weights;
+  Dim start, direction_stride, depth;
+  Dim from, to;  ///< fields, or `kInput`
+  bool adds;
+  Dim bias = kNoBias;  ///< its gate
 };
 
 struct Stage {
-  Factor weights;  ///< whose taps are the gates
-  Dim direction_stride, depth, cols, width;
-  SmallVector<Term, 4> terms;
+  Dim cols, width;
+  SmallVector<Term, 8> terms;
   CellKernel cell = nullptr;
 };
 
@@ -58,11 +68,14 @@ class Recurrence final : public Plan {
         bias_(op, DNNL_ARG_BIAS),
         peephole_(op, DNNL_ARG_WEIGHTS_PEEPHOLE),
         attention_(op, DNNL_ARG_AUGRU_ATTENTION),
+        input_(op, DNNL_ARG_SRC_LAYER),
+        output_(op, DNNL_ARG_DST_LAYER),
         first_h_(op, backward_ ? DNNL_ARG_DIFF_DST_ITER : DNNL_ARG_SRC_ITER),
         first_c_(op, backward_ ? DNNL_ARG_DIFF_DST_ITER_C : DNNL_ARG_SRC_ITER_C),
         last_h_(op, backward_ ? DNNL_ARG_DIFF_SRC_ITER : DNNL_ARG_DST_ITER),
         last_c_(op, backward_ ? DNNL_ARG_DIFF_SRC_ITER_C : DNNL_ARG_DST_ITER_C),
         alpha_(op.alpha) {
+    if (net_.steps_take_input) add(op, {0, DNNL_ARG_WEIGHTS_LAYER, {0, net_.gates}, kInput, 0});
     for (const Link& link : links_of(net_)) add(op, link);
     const std::array<CellPasses, 2> cells = cells_of(op, net_);
     for (int i = 0; i < stages_.size(); ++i)
@@ -101,20 +114,22 @@ class Recurrence final : public Plan {
   void add(const Operation& op, const Link& link) {
     const Layout& weights = op.layout(link.weights);
     const WeightsAxes axes(weights, backward_);
-    if (link.stage == stages_.size()) {
-      const Factor factor =
-          weights_factor(op, link.weights, axes.lanes, axes.depth, weights.strides[3]);
-      const Dim cols = weights.dims[axes.lanes];
-      stages_.push_back({factor, weights.strides[1], weights.dims[axes.depth], cols,
-                         factor.panel ? factor.panel : panel_width(std::max<Dim>(cols, 1))});
-    }
-    Stage& stage = stages_.back();
+    const Dim cols = weights.dims[axes.lanes];
+    if (link.stage == stages_.size())
+      stages_.push_back({cols, panel_width(std::max<Dim>(cols, 1))});
     for (Dim gate = link.gates.begin; gate < link.gates.end; ++gate) {
-      const Dim to = link.to + (gate - link.gates.begin) * net_.units;
-      stage.terms.push_back(backward_ ? Term{gate, to, link.from, link.stage == 0}
-                                      : Term{gate, link.from, to, to < net_.extra,
-                                             to == net_.extra && op.has(DNNL_ARG_BIAS)});
-      weight_vectors_ += double(stage.depth * ceil_div(stage.cols, kernels().lanes));
+      Term term{weights_factor(op, link.weights, axes.lanes, axes.depth),
+                gate * weights.strides[3],
+                weights.strides[1],
+                weights.dims[axes.depth],
+                link.from,
+                link.to + (gate - link.gates.begin) * net_.units};
+      if (backward_) std::swap(term.from, term.to);
+      term.adds = backward_ ? link.stage == 0 : link.from != kInput && link.to < net_.extra;
+      if (!backward_ && op.has(DNNL_ARG_BIAS))
+        term.bias = link.from == kInput ? gate : link.to == net_.extra ? net_.gates : kNoBias;
+      stages_.back().terms.push_back(term);
+      weight_vectors_ += double(term.depth * ceil_div(cols, kernels().lanes));
     }
   }
 
@@ -128,8 +143,15 @@ class Recurrence final : public Plan {
 
   Real* records(const Sequence& s, Slot tape, Dim step) const {
     if (tape == kNoSlot) return nullptr;
-    return s.buffers.at<Real>(tape) + net_.record(s.direction, net_.time(s.direction, step)) +
+    const Dim time = net_.time(s.direction, step);
+    return s.buffers.at<Real>(tape) +
+           net_.record(s.direction, time < net_.times ? time : time & 1) +
            s.samples.begin * net_.record_size;
+  }
+
+  Grid<Real> samples_of(const Sequence& s, const Tensor& tensor, Dim step) const {
+    return tensor.at(s.buffers, s.direction, net_.time(s.direction, step) - 1)
+        .from(s.samples.begin, 0);
   }
 
   Cell cell_at(const Sequence& s, Dim step, Range units) const {
@@ -152,45 +174,43 @@ class Recurrence final : public Plan {
               .alpha = alpha_};
     if (peephole_.slot != kNoSlot)
       cell.peephole = peephole_.in(s.buffers, s.direction).from(0, units.begin);
-    if (attention_.slot != kNoSlot && step < net_.steps) {
-      const Grid<const Real> by_time{s.buffers.at<Real>(attention_.slot), attention_.strides[0],
-                                     attention_.strides[1]};
-      cell.attention = {&by_time(net_.time(s.direction, step) - 1, s.samples.begin),
-                        by_time.col_stride};
-    }
+    if (attention_.slot != kNoSlot && step < net_.steps)
+      cell.attention = samples_of(s, attention_, step);
     return cell;
   }
 
-  void multiply(const Sequence& s, const Stage& stage, const Real* from, Real* to,
-                Range units) const {
-    const Factor& weights = stage.weights;
+  void multiply(const Sequence& s, const Stage& stage, Dim from_step, Dim step, Range units) const {
     const Dim within = units.begin % stage.width;
-    const Real* b = s.buffers.at<Real>(weights.slot) + s.direction * stage.direction_stride +
-                    weights.offset(units.begin - within, 0, 0) + within * weights.stride;
-    const bool dots = !weights.panel && weights.depth_stride == 1;
-    Tile tile{.a_rows = {nullptr, net_.record_size},
-              .a_step = 1,
-              .b_step = dots ? weights.stride : weights.depth_stride,
-              .depth = stage.depth,
+    const Slot tape = backward_ ? diff_tape_ : tape_;
+    const Grid<const Real> earlier{records(s, tape, from_step), net_.record_size};
+    Real* results = records(s, tape, step) + units.begin;
+    Tile tile{.a_step = 1,
               .c_rows = {nullptr, net_.record_size},
               .rows = s.samples.size(),
               .cols = units.size()};
-    const auto kernel = dots ? kernels().tile.dots : kernels().tile.outer;
     for (const Term& term : stage.terms) {
-      tile.a = from + term.from;
-      tile.b = b + term.gate * weights.tap_stride;
-      tile.c = to + term.to + units.begin;
+      const Factor& weights = term.weights;
+      const bool dots = !weights.panel && weights.depth_stride == 1;
+      Grid<const Real> a = earlier.from(0, term.from);
+      if (term.from == kInput) a = samples_of(s, input_, step);
+      tile.a = a.data;
+      tile.a_rows.stride = a.row_stride;
+      tile.b = s.buffers.at<Real>(weights.slot) + s.direction * term.direction_stride + term.start +
+               weights.offset(units.begin - within, 0, 0) + within * weights.stride;
+      tile.b_step = dots ? weights.stride : weights.depth_stride;
+      tile.depth = term.depth;
+      tile.c = results + term.to;
       tile.finish.beta = term.adds;
-      tile.finish.bias =
-          term.has_bias ? &bias_.in(s.buffers, s.direction)(net_.gates, units.begin) : nullptr;
-      kernel(tile);
+      tile.finish.bias = term.bias == kNoBias
+                             ? nullptr
+                             : &bias_.in(s.buffers, s.direction)(term.bias, units.begin);
+      (dots ? kernels().tile.dots : kernels().tile.outer)(tile);
     }
   }
 
   /// At its two ends, a backward pass has a cell with no product, and a product with no cell.
   void run_stage(const Sequence& s, int index, Dim step) const {
     const Stage& stage = stages_[index];
-    const Slot tape = backward_ ? diff_tape_ : tape_;
     const Dim from = index > 0 ? step : backward_ ? step + 1 : step - 1;
     const bool has_product = from < net_.steps, has_cell = stage.cell && step >= 0;
     const Dim count = has_cell ? net_.units : has_product ? stage.cols : 0;
@@ -204,7 +224,7 @@ class Recurrence final : public Plan {
         // Back and forth, so that the weights that were read last are read first.
         const Dim panel = step & 1 ? panels.end - 1 - i : panels.begin + i;
         const Range units = mine & Range{panel * stage.width, (panel + 1) * stage.width};
-        if (has_product) multiply(s, stage, records(s, tape, from), records(s, tape, step), units);
+        if (has_product) multiply(s, stage, from, step, units);
         if (has_cell) stage.cell(cell_at(s, step, units));
       }
     });
@@ -236,18 +256,21 @@ class Recurrence final : public Plan {
     } else {
       load(first_h_, field(first, net_.hidden), net_.states);
     }
-    for (Dim i = 0; i < steps; ++i)
+    for (Dim i = 0; i < steps; ++i) {
       for (int stage = 0; stage < stages_.size(); ++stage)
         run_stage(s, stage, backward_ ? steps - 1 - i : i);
+      if (!backward_)
+        kernels().map.copy(field(i, net_.hidden), samples_of(s, output_, i), rows, net_.outputs);
+    }
     if (backward_ && last_h_.slot != kNoSlot) run_stage(s, 0, -1);
     save(field(last, net_.hidden), last_h_, backward_ ? net_.states : net_.outputs);
     save(field(last, net_.memory), last_c_, net_.units);
   }
 
-  ops::Network net_;
+  Schedule net_;
   bool backward_;
   Slot tape_, diff_tape_;
-  Tensor bias_, peephole_, attention_;
+  Tensor bias_, peephole_, attention_, input_, output_;
   Tensor first_h_, first_c_, last_h_, last_c_;  ///< in the order of the pass
   Real alpha_;
   SmallVector<Stage, 2> stages_;
@@ -255,6 +278,14 @@ class Recurrence final : public Plan {
 };
 
 }  // namespace
+
+Schedule::Schedule(const Operation& op) : Network(op) {
+  constexpr Dim kManySamples = 16;
+  constexpr double kMostWeights = 1 << 20;
+  const bool stays_cached = double(inputs + states) * double(gates * units) <= kMostWeights;
+  steps_take_input = !op.is_backward() && (steps == 1 || (batch >= kManySamples && stays_cached));
+  if (steps_take_input && op.propagation == dnnl_forward_inference) times = 2;
+}
 
 SmallVector<Link, 2> links_of(const ops::Network& net) {
   constexpr int kIter = DNNL_ARG_WEIGHTS_ITER;

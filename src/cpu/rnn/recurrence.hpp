@@ -6,6 +6,15 @@
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
+/// A network, and how much of it goes step by step.
+struct Schedule : ops::Network {
+  explicit Schedule(const Operation&);
+
+  /// With enough samples to pay for reading its weights, each step multiplies its own input, while
+  /// the gates are in cache. Inference then keeps only the last two steps on its tape.
+  bool steps_take_input;
+};
+
 /// A product within a step: one field of a record times some gates' weights gives other fields.
 struct Link {
   int stage;  ///< 0 reads the record of the step before; 1 reads what the cell made of that
@@ -27,8 +36,9 @@ struct WeightsAxes {
 /// Whether plain weights are better read where they are than copied into panels first.
 bool steps_read_in_place(const ops::Network&, const Layout& weights, WeightsAxes);
 
-/// Plans one layer of an RNN that has no DNNL_ARG_WEIGHTS_LAYER, since its tape already holds their
-/// products. DNNL_ARG_WORKSPACE is the tape, and DNNL_ARG_DIFF_SRC_LAYER that of the gradients.
+/// Plans the first layer of an RNN whose DNNL_ARG_WORKSPACE is that layer's tape. Unless the steps
+/// take the input, its products and the bias are on the tape already. DNNL_ARG_DIFF_SRC_LAYER is
+/// the tape of the gradients. The source and the destination have the direction as a fourth axis.
 /// States are plain, and the bias and peepholes are dense.
 std::unique_ptr<Plan> plan_recurrence(const Operation&);
 

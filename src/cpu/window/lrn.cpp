@@ -11,7 +11,7 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 constexpr int kAxes = 5;
-constexpr Dim kBoxValues = 4096, kLeastLine = 64;
+constexpr Dim kBoxValues = 4096, kLeastLine = 32;
 
 /// Where an index leads.
 enum Space { kSrc, kDiffDst, kOut, kRoom, kSpaces };
@@ -99,8 +99,8 @@ class Lrn final : public Plan {
   /// Halves the outer axes first, and stops where margins or short lines would outweigh the gain.
   void shape_boxes() {
     const auto volume = [&] {
-      double values = 1;
-      for (const Axis& axis : axes_) values *= double(axis.box + 2 * axis.margin);
+      double values = double(round_up(axes_[0].box + 2 * axes_[0].margin, kernels().lanes));
+      for (int i = 1; i < kAxes; ++i) values *= double(axes_[i].box + 2 * axes_[i].margin);
       return values;
     };
     for (Axis& axis : axes_) axis.box = axis.size;
@@ -118,15 +118,17 @@ class Lrn final : public Plan {
     if (!fits()) return;
     for (Axis& axis : axes_) {
       axis.strides[kRoom] = room_;
-      room_ *= axis.box + 2 * axis.margin;
+      room_ = round_up(room_ * (axis.box + 2 * axis.margin), kernels().lanes);
+      if (next_box_ == 0 && axis.box < axis.size) next_box_ = axis.box * axis.strides[kSrc];
     }
-    room_ = round_up(room_ + kernels().lanes, kLineFloats);
+    room_ = round_up(room_ + 2 * kernels().lanes, kLineFloats);
   }
 
   /// Calls `visit(offsets, rows, cols)` on each plane of `box`, widened by `halves` half windows.
   void for_each_plane(const Box& box, int halves, const auto& visit) const {
     Box wide;
     Offsets first{};
+    first[kRoom] = -axes_[0].margin & (kernels().lanes - 1);  // A box starts on a vector.
     for (int i = 0; i < kAxes; ++i) {
       const Axis& axis = axes_[i];
       const Dim more = halves * axis.half;
@@ -164,6 +166,8 @@ class Lrn final : public Plan {
         job.shared = backward_ ? job.direct + room_ : nullptr;
         job.row_stride = axes_[1].strides[kRoom];
         job.diff_dst = grid(kDiffDst, at);
+        job.ahead = grid(kSrc, at);
+        job.ahead.data += next_box_;
         job.out = grid(kOut, at);
         job.rows = rows;
         job.cols = cols;
@@ -182,7 +186,8 @@ class Lrn final : public Plan {
   std::array<Slot, kRoom> slots_;
   std::array<Axis, kAxes> axes_;
   std::vector<Dim> window_{0};
-  Dim room_ = 0;  ///< for one box and its margins
+  Dim room_ = 0;      ///< for one box and its margins
+  Dim next_box_ = 0;  ///< in the source
   Response job_;
   double cycles_;
 };

@@ -153,7 +153,8 @@ class Resampling final : public Plan {
     const Dim lanes = kernels().lanes;
     block_channels_ = std::min<Dim>(channels_, by_pixels_ ? kBlock / lanes : is_direct_ ? 4 : 16);
     block_cols_ = std::min(cols_, kBlock / block_channels_ / lanes * lanes);
-    block_rows_ = even_piece(rows_, kBlock / block_channels_ / block_cols_);
+    const Dim block = is_direct_ ? std::clamp(to.elements() / 32, kBlock, 8 * kBlock) : kBlock;
+    block_rows_ = even_piece(rows_, block / block_channels_ / block_cols_);
     cycles_ = double(images_ * (by_pixels_ ? ceil_div(channels_, lanes) : channels_)) *
               double(std::ssize(row_terms_.terms) + rows_) *
               double(std::ssize(col_terms_.terms) + col_terms_.outputs());
