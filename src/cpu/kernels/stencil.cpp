@@ -1,5 +1,7 @@
 #include "cpu/kernels/stencil.hpp"
 
+#include <array>
+
 #include "cpu/kernels/powers.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -11,14 +13,29 @@ constexpr int kGroup = 4;
 
 #define FOR_EACH_VECTOR TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v)
 
+using Terms = std::span<const Stencil::Term>;
+
+/// Calls `visit(row, terms)` for each row. The usual numbers of terms stay in registers.
+HWY_INLINE void for_each_row(const Resample& job, const auto& visit) {
+  for (Dim row = 0; row < job.rows; ++row) {
+    const Terms terms = job.row_terms[row];
+    if (terms.size() == 1) {
+      visit(row, std::array{terms[0]});
+    } else if (terms.size() == 2) {
+      visit(row, std::array{terms[0], terms[1]});
+    } else {
+      visit(row, terms);
+    }
+  }
+}
+
 /// Sums the terms of a row, of which there is at least one, for vectors that are `step` apart.
 template <int kVectors>
-HWY_INLINE void blend(const Stencil::Term* terms, Range row, const Real* from, Dim step, Dim count,
+HWY_INLINE void blend(const auto& row, const Real* from, Dim step, Dim count,
                       Vector (&sums)[kVectors]) {
-  const auto [first, first_weight] = terms[row.begin];
-  FOR_EACH_VECTOR sums[v] = splat(first_weight) * load(from + first + v * step, count);
-  for (Dim i = row.begin + 1; i < row.end; ++i) {
-    const auto [offset, weight] = terms[i];
+  FOR_EACH_VECTOR sums[v] = splat(row[0].weight) * load(from + row[0].offset + v * step, count);
+  for (size_t i = 1; i < row.size(); ++i) {
+    const auto [offset, weight] = row[i];
     FOR_EACH_VECTOR {
       sums[v] = hn::MulAdd(splat(weight), load(from + offset + v * step, count), sums[v]);
     }
@@ -26,47 +43,45 @@ HWY_INLINE void blend(const Stencil::Term* terms, Range row, const Real* from, D
 }
 
 template <int kVectors>
-HWY_INLINE void resample_channels(const Resample& job, Range row, Range col, const Real* from,
-                                  Real* to, Dim count) {
+HWY_INLINE void resample_channels(const auto& row, Terms col, Real zero, const Real* from, Real* to,
+                                  Dim count) {
   Vector sums[kVectors], blended[kVectors];
-  FOR_EACH_VECTOR sums[v] = splat(job.zero);
-  for (Dim i = col.begin; i < col.end; ++i) {
-    const auto [offset, weight] = job.col_terms.terms[i];
-    blend(job.row_terms.terms, row, from + offset, kLanes, count, blended);
+  FOR_EACH_VECTOR sums[v] = splat(zero);
+  for (const auto [offset, weight] : col) {
+    blend(row, from + offset, kLanes, count, blended);
     FOR_EACH_VECTOR sums[v] = hn::MulAdd(splat(weight), blended[v], sums[v]);
   }
   FOR_EACH_VECTOR store(sums[v], to + v * kLanes, count);
 }
 
-void resample_pixels(const Resample& given) {
+HWY_FLATTEN void resample_pixels(const Resample& given) {
   const Resample job = given;
-  for (Dim row = 0; row < job.rows; ++row) {
-    const Range down = job.row_terms[row];
-    for (Dim col = 0; col < job.cols; ++col) {
-      const Range across = down.empty() ? down : job.col_terms[col];
-      Real* to = job.to + row * job.to_row + col * job.to_col;
+  for_each_row(job, [&](Dim row, const auto down) HWY_ATTR {
+    Real* to = job.to + row * job.to_row;
+    for (Dim col = 0; col < job.cols; ++col, to += job.to_col) {
+      const Terms across = down.empty() ? Terms{} : job.col_terms[col];
       Dim c = 0;
       for (; c + kGroup * kLanes <= job.channels; c += kGroup * kLanes)
-        resample_channels<kGroup>(job, down, across, job.from + c, to + c, kLanes);
+        resample_channels<kGroup>(down, across, job.zero, job.from + c, to + c, kLanes);
       for (; c < job.channels; c += kLanes)
-        resample_channels<1>(job, down, across, job.from + c, to + c, job.channels - c);
+        resample_channels<1>(down, across, job.zero, job.from + c, to + c, job.channels - c);
     }
-  }
+  });
 }
 
 template <int kVectors>
 HWY_INLINE void resample_planes(const Resample& job, const Real* from, Real* to) {
-  for (Dim row = 0; row < job.rows; ++row, to += job.to_row) {
-    const Range down = job.row_terms[row];
+  const Dim* starts = job.col_terms.starts;
+  const Stencil::Term* terms = job.col_terms.terms;
+  for_each_row(job, [&](Dim row, const auto down) HWY_ATTR {
+    Dim i = starts[0];
     for (Dim col = 0, vector = 0; col < job.cols; col += kLanes, ++vector) {
-      const Range across = down.empty() ? down : job.col_terms[vector];
       Vector sums[kVectors], blended[kVectors];
       FOR_EACH_VECTOR sums[v] = splat(job.zero);
-      for (Dim i = across.begin; i < across.end;) {
-        const Dim offset = job.col_terms.terms[i].offset, left = job.line_length - offset;
-        left >= kLanes
-            ? blend(job.row_terms.terms, down, from + offset, job.from_channel, kLanes, blended)
-            : blend(job.row_terms.terms, down, from + offset, job.from_channel, left, blended);
+      for (const Dim end = down.empty() ? i : starts[vector + 1]; i < end;) {
+        const Dim offset = terms[i].offset, left = job.line_length - offset;
+        left >= kLanes ? blend(down, from + offset, job.from_channel, kLanes, blended)
+                       : blend(down, from + offset, job.from_channel, left, blended);
         do {
           const auto lanes = hn::SetTableIndices(d, job.lanes + i * kLanes);
           const Vector weights = hn::LoadU(d, job.lane_weights + i * kLanes);
@@ -75,14 +90,15 @@ HWY_INLINE void resample_planes(const Resample& job, const Real* from, Real* to)
                 hn::MulAdd(hn::TableLookupLanes(blended[v], lanes), weights, sums[v]);
             sums[v] = hn::IfThenElse(weights != hn::Zero(d), sum, sums[v]);
           }
-        } while (++i < across.end && job.col_terms.terms[i].offset == offset);
+        } while (++i < end && terms[i].offset == offset);
       }
-      FOR_EACH_VECTOR store(sums[v], to + v * job.to_channel + col, job.cols - col);
+      FOR_EACH_VECTOR store(sums[v], to + v * job.to_channel + row * job.to_row + col,
+                            job.cols - col);
     }
-  }
+  });
 }
 
-void resample_lines(const Resample& given) {
+HWY_FLATTEN void resample_lines(const Resample& given) {
   const Resample job = given;
   Dim c = 0;
   for (; c + kGroup <= job.channels; c += kGroup)

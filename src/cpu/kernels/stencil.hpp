@@ -19,7 +19,9 @@ struct Stencil {
   const Dim* starts;
   const Term* terms;
 
-  Range operator[](Dim i) const { return {starts[i], starts[i + 1]}; }
+  std::span<const Term> operator[](Dim i) const {
+    return {terms + starts[i], terms + starts[i + 1]};
+  }
 };
 
 using LaneIndex = std::conditional_t<sizeof(Real) == sizeof(int32_t), int32_t, int64_t>;

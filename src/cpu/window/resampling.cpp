@@ -15,9 +15,7 @@ struct Matrix {
   std::vector<Stencil::Term> terms;
 
   Dim outputs() const { return std::ssize(starts) - 1; }
-  std::span<const Stencil::Term> operator[](Dim i) const {
-    return {terms.data() + starts[i], terms.data() + starts[i + 1]};
-  }
+  std::span<const Stencil::Term> operator[](Dim i) const { return from(0)[i]; }
   Stencil from(Dim first) const { return {&starts[first], terms.data()}; }
   void end_output() { starts.push_back(std::ssize(terms)); }
 };
