@@ -16,6 +16,11 @@ bool is_real(dnnl_data_type_t type) { return type == dnnl_f32 || type == dnnl_f6
 bool has_supported_type(const Operation& op, const Argument& argument) {
   const dnnl_data_type_t type = argument.layout.type;
   const bool is_byte = type == dnnl_s8 || type == dnnl_u8;
+  const bool only_moves =
+      op.kind == dnnl_reorder || op.kind == dnnl_concat || op.kind == dnnl_shuffle;
+  const bool is_data = op.kind == dnnl_concat || argument.written || argument.id == DNNL_ARG_SRC ||
+                       argument.id == DNNL_ARG_DIFF_DST;
+  if (only_moves && is_data && (is_byte || type == dnnl_s32)) return true;
   // Thousands of sources run through the ids of other things.
   if (op.kind == dnnl_concat || op.kind == dnnl_sum) return is_real(type);
   if (argument.id == DNNL_ARG_WORKSPACE) return true;

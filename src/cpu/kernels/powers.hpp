@@ -6,17 +6,41 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-/// Splits `y * log2(mantissa * 2^exponent)` into an integer and a fraction, all in doubles.
+template <int kBits, class V>
+HWY_INLINE V leading_bits(V x) {
+  const hn::DFromV<V> doubles;
+  const hn::RebindToUnsigned<decltype(doubles)> patterns;
+  return hn::And(x, hn::BitCast(doubles, hn::Set(patterns, ~uint64_t{0} << (53 - kBits))));
+}
+
+/// `log2(mantissa)` as `lead + rest`, where `lead` is short enough to multiply an f32 exactly.
+template <class V>
+HWY_INLINE void split_log2(V mantissa, V& lead, V& rest) {
+  // 2 / ln 2, whole and in two parts. log(mantissa) = 2 atanh s.
+  constexpr double kScale = 2 * std::numbers::log2e, kHigh = 0x1.7154p+1;
+  constexpr double kLow = 0x1.d94ae0bf85ddfp-17;
+  const V one = polynomial(mantissa, 1), f = mantissa - one, inverse = one / (mantissa + one);
+  const V s = f * inverse, s_high = leading_bits<14>(s), f_high = leading_bits<39>(f);
+  const V s_low = (f - s_high - s_high - s_high * f_high - s_high * (f - f_high)) * inverse;
+  const V curve = hn::MulAdd(s * s * s, series<inverse_odd, 1, 11>(s * s), s_low);
+  lead = s_high * polynomial(s, kHigh);
+  rest = hn::MulAdd(curve, polynomial(s, kScale), s_high * polynomial(s, kLow));
+}
+
+/// Splits `y * log2(mantissa * 2^exponent)` into an integer and a fraction, all in doubles. `y` is
+/// an f32, so its product with the exponent is exact.
 template <class V>
 HWY_INLINE void split_power(V mantissa, V exponent, V y, V& whole, V& fraction) {
-  const V rest = log_of_mantissa(mantissa) * polynomial(y, std::numbers::log2e);
-  const V power = y * (exponent + rest);
-  const V limit = polynomial(y, kFarPower);
+  V lead = log_of_mantissa(mantissa) * polynomial(y, std::numbers::log2e), rest;
+  const V power = y * (exponent + lead), limit = polynomial(y, kFarPower);
   const auto is_far = hn::Abs(power) > limit;
   whole = hn::IfThenElse(is_far, hn::CopySign(limit, power), hn::Round(power));
-  // `y` has few enough bits that its product with the exponent is exact.
-  fraction = hn::IfThenZeroElse(
-      is_far, kIsDouble ? hn::MulAdd(y, rest, y * exponent - whole) : power - whole);
+  fraction = power - whole;
+  if constexpr (kIsDouble) {
+    split_log2(mantissa, lead, rest);
+    fraction = y * exponent - whole + y * lead + y * rest;
+  }
+  fraction = hn::IfThenZeroElse(is_far, fraction);
 }
 
 /// `x^(y + kMore)`, for `x` that is not negative, and a power that is not 0. The logarithm is taken
