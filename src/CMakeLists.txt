@@ -72,7 +72,8 @@ add_library(DNNL::dnnl ALIAS dnnl)
 set_target_properties(dnnl PROPERTIES VERSION 3.13 SOVERSION 3 LINKER_LANGUAGE CXX
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_options(dnnl PRIVATE
-  LINKER:-Bsymbolic LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINKER:-Bsymbolic LINKER:-z,nodelete
+  LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 add_library(tilednn_static STATIC EXCLUDE_FROM_ALL ${objects})
 set_target_properties(tilednn_static PROPERTIES LINKER_LANGUAGE CXX)

@@ -208,6 +208,23 @@ TEST(Any, DataOfABackwardPassFollowsItsHint) {
   }
 }
 
+TEST(Exit, HandlersMayStillCall) {
+  static constexpr auto multiplies = [] {
+    constexpr int64_t kSide = 200;
+    std::vector<float> ones(kSide * kSide, 1), c(ones.size());
+    dnnl::sgemm('N', 'T', kSide, kSide, kSide, 1, ones.data(), kSide, ones.data(), kSide, 0,
+                c.data(), kSide);
+    return c.back() == kSide;
+  };
+  const auto call_before_and_after_exit = [] {
+    multiplies();
+    std::atexit([] { std::_Exit(multiplies() ? 0 : 1); });
+    std::exit(2);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(call_before_and_after_exit(), testing::ExitedWithCode(0), "");
+}
+
 /// Sums all-ones 3x3 windows of a blocked image, which is converted through the scratchpad.
 class Scratchpad : public testing::Test {
  protected:

@@ -18,6 +18,7 @@ constexpr Planner kWeightsGradient[]{{"window", plan_narrow_weights_gradient},
                                      kConverted};
 constexpr Planner kRnn[]{{"tile", plan_rnn}, kConverted};
 constexpr Planner kReduction[]{{"reduce", plan_reduction}, kConverted};
+constexpr Planner kPreluGradient[]{{"reduce", plan_prelu_gradient}};
 constexpr Planner kSoftmax[]{{"reduce", plan_softmax}, kConverted};
 constexpr Planner kNormalization[]{{"reduce", plan_normalization}, kConverted};
 constexpr Planner kLrn[]{{"window", plan_lrn}, kConverted};
@@ -54,6 +55,8 @@ std::span<const Planner> planners(const Operation& op) {
       return kRnn;
     case dnnl_reduction:
       return kReduction;
+    case dnnl_prelu:
+      return kPreluGradient;
     case dnnl_softmax:
       return kSoftmax;
     case dnnl_batch_normalization:

@@ -19,6 +19,7 @@ Planned plan_rnn(Operation&);
 // Reduce family.
 Planned plan_reduction(Operation&);
 Planned plan_softmax(Operation&);
+Planned plan_prelu_gradient(Operation&);
 Planned plan_normalization(Operation&);
 
 // Window family.

@@ -31,22 +31,30 @@ void in_forked_child() { threads_are_lost = threads_are_lost || forking_with_thr
 
 [[maybe_unused]] const int fork_watch = pthread_atfork(before_fork, nullptr, in_forked_child);
 
+// It has no destructor, because a program may call in from its own, as it exits. The pages are
+// returned through a key, which only the end of a thread triggers.
 struct WorkingMemory {
   std::byte *base = nullptr, *top = nullptr;
-
-  ~WorkingMemory() {
-    if (base) munmap(base, Arena::kBytes);
-    base = nullptr;
-  }
-  void map() {
-    void* pages =
-        mmap(nullptr, Arena::kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw std::bad_alloc();
-    base = top = static_cast<std::byte*>(pages);
-  }
 };
 
 thread_local WorkingMemory working_memory;
+
+void map_working_memory() {
+  static const pthread_key_t owner = [] {
+    pthread_key_t key;
+    const auto unmap = [](void* pages) {
+      munmap(pages, Arena::kBytes);
+      working_memory = {};
+    };
+    if (pthread_key_create(&key, unmap) != 0) throw std::bad_alloc();
+    return key;
+  }();
+  void* pages =
+      mmap(nullptr, Arena::kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  pthread_setspecific(owner, pages);
+  working_memory.base = working_memory.top = static_cast<std::byte*>(pages);
+}
 
 }  // namespace
 
@@ -77,7 +85,7 @@ void run_on_threads(int parts, void (*run)(const void*, int), const void* job) {
 Arena::Arena() {
   WorkingMemory& memory = working_memory;
   if (!memory.base) [[unlikely]]
-    memory.map();
+    map_working_memory();
   top_ = &memory.top;
   start_ = memory.top;
   end_ = memory.base + kBytes;

@@ -112,7 +112,7 @@ std::unique_ptr<Plan> plan_or_rewrite(const Device& device, Operation& op) {
     case dnnl_shuffle:
       return rewritten(rewrite_shuffle);
     case dnnl_prelu:
-      return rewritten(rewrite_prelu);
+      return folds_prelu_gradient(op) ? first_plan(device, op) : rewritten(rewrite_prelu);
     case dnnl_convolution:
     case dnnl_deconvolution:
       if (op.has(kBetweenConvolutions)) return rewritten(rewrite_fused_depthwise);

@@ -45,6 +45,12 @@ Operation prelu(Pass pass, Data given, const Layout& weights, const Layout& diff
   return op;
 }
 
+bool folds_prelu_gradient(const Operation& op) {
+  return op.is_backward() &&
+         std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout) &&
+         op.layout(DNNL_ARG_WEIGHTS).elements() < op.layout(DNNL_ARG_SRC).elements();
+}
+
 void rewrite_prelu(Program& program, const Operation& op) {
   const View src = View::of(op, DNNL_ARG_SRC), slopes = View::of(op, DNNL_ARG_WEIGHTS);
   if (!op.is_backward()) {

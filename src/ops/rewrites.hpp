@@ -1,4 +1,4 @@
-// The operations that no device plans, since each is a few steps of other kinds.
+// The operations that are a few steps of other kinds.
 #pragma once
 
 #include "ops/program.hpp"
@@ -9,6 +9,9 @@ void rewrite_concat(Program&, const Operation&);
 void rewrite_sum(Program&, const Operation&);
 void rewrite_shuffle(Program&, const Operation&);
 void rewrite_prelu(Program&, const Operation&);
+/// Whether this is the one PReLU that is a device's: backward, on plain layouts, with shared
+/// slopes.
+bool folds_prelu_gradient(const Operation&);
 /// Settles in the operation what its two convolutions settle.
 void rewrite_fused_depthwise(Program&, Operation&);
 

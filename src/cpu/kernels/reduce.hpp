@@ -43,6 +43,7 @@ struct FoldKernels {
   FoldKernel exponentials;         ///< exp(x - center), for x <= center
   FoldKernel stored_exponentials;  ///< the same, each also written to `out`
   FoldKernel dot;                  ///< x * y
+  FoldKernel prelu_gradients;      ///< x > 0 ? 0 : x * y, writing x > 0 ? y : y * slope to `out`
   // Two lines of totals, the second starting at the next whole vector.
   FoldKernel centered_dot;         ///< x * (y - center), and x
   FoldKernel gated_centered_dot;   ///< the same, where the mask is set

@@ -77,6 +77,14 @@ struct NormalizedDot : Term<Sum> {
     return hn::MulAdd(at.x(), at.scale() * (at.y() - at.shift()), sum);
   }
 };
+struct PreluGradients : Term<Sum> {
+  static HWY_INLINE Vector take(Vector sum, auto at) {
+    const Vector x = at.x(), y = at.y();
+    const auto passes = hn::Gt(x, hn::Zero(d));
+    at.write(hn::IfThenElse(passes, y, y * at.slope()));
+    return hn::IfThenElse(passes, sum, hn::MulAdd(x, y, sum));
+  }
+};
 
 template <class T>
 struct Gated : T {
@@ -223,6 +231,7 @@ constexpr reduce::FoldKernels kFolds{kFold<kForm, Values<Sum>>,
                                      kFold<kForm, Exponentials<false>>,
                                      kFold<kForm, Exponentials<true>>,
                                      kFold<kForm, Dot>,
+                                     kFold<kForm, PreluGradients>,
                                      kFold<kForm, CenteredDot, Values<Sum>>,
                                      kFold<kForm, Gated<CenteredDot>, Gated<Values<Sum>>>,
                                      kFold<kForm, ScaledCenteredDot, Scaled>,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dnnl_debug.h>
+#include <dnnl_threadpool.h>
 
 #include <cstddef>
 #include <cstdio>

@@ -1,0 +1,64 @@
+// PReLU backward in one pass: the fold of the slopes' gradient writes the source's as it goes.
+#include "cpu/planners.hpp"
+#include "cpu/reduce/slab.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
+namespace reduce {
+namespace {
+
+/// The roles of tensors that have a value for each kept index.
+constexpr Role kSlopes = kMean, kSlopesGradient = kVariance;
+
+Tiling::Problem problem_of(const Operation& op) {
+  const Layout& src = op.layout(DNNL_ARG_SRC);
+  Tiling::Problem problem{
+      src,
+      0,
+      {Operand(op, DNNL_ARG_SRC), Operand(op, DNNL_ARG_DIFF_DST), Operand(op, DNNL_ARG_DIFF_SRC)},
+      1,
+      5};
+  problem.operands[kSlopes] = Operand(op, DNNL_ARG_WEIGHTS);
+  problem.operands[kSlopesGradient] = Operand(op, DNNL_ARG_DIFF_WEIGHTS);
+  for (int axis = 0; axis < src.ndims; ++axis) {
+    if (op.layout(DNNL_ARG_WEIGHTS).dims[axis] == src.dims[axis]) continue;
+    problem.reduced_axes |= 1u << axis;
+    for (const Role role : {kSlopes, kSlopesGradient}) problem.operands[role].strides[axis] = 0;
+  }
+  return problem;
+}
+
+class PreluGradient final : public Plan {
+ public:
+  explicit PreluGradient(const Operation& op) : tiling_(op, problem_of(op)) {}
+
+  void run(const Buffers& buffers) const override {
+    Slab::for_each(tiling_, buffers, [&](Slab& slab) {
+      const auto given = [&](Role role) {
+        return Grid<Real>{slab.origin(role), 0, tiling_.kept.inner.strides[role]};
+      };
+      Real* slopes = slab.take();
+      kernels().map.copy(given(kSlopes), {slopes, 0}, 1, slab.count());
+      slab.block().slope = slopes;
+      const Real* totals = slab.fold(1, kernels().reduce.totals.add, [&](Tile& tile, Real* sums) {
+        tile.read(kX);
+        tile.read(kY);
+        tile.aim();
+        tiling_.folds->prelu_gradients(tile.block, sums);
+        tile.commit();
+      });
+      kernels().map.copy({totals, 0}, given(kSlopesGradient), 1, slab.count());
+    });
+  }
+
+ private:
+  Tiling tiling_;
+};
+
+}  // namespace
+}  // namespace reduce
+
+Planned plan_prelu_gradient(Operation& op) {
+  return reduce::plan_if_plain<reduce::PreluGradient>(op);
+}
+
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION
