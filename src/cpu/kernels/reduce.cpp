@@ -44,7 +44,7 @@ struct SoftmaxGradient {
 };
 struct LogSoftmaxGradient {
   static HWY_INLINE Vector value(auto at) {
-    return hn::NegMulAdd(fading_exp(at_most(at.y(), kExpLimit)), at.center(), at.x());
+    return hn::NegMulAdd(exp_of_any(at.y()), at.center(), at.x());
   }
 };
 

@@ -67,14 +67,6 @@ struct GatedCursor : At {
   }
 };
 
-/// Exponentials of arguments beyond plus or minus this round to infinity or to 0.
-inline constexpr Real kExpLimit =
-    (std::numeric_limits<Real>::digits - std::numeric_limits<Real>::min_exponent + 2) *
-    std::numbers::ln2_v<Real>;
-
-/// For `x <= kExpLimit`.
-HWY_INLINE Vector fading_exp(Vector x) { return exp(at_least(x, -kExpLimit)).value(); }
-
 extern const reduce::FoldKernels fold_kernels[2];
 extern const reduce::TotalKernels total_kernels;
 

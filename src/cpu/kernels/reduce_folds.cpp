@@ -51,7 +51,7 @@ struct Deviations : Term<Sum> {
 template <bool kStored>
 struct Exponentials : Term<Sum> {
   static HWY_INLINE Vector take(Vector sum, auto at) {
-    const Vector value = fading_exp(at.warm_x() - at.center());
+    const Vector value = exp(at_least(at.warm_x() - at.center(), -kFarPower * kLn2)).value();
     if constexpr (kStored) at.write(value);
     return sum + value;
   }
