@@ -124,7 +124,7 @@ struct Totals {
 /// Totals in flight, to hide the latency of each step.
 constexpr int kChains = 4;
 /// A line of no more steps than this is one chain, so that neighbouring lines can overlap instead.
-constexpr Dim kShortLine = 16;
+constexpr Dim kShortLine = 7;
 
 /// The totals of `steps` vectors along the reduced axis.
 template <class T>
