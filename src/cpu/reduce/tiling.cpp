@@ -149,7 +149,9 @@ void Tiling::choose_tile(const Problem& problem) {
   const Dim tile = passes == 1 && !transposes ? 4 * kTile : kTile;
 
   if (form == Form::kAlong) {
-    const Dim least_rows = std::max(group, transposes ? std::min(width, lanes) : 1);
+    // A run's sums are updated once for each tile, which several rows should share.
+    const Dim wanted_rows = transposes ? lanes : problem.needs_runs ? 4 : 1;
+    const Dim least_rows = std::max(group, std::min(width, wanted_rows));
     const Dim longest = std::max(tile / least_rows, group > kShortRun ? 1 : kLongRun / 2);
     reduced.cut(
         even_span(length, std::min(longest, kChain * strip), group > kShortRun ? lanes : strip));
