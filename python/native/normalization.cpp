@@ -19,13 +19,10 @@ void normalize(std::string_view over, nb::handle source, nb::handle weight, nb::
     if (over == "batch")
       return describe(dnnl_batch_normalization_forward_primitive_desc_create, dnnl_forward_training,
                       src, dst, epsilon, flags);
-    if (over == "given")
-      return describe(dnnl_batch_normalization_forward_primitive_desc_create,
-                      dnnl_forward_inference, src, dst, epsilon, flags | dnnl_use_global_stats);
     if (over == "layer")
       return describe(dnnl_layer_normalization_forward_primitive_desc_create, dnnl_forward_training,
                       src, dst, mean, epsilon, flags);
-    require(over == "group", "the statistics must be given, or over batch, layer or group");
+    require(over == "group", "the statistics must be over batch, layer or group");
     return describe(dnnl_group_normalization_forward_primitive_desc_create, dnnl_forward_training,
                     src, dst, view_of(means).shape[1], epsilon, flags);
   };

@@ -67,7 +67,7 @@ def max_pool2d(
 
 def softmax(src: object, axis: int, dst: object, /) -> None: ...
 def normalize(
-    over: Literal["batch", "layer", "group", "given"],
+    over: Literal["batch", "layer", "group"],
     src: object,
     scale: object | None,
     shift: object | None,
@@ -77,7 +77,7 @@ def normalize(
     variance: object,
 ) -> None:
     """Write `dst` and the statistics: [channels] over a batch, one for each row of a layer, or
-    [batch, groups]. "given" is batch normalization that reads them."""
+    [batch, groups]."""
 
 def batch_norm_backward(
     gradient: object,

@@ -42,12 +42,6 @@ def test_layer_norm():
     assert_served(lambda: outputs_gradients_and_buffers(nn.LayerNorm(57), IMAGES))
 
 
-@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
-def test_batch_norm_with_running_statistics(layout):
-    source = IMAGES.contiguous(memory_format=layout)
-    assert_served(lambda: F.batch_norm(source, WEIGHT, WEIGHT.exp(), WEIGHT.sin(), WEIGHT.cos()))
-
-
 @pytest.mark.parametrize(
     "call",
     [
@@ -55,8 +49,9 @@ def test_batch_norm_with_running_statistics(layout):
         lambda: F.layer_norm(IMAGES, (57,), IMAGES[0, 0, 0, :1].expand(57)),
         lambda: F.group_norm(IMAGES[:1], 4),
         lambda: F.group_norm(IMAGES.double(), 4),
+        lambda: F.batch_norm(IMAGES, WEIGHT, WEIGHT.exp()),
     ],
-    ids=["two axes", "expanded weight", "small", "f64"],
+    ids=["two axes", "expanded weight", "small", "f64", "running statistics"],
 )
 def test_the_rest_goes_to_pytorch(call):
     assert_declined(call)

@@ -41,15 +41,9 @@ def _batch_norm(
     momentum: float,
     epsilon: float,
 ) -> Results | None:
-    if not is_worth_serving(source, 1 if training else NARROW_GAIN):
+    # With running statistics ours is faster alone, but whole models measured slower.
+    if not (training and is_worth_serving(source)):
         return None
-    if not training:
-        result = torch.empty_like(source)
-        _native.normalize(
-            "given", source, weight, bias, epsilon, result, running_mean, running_variance
-        )
-        return result, source.new_empty(0), source.new_empty(0)
-
     channels = source.shape[1:2]
     count = source.numel() // channels[0]
     running = [tensor for tensor in (running_mean, running_variance) if tensor is not None]
