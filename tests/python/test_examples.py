@@ -1,0 +1,56 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def output_of(*command, **environment):
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=600, env=os.environ | environment
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def losses(output):
+    return [float(loss) for loss in re.findall(r"loss (\S+)", output)]
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """The C++ examples, built against the installed library as a user would build them."""
+    folder = tmp_path_factory.mktemp("examples")
+    prefix = os.environ["TILEDNN_PREFIX"]
+    output_of("cmake", "-S", EXAMPLES, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", folder)
+    return folder
+
+
+def test_inference(programs):
+    library, *lines = output_of(programs / "inference").splitlines()
+    assert library.startswith("tileDNN")
+    values = {place: float(value) for place, value in map(str.split, lines)}
+    assert values == pytest.approx({"corner": 0, "edge": 1 / 6, "inside": 1 / 2}, abs=1e-5)
+
+
+def test_training(programs):
+    first, *_, last = losses(output_of(programs / "training"))
+    assert last < first / 10
+
+
+def test_two_processes_train_to_the_losses_of_stock_pytorch():
+    def train(*arguments):
+        torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+        on_loopback = ["--standalone", "--local-addr=127.0.0.1"]
+        script = EXAMPLES / "train_distributed.py"
+        return output_of(*torchrun, *on_loopback, script, *arguments, GLOO_SOCKET_IFNAME="lo")
+
+    stock, ours = train("--stock"), train()
+    assert "served 100%" in ours
+    assert losses(ours) == pytest.approx(losses(stock), rel=1e-3, abs=1e-5)
+    assert losses(ours)[-1] < losses(ours)[0] / 2
