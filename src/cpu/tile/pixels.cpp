@@ -122,7 +122,8 @@ Dim Pixels::list_lines(const Region& region, Range pixels, PixelSteps* lines,
   for (Dim count = 0, left = pixels.size();;) {
     at.count = std::min(left, step.count - coordinates[0]);
     lines[count++] = at;
-    if ((left -= at.count) == 0) return count;
+    left -= at.count;
+    if (left == 0) return count;
     int i = 0;
     do {
       move(at, box[i], -coordinates[i]);
