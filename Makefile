@@ -76,10 +76,12 @@ $(VENV)/installed: $(package_sources) | environment
 	@touch $@
 
 # The kernels are the same source for every instruction set, so one set is checked.
+# CMake leaves out .env/include, which conda's g++ searches unasked and clang-tidy does not.
 build/lint/passed: $(cpp_sources) .clang-tidy environment.yml
 	@echo "==> Checking the C++ with clang-tidy"
 	@.env/bin/cmake --preset dev -B $(@D) --log-level=WARNING -DTILEDNN_PYTHON=ON \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DPython_EXECUTABLE="$(CURDIR)/.env/bin/python"
-	@.env/bin/python .env/bin/run-clang-tidy -p $(@D) -j $(JOBS) -quiet -source-filter '(?!.*/\.env/)'
+	@.env/bin/python .env/bin/run-clang-tidy -p $(@D) -j $(JOBS) -quiet -source-filter '(?!.*/\.env/)' \
+	  -extra-arg="-isystem$(CURDIR)/.env/include"
 	@.env/bin/clang-tidy --quiet examples/*.cpp -- -std=c++17 -Iinclude
 	@touch $@
