@@ -61,7 +61,8 @@ HWY_INLINE void prefetch(const Spot& spot) {
                                        : sweep.out + (spot.at.out + sweep.out_ahead),
                              of_source ? sweep.slide.step.source : sweep.slide.step.out);
     TILEDNN_FOR_TILE(kOutputs / 2) hwy::Prefetch(next(p, v));
-    if (spot.outputs > kOutputs / 2) TILEDNN_FOR_TILE(kOutputs / 2) hwy::Prefetch(next(p + 1, v));
+    if (spot.outputs <= kOutputs / 2) continue;
+    TILEDNN_FOR_TILE(kOutputs / 2) hwy::Prefetch(next(p + 1, v));
   }
 }
 

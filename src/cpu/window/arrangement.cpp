@@ -108,7 +108,8 @@ double estimate_cycles(const Problem& problem, const Arrangement& plan) {
       (plan.lanes == Lanes::kRow ? problem.channels() : ceil_div(problem.groups, plan.groups));
   double taps = problem.taps();
   if (problem.transposed)
-    taps /= volume(problem.sizes(&SlidingAxis::stride)) / (plan.pixels > 1 ? width.stride : 1);
+    taps /=
+        1.0 * volume(problem.sizes(&SlidingAxis::stride)) / (plan.pixels > 1 ? width.stride : 1);
 
   // Vectors at the ends of a line make a tile each, if tiles slide along it.
   const double ends = 2.0 + static_cast<double>(span(width)) / plan.pixels;

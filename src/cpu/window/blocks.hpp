@@ -90,7 +90,8 @@ class Blocks {
     for (Dim number = numbers.begin; number < numbers.end; ++number) {
       body(Block{begins[kImages], range(kGroups), {range(kDepth), range(kHeight), range(kWidth)}});
       for (const int i : innermost_first_) {
-        if ((begins[i] += axes[i].extent) < axes[i].size) break;
+        begins[i] += axes[i].extent;
+        if (begins[i] < axes[i].size) break;
         begins[i] = 0;
       }
     }
