@@ -1,4 +1,4 @@
-// Host scalars, the depthwise post-op, and operations with very many arguments.
+// Host scalars, the depthwise post-op, a blocked bias, and operations with very many arguments.
 #include "api_values.hpp"
 
 namespace harness {
@@ -92,6 +92,25 @@ TEST(DepthwisePostOp, IsASecondConvolution) {
                 {DNNL_ARG_ATTR_MULTIPLE_POST_OP(2) | DNNL_ARG_SRC_1, addend}});
     EXPECT_EQ(values_of(actual), values_of(expected));
   });
+}
+
+TEST(Bias, MayBeBlocked) {
+  for (const int64_t channels : {2, 16, 40}) {
+    Random random(channels);
+    const Desc image = dense({2, channels, 4, 4}), kernels = dense({channels, channels, 1, 1});
+    const memory src = random_memory(random, image), weights = random_memory(random, kernels);
+    const Floats values = whole_numbers(random, channels);
+    const auto with_bias = [&](const Desc& bias) {
+      const Convolution pd(cpu(), dnnl::prop_kind::forward_inference, algorithm::convolution_direct,
+                           image, kernels, bias, image, {1, 1}, {0, 0}, {0, 0});
+      EXPECT_EQ(pd.bias_desc(), bias);
+      return values_of(result_of(pd, {{DNNL_ARG_SRC, src},
+                                      {DNNL_ARG_WEIGHTS, weights},
+                                      {DNNL_ARG_BIAS, holding(bias, values)}}));
+    };
+    const Desc blocked = Desc({1, channels, 1}, kF32, Tag::aBc16b).permute_axes({1, 0, 2});
+    EXPECT_EQ(with_bias(blocked.reshape({channels})), with_bias(dense({channels})));
+  }
 }
 
 // Past 3072 sources, their ids have the bit that marks scales.

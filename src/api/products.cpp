@@ -1,8 +1,31 @@
 // The functions that make descriptors of products with weights.
 #include "api/creation.hpp"
+#include "core/names.hpp"
 
 using namespace tilednn;
 using namespace tilednn::api;
+
+namespace {
+
+struct Handles {
+  const_dnnl_memory_desc_t src, weights, bias, dst;
+};
+
+dnnl_status_t plan_convolution(dnnl_primitive_kind_t kind, dnnl_primitive_desc_t* pd,
+                               dnnl_engine_t engine, ops::Pass pass, dnnl_alg_kind_t algorithm,
+                               Handles given, ops::Sliding sliding,
+                               const_dnnl_primitive_attr_t attr,
+                               const char* function = __builtin_FUNCTION()) {
+  return plan({name_of(kind), "create", function}, pd, engine, attr,
+              [&](const Attributes& attributes) {
+                return ops::convolution(kind, pass, algorithm,
+                                        {optional_layout(given.src), optional_layout(given.weights),
+                                         optional_layout(given.bias), optional_layout(given.dst)},
+                                        sliding, attributes);
+              });
+}
+
+}  // namespace
 
 dnnl_status_t dnnl_convolution_forward_primitive_desc_create(
     dnnl_primitive_desc_t* pd, dnnl_engine_t engine, dnnl_prop_kind_t prop,
@@ -10,11 +33,8 @@ dnnl_status_t dnnl_convolution_forward_primitive_desc_create(
     const_dnnl_memory_desc_t bias, const_dnnl_memory_desc_t dst, const dnnl_dims_t strides,
     const dnnl_dims_t dilations, const dnnl_dims_t padding_l, const dnnl_dims_t padding_r,
     const_dnnl_primitive_attr_t attr) {
-  return plan({"convolution"}, pd, engine, attr, [&](const Attributes& attributes) {
-    return ops::convolution(dnnl_convolution, prop, algorithm,
-                            {OBJECT(src), OBJECT(weights), optional_layout(bias), OBJECT(dst)},
-                            {strides, dilations, padding_l, padding_r}, attributes);
-  });
+  return plan_convolution(dnnl_convolution, pd, engine, prop, algorithm, {src, weights, bias, dst},
+                          {strides, dilations, padding_l, padding_r}, attr);
 }
 
 dnnl_status_t dnnl_convolution_backward_data_primitive_desc_create(
@@ -23,11 +43,9 @@ dnnl_status_t dnnl_convolution_backward_data_primitive_desc_create(
     const_dnnl_memory_desc_t diff_dst, const dnnl_dims_t strides, const dnnl_dims_t dilations,
     const dnnl_dims_t padding_l, const dnnl_dims_t padding_r, const_dnnl_primitive_desc_t hint,
     const_dnnl_primitive_attr_t attr) {
-  return plan({"convolution"}, pd, engine, attr, [&](const Attributes& attributes) {
-    return ops::convolution(dnnl_convolution, backward(dnnl_backward_data, hint), algorithm,
-                            {OBJECT(diff_src), OBJECT(weights), kNoLayout, OBJECT(diff_dst)},
-                            {strides, dilations, padding_l, padding_r}, attributes);
-  });
+  return plan_convolution(dnnl_convolution, pd, engine, backward(dnnl_backward_data, hint),
+                          algorithm, {diff_src, weights, nullptr, diff_dst},
+                          {strides, dilations, padding_l, padding_r}, attr);
 }
 
 dnnl_status_t dnnl_convolution_backward_weights_primitive_desc_create(
@@ -37,12 +55,9 @@ dnnl_status_t dnnl_convolution_backward_weights_primitive_desc_create(
     const dnnl_dims_t strides, const dnnl_dims_t dilations, const dnnl_dims_t padding_l,
     const dnnl_dims_t padding_r, const_dnnl_primitive_desc_t hint,
     const_dnnl_primitive_attr_t attr) {
-  return plan({"convolution"}, pd, engine, attr, [&](const Attributes& attributes) {
-    return ops::convolution(
-        dnnl_convolution, backward(dnnl_backward_weights, hint), algorithm,
-        {OBJECT(src), OBJECT(diff_weights), optional_layout(diff_bias), OBJECT(diff_dst)},
-        {strides, dilations, padding_l, padding_r}, attributes);
-  });
+  return plan_convolution(dnnl_convolution, pd, engine, backward(dnnl_backward_weights, hint),
+                          algorithm, {src, diff_weights, diff_bias, diff_dst},
+                          {strides, dilations, padding_l, padding_r}, attr);
 }
 
 dnnl_status_t dnnl_deconvolution_forward_primitive_desc_create(
@@ -51,11 +66,9 @@ dnnl_status_t dnnl_deconvolution_forward_primitive_desc_create(
     const_dnnl_memory_desc_t bias, const_dnnl_memory_desc_t dst, const dnnl_dims_t strides,
     const dnnl_dims_t dilations, const dnnl_dims_t padding_l, const dnnl_dims_t padding_r,
     const_dnnl_primitive_attr_t attr) {
-  return plan({"deconvolution"}, pd, engine, attr, [&](const Attributes& attributes) {
-    return ops::convolution(dnnl_deconvolution, prop, algorithm,
-                            {OBJECT(src), OBJECT(weights), optional_layout(bias), OBJECT(dst)},
-                            {strides, dilations, padding_l, padding_r}, attributes);
-  });
+  return plan_convolution(dnnl_deconvolution, pd, engine, prop, algorithm,
+                          {src, weights, bias, dst}, {strides, dilations, padding_l, padding_r},
+                          attr);
 }
 
 dnnl_status_t dnnl_deconvolution_backward_data_primitive_desc_create(
@@ -64,11 +77,9 @@ dnnl_status_t dnnl_deconvolution_backward_data_primitive_desc_create(
     const_dnnl_memory_desc_t diff_dst, const dnnl_dims_t strides, const dnnl_dims_t dilations,
     const dnnl_dims_t padding_l, const dnnl_dims_t padding_r, const_dnnl_primitive_desc_t hint,
     const_dnnl_primitive_attr_t attr) {
-  return plan({"deconvolution"}, pd, engine, attr, [&](const Attributes& attributes) {
-    return ops::convolution(dnnl_deconvolution, backward(dnnl_backward_data, hint), algorithm,
-                            {OBJECT(diff_src), OBJECT(weights), kNoLayout, OBJECT(diff_dst)},
-                            {strides, dilations, padding_l, padding_r}, attributes);
-  });
+  return plan_convolution(dnnl_deconvolution, pd, engine, backward(dnnl_backward_data, hint),
+                          algorithm, {diff_src, weights, nullptr, diff_dst},
+                          {strides, dilations, padding_l, padding_r}, attr);
 }
 
 dnnl_status_t dnnl_deconvolution_backward_weights_primitive_desc_create(
@@ -78,12 +89,9 @@ dnnl_status_t dnnl_deconvolution_backward_weights_primitive_desc_create(
     const dnnl_dims_t strides, const dnnl_dims_t dilations, const dnnl_dims_t padding_l,
     const dnnl_dims_t padding_r, const_dnnl_primitive_desc_t hint,
     const_dnnl_primitive_attr_t attr) {
-  return plan({"deconvolution"}, pd, engine, attr, [&](const Attributes& attributes) {
-    return ops::convolution(
-        dnnl_deconvolution, backward(dnnl_backward_weights, hint), algorithm,
-        {OBJECT(src), OBJECT(diff_weights), optional_layout(diff_bias), OBJECT(diff_dst)},
-        {strides, dilations, padding_l, padding_r}, attributes);
-  });
+  return plan_convolution(dnnl_deconvolution, pd, engine, backward(dnnl_backward_weights, hint),
+                          algorithm, {src, diff_weights, diff_bias, diff_dst},
+                          {strides, dilations, padding_l, padding_r}, attr);
 }
 
 dnnl_status_t dnnl_inner_product_forward_primitive_desc_create(

@@ -68,8 +68,8 @@ std::optional<Layout> channel_bias(const Operation& op, int id) {
       op.kind == dnnl_convolution || op.kind == dnnl_deconvolution || op.kind == dnnl_inner_product;
   if (!has_channels || !std::ranges::count(kBiases, id) || !op.has(id)) return std::nullopt;
   const Layout& row = op.layout(id);
-  Layout bias = Layout::strided({&row.dims[1], 1}, row.type, {&row.strides[1], 1});
-  bias.offset = row.offset;
+  Layout bias = Layout::strided({&row.dims[1], 1}, row.type);
+  copy_axis(row, 1, bias, 0);
   return bias;
 }
 

@@ -129,6 +129,15 @@ Layout& add_broadcast(Operation& op, int id, const Layout& layout) {
   return added;
 }
 
+void copy_axis(const Layout& from, int from_axis, Layout& to, int to_axis) {
+  to.offset = from.offset;
+  to.padded_dims[to_axis] = from.padded_dims[from_axis];
+  to.strides[to_axis] = from.strides[from_axis];
+  to.blocks = from.blocks;
+  to.block_sizes = from.block_sizes;
+  std::fill_n(to.block_axes.begin(), to.blocks, to_axis);
+}
+
 void add_channel_bias(Operation& op, const Layout& bias) {
   if (bias.ndims == 0) return;
   const int id = in_pass(op, DNNL_ARG_BIAS), dst_id = in_pass(op, DNNL_ARG_DST);
@@ -136,10 +145,8 @@ void add_channel_bias(Operation& op, const Layout& bias) {
   Layout& row = add(op, id, bias);
   require(bias.ndims == 1 && bias.dims[0] == dst.dims[1], ArgumentName{id}, " is ",
           Sizes{bias.shape()}, ", and ", ArgumentName{dst_id}, " has ", dst.dims[1], " channels");
-  if (bias.blocks > 0) fail(dnnl_unimplemented, ArgumentName{id}, " cannot be blocked");
   row = masked(dst, 1 << 1, bias.type);
-  row.offset = bias.offset;
-  if (!bias.is_any()) row.strides[1] = bias.strides[0];
+  if (!bias.is_any()) copy_axis(bias, 0, row, 1);
 }
 
 void resolve_any(Layout& layout, std::initializer_list<const Layout*> neighbours) {

@@ -26,6 +26,8 @@ const Layout& add_sources(Operation&, Sources);
 std::span<const Argument> sources_of(const Operation&);
 /// Adds a tensor with the destination's axes, each of the destination's size or of size 1.
 Layout& add_broadcast(Operation&, int id, const Layout&);
+/// Lays `to` out as `from`, where each is a vector along the given axis.
+void copy_axis(const Layout& from, int from_axis, Layout& to, int to_axis);
 /// Adds a bias, if there is one, that is given as one value per channel.
 void add_channel_bias(Operation&, const Layout& bias);
 

@@ -11,7 +11,7 @@ namespace threadpool_interop {
 inline stream make_stream(const engine& eng, threadpool_iface* threadpool) {
   dnnl_stream_t made;
   error::wrap_c_api(dnnl_threadpool_interop_stream_create(&made, eng.get(), threadpool),
-                    "could not create a stream");
+                    "failed to make a stream");
   return stream(made);
 }
 

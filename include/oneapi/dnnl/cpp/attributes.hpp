@@ -10,7 +10,7 @@ namespace dnnl {
 struct post_ops : handle<dnnl_post_ops_t> {
   using handle::handle;
   post_ops()
-      : handle(dnnl_detail::create("could not create post-ops", false, dnnl_post_ops_create)) {}
+      : handle(dnnl_detail::create("failed to make post-ops", false, dnnl_post_ops_create)) {}
   post_ops(dnnl_post_ops_t ops) : handle(ops) {}
 
   int len() const { return dnnl_post_ops_len(get()); }

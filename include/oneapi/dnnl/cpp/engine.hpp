@@ -12,7 +12,7 @@ struct engine : handle<dnnl_engine_t> {
   using handle::handle;
   engine() = default;
   engine(kind device, size_t index)
-      : handle(dnnl_detail::create("could not create an engine", false, dnnl_engine_create, device,
+      : handle(dnnl_detail::create("failed to make an engine", false, dnnl_engine_create, device,
                                    index)) {}
 
   static size_t get_count(kind device) {
@@ -35,7 +35,7 @@ struct stream : handle<dnnl_stream_t> {
   using handle::handle;
   stream() = default;
   explicit stream(const engine& eng, flags order = flags::default_flags)
-      : handle(dnnl_detail::create("could not create a stream", false, dnnl_stream_create, eng,
+      : handle(dnnl_detail::create("failed to make a stream", false, dnnl_stream_create, eng,
                                    order)) {}
 
   engine get_engine() const {

@@ -284,7 +284,7 @@ struct memory : handle<dnnl_memory_t> {
  private:
   template <typename Function, typename... Args>
   static dnnl_memory_t create_with(Function function, const Args&... args) {
-    return dnnl_detail::create("could not create a memory object", false, function, args...);
+    return dnnl_detail::create("failed to make a memory object", false, function, args...);
   }
   static void require_scalar_size(const desc& md, size_t size) {
     dnnl_detail::require(md.get_size() == size, "the value and the host scalar differ in size");

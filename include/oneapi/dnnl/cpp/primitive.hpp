@@ -30,8 +30,8 @@ class argument_array {
     return false;
   }
   void execute(dnnl_primitive_t primitive, const dnnl::stream& queue) {
-    dnnl_detail::call("could not execute a primitive", dnnl_primitive_execute, primitive, queue,
-                      count_, data());
+    dnnl_detail::call("failed to run a primitive", dnnl_primitive_execute, primitive, queue, count_,
+                      data());
   }
 
  private:
@@ -77,10 +77,10 @@ struct primitive : handle<dnnl_primitive_t> {
   using handle::handle;
   primitive() = default;
   primitive(const_dnnl_primitive_desc_t pd)
-      : handle(dnnl_detail::create("could not create a primitive", false, dnnl_primitive_create,
-                                   pd)) {}
+      : handle(
+            dnnl_detail::create("failed to make a primitive", false, dnnl_primitive_create, pd)) {}
   primitive(const_dnnl_primitive_desc_t pd, const std::vector<uint8_t>& cache_blob)
-      : handle(dnnl_detail::create("could not create a primitive from a cache blob", false,
+      : handle(dnnl_detail::create("failed to make a primitive from a cache blob", false,
                                    dnnl_primitive_create_from_cache_blob, pd, cache_blob.size(),
                                    cache_blob)) {}
   primitive(const primitive_desc& pd);
