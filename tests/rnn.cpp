@@ -80,18 +80,24 @@ TEST(Rnn, WideNetworksInfer) { for_each_model(12, 160, 16, 7, expect_right_infer
 TEST(Rnn, SmallNetworksTrain) { for_each_model(150, 20, 30, 6, expect_right_training); }
 TEST(Rnn, WideNetworksTrain) { for_each_model(16, 128, 4, 5, expect_right_training); }
 
-TEST(Rnn, TheNumberOfThreadsChangesNoBit) {
+void expect_same_bits_on_any_threads(Random& random, const Model& model) {
   const int before = omp_get_max_threads();
-  for_each_model(5, 160, 20, 4, [](Random& random, const Model& model) {
-    const Values given = with_gradients(random, model, model.draw_inputs(random));
-    omp_set_num_threads(1);
-    const Values alone = model.train(given);
-    for (const int threads : {2, 7}) {
-      omp_set_num_threads(threads);
-      EXPECT_TRUE(model.train(given) == alone) << threads << " threads";
-    }
-  });
+  const Values given = with_gradients(random, model, model.draw_inputs(random));
+  omp_set_num_threads(1);
+  const Values alone = model.train(given);
+  for (const int threads : {2, 7}) {
+    omp_set_num_threads(threads);
+    EXPECT_TRUE(model.train(given) == alone) << threads << " threads";
+  }
   omp_set_num_threads(before);
+}
+
+TEST(Rnn, ThreadsThatShareOutSamplesChangeNoBit) {
+  for_each_model(8, 96, 60, 4, expect_same_bits_on_any_threads);
+}
+
+TEST(Rnn, ThreadsThatShareOutUnitsChangeNoBit) {
+  for_each_model(6, 330, 2, 3, expect_same_bits_on_any_threads);
 }
 
 TEST(Rnn, ANanStaysWithItsSample) {

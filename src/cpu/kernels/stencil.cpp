@@ -90,7 +90,8 @@ HWY_INLINE void resample_planes(const Resample& job, const Real* from, Real* to)
                 hn::MulAdd(hn::TableLookupLanes(blended[v], lanes), weights, sums[v]);
             sums[v] = hn::IfThenElse(weights != hn::Zero(d), sum, sums[v]);
           }
-        } while (++i < end && terms[i].offset == offset);
+          ++i;
+        } while (i < end && terms[i].offset == offset);
       }
       FOR_EACH_VECTOR store(sums[v], to + v * job.to_channel + row * job.to_row + col,
                             job.cols - col);
