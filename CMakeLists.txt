@@ -3,7 +3,6 @@ project(tileDNN VERSION 0.1.0 LANGUAGES CXX)
 
 option(TILEDNN_TESTS "Build the tests" OFF)
 option(TILEDNN_PYTHON "Build the Python package" OFF)
-option(TILEDNN_F64 "Build the kernels for f64 too" OFF)
 option(TILEDNN_NATIVE_ONLY "Build kernels for this machine's instruction set alone" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -161,5 +161,27 @@ TEST(LongSums, NormalizationKeepsASmallVarianceBesideALargeMean) {
   }
 }
 
+TEST(LongSums, NormalizationOfEqualValuesIsZero) {
+  Random random(0);
+  using enum Normalization::Kind;
+  for (const float value : {0.1f, 3.3f, 77.7f, 1000.1f}) {
+    for (const auto& [kind, dims, order] :
+         std::vector<std::tuple<Normalization::Kind, Dims, const char*>>{
+             {kGroup, {2, 7, 23, 31}, ""},
+             {kGroup, {2, 7, 23, 31}, "a*b"},
+             {kBatch, {7, 3, 57, 57}, ""},
+             {kBatch, {7, 3, 57, 57}, "a*b"},
+             {kLayer, {3, 768}, ""},
+             {kLayer, {40, 7}, ""}}) {
+      Problem problem =
+          normalization_problem(random, dims, {.kind = kind, .epsilon = 1e-12f}, kInference);
+      for (const int arg : {kSrc, kDst}) problem.lay_out(arg, dense(dims, order));
+      std::ranges::fill(problem.values(kSrc), value);
+      const std::vector<double> dst = Execution(problem).run().at(kDst);
+      ASSERT_EQ(std::ranges::count(dst, 0), std::ssize(dst)) << value << ' ' << problem.describe();
+    }
+  }
+}
+
 }  // namespace
 }  // namespace harness

@@ -12,13 +12,8 @@ namespace {
 
 class Cpu final : public Device {
   std::span<const Planner> planners(const Operation& op) const override {
-    for (const Argument& argument : op.arguments) {
-#ifdef TILEDNN_HAS_F64
+    for (const Argument& argument : op.arguments)
       if (argument.layout.type == dnnl_f64) return f64::planners(op);
-#else
-      if (argument.layout.type == dnnl_f64) return {};
-#endif
-    }
     return f32::planners(op);
   }
 };

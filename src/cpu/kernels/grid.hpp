@@ -15,6 +15,11 @@ using Real = TILEDNN_REAL;
 
 constexpr Dim kLineFloats = 64 / sizeof(Real);  ///< in a cache line
 
+/// Whether an operation on so much memory would evict its own results before anyone read them.
+constexpr bool outgrows_caches(double bytes, int threads) {
+  return bytes > (24 + 2. * threads) * (1 << 20);
+}
+
 /// Element (row, col) is `data[row * row_stride + col * col_stride]`. A stride of 0 broadcasts.
 template <class T>
 struct Grid {

@@ -32,19 +32,20 @@ using BlockKernel = void (*)(const Block&);
 
 /// Sums of the terms shown, unless named otherwise.
 struct FoldKernels {
-  FoldKernel sum;                  ///< x
-  FoldKernel product;              ///< the product of x
-  FoldKernel maximum;              ///< the largest x, or a NaN if there is one
-  FoldKernel negated_minimum;      ///< the same for -x
-  FoldKernel magnitudes;           ///< |x|
-  FoldKernel squares;              ///< x^2
-  FoldKernel powers;               ///< |x|^parameter
-  FoldKernel deviations;           ///< (x - center * parameter)^2
+  FoldKernel sum;              ///< x
+  FoldKernel product;          ///< the product of x
+  FoldKernel maximum;          ///< the largest x, or a NaN if there is one
+  FoldKernel negated_minimum;  ///< the same for -x
+  FoldKernel magnitudes;       ///< |x|
+  FoldKernel squares;          ///< x^2
+  FoldKernel powers;           ///< |x|^parameter
+
   FoldKernel exponentials;         ///< exp(x - center), for x <= center
   FoldKernel stored_exponentials;  ///< the same, each also written to `out`
   FoldKernel dot;                  ///< x * y
   FoldKernel prelu_gradients;      ///< x > 0 ? 0 : x * y, writing x > 0 ? y : y * slope to `out`
   // Two lines of totals, the second starting at the next whole vector.
+  FoldKernel deviations;           ///< x - center * parameter, and its square
   FoldKernel centered_dot;         ///< x * (y - center), and x
   FoldKernel gated_centered_dot;   ///< the same, where the mask is set
   FoldKernel scaled_centered_dot;  ///< x * scale * (y - center), and x * scale
@@ -75,8 +76,11 @@ using MergeKernel = void (*)(Real* left, const Real* right, Dim count, Real left
 /// Arithmetic on `count` totals. Results are written in whole vectors.
 struct TotalKernels {
   MergeKernel add, multiply, maximum;
-  /// The first half are sums, and the second are sums of squared deviations from the mean.
+  /// The first half are means, and the second are sums of squared deviations from the mean.
   MergeKernel add_moments;
+  /// Makes such `moments` from sums in their first `half`, and the fold of `deviations` about
+  /// `sums / terms`. That corrects the mean's rounding, so that equal values deviate by exactly 0.
+  void (*settle_moments)(Real* moments, const Real* deviations, Dim half, Real terms);
 
   void (*divide)(Real* totals, Dim count, Real divisor);
   void (*invert)(Real* totals, Dim count);

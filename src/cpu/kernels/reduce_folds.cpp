@@ -44,6 +44,11 @@ struct Powers : Term<Sum> {
 };
 struct Deviations : Term<Sum> {
   static HWY_INLINE Vector take(Vector sum, auto at) {
+    return sum + (at.x() - at.center() * at.parameter());
+  }
+};
+struct SquaredDeviations : Term<Sum> {
+  static HWY_INLINE Vector take(Vector sum, auto at) {
     const Vector deviation = at.warm_x() - at.center() * at.parameter();
     return hn::MulAdd(deviation, deviation, sum);
   }
@@ -227,11 +232,12 @@ constexpr reduce::FoldKernels kFolds{kFold<kForm, Values<Sum>>,
                                      kFold<kForm, Magnitudes>,
                                      kFold<kForm, Squares>,
                                      kFold<kForm, Powers>,
-                                     kFold<kForm, Deviations>,
+
                                      kFold<kForm, Exponentials<false>>,
                                      kFold<kForm, Exponentials<true>>,
                                      kFold<kForm, Dot>,
                                      kFold<kForm, PreluGradients>,
+                                     kFold<kForm, Deviations, SquaredDeviations>,
                                      kFold<kForm, CenteredDot, Values<Sum>>,
                                      kFold<kForm, Gated<CenteredDot>, Gated<Values<Sum>>>,
                                      kFold<kForm, ScaledCenteredDot, Scaled>,
@@ -255,14 +261,24 @@ void merge(Real* left, const Real* right, Dim count, Real, Real) {
 
 void add_moments(Real* left, const Real* right, Dim count, Real left_terms, Real right_terms) {
   const Dim half = count / 2;
-  const Vector per_left = splat(1 / left_terms), per_right = splat(1 / right_terms);
+  const Vector share = splat(right_terms / (left_terms + right_terms));
   const Vector weight = splat(left_terms * right_terms / (left_terms + right_terms));
   for (Dim i = 0; i < half; i += kLanes) {
     const Vector a = hn::LoadU(d, left + i), b = hn::LoadU(d, right + i);
-    const Vector gap = a * per_left - b * per_right;
+    const Vector gap = b - a;
     const Vector apart = hn::LoadU(d, left + half + i) + hn::LoadU(d, right + half + i);
-    hn::StoreU(a + b, d, left + i);
+    hn::StoreU(hn::IfThenElse(hn::IsFinite(gap), hn::MulAdd(gap, share, a), a + b), d, left + i);
     hn::StoreU(hn::MulAdd(gap * weight, gap, apart), d, left + half + i);
+  }
+}
+
+void settle_moments(Real* moments, const Real* deviations, Dim half, Real terms) {
+  for (Dim i = 0; i < half; i += kLanes) {
+    const Vector guess = hn::LoadU(d, moments + i) * splat(1 / terms);
+    const Vector sum = hn::LoadU(d, deviations + i), error = sum / splat(terms);
+    const Vector squares = hn::NegMulAdd(sum, error, hn::LoadU(d, deviations + half + i));
+    hn::StoreU(hn::IfThenElse(hn::IsFinite(error), guess + error, guess), d, moments + i);
+    hn::StoreU(hn::IfThenZeroElse(squares < hn::Zero(d), squares), d, moments + half + i);
   }
 }
 
@@ -302,9 +318,9 @@ void inverse_deviation(const Real* variance, Real epsilon, const Real* scale, Re
 }  // namespace
 
 const reduce::FoldKernels fold_kernels[2]{kFolds<Form::kAlong>, kFolds<Form::kAcross>};
-const reduce::TotalKernels total_kernels{merge<Sum>, merge<Product>,   merge<Maximum>, add_moments,
-                                         divide,     invert,           negated_log,    root,
-                                         product,    inverse_deviation};
+const reduce::TotalKernels total_kernels{
+    merge<Sum>, merge<Product>, merge<Maximum>, add_moments, settle_moments,   divide,
+    invert,     negated_log,    root,           product,     inverse_deviation};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

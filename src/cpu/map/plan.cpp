@@ -7,9 +7,6 @@
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
-/// An operation on more memory than this would evict its own results before anyone read them.
-constexpr double kCacheBytes = 24 << 20, kCacheBytesPerThread = 2 << 20;
-
 constexpr Dim kRoundElements = 32768;
 
 class Map final : public Plan {
@@ -42,8 +39,7 @@ class Map final : public Plan {
 
   void run(const Buffers& buffers) const override {
     const int threads = threads_for(cycles_);
-    const bool streams =
-        bytes_ > kCacheBytes + threads * kCacheBytesPerThread && !reads_destination(buffers);
+    const bool streams = outgrows_caches(bytes_, threads) && !reads_destination(buffers);
     parallel_for(threads, [&](int thread) {
       for (Dim round = 0; round < rounds_; ++round)
         run_share(buffers, thread * rounds_ + round, threads * rounds_, streams);

@@ -88,14 +88,15 @@ class Forward final : public Normalization {
     const Dim pitch = slab.pitch();
     Real* mean = is_centered_ ? moments(slab) : slab.fold(tiling_.folds->squares, totals_.add);
     Real* variance = is_centered_ ? mean + pitch : mean;
-    totals_.divide(mean, variance - mean + pitch, tiling_.reduced.indices);
+    totals_.divide(variance, pitch, tiling_.reduced.indices);
     const Dim groups = groups_in(slab);
     if (group_ > 1) {
-      const Real* of_channels = mean;
-      mean = pool(slab, pooling_.sum, of_channels);
-      totals_.divide(mean, groups, group_);
+      const Dim half = round_up(groups, kernels().lanes);
+      Block channels{
+          .x = {std::exchange(mean, slab.take(2)), group_}, .rows = groups, .cols = group_};
+      measure(pooling_, channels, group_, mean, half);
       variance = pool(slab, pooling_.sum, variance);
-      totals_.add(variance, pool(slab, pooling_.deviations, of_channels, mean), groups, 0, 0);
+      totals_.add(variance, mean + half, groups, 0, 0);
       totals_.divide(variance, groups, group_);
     }
     if (tiling_.has(kMean)) kernels().map.copy({mean, 1}, statistic(slab, kMean), groups, 1);
@@ -104,17 +105,23 @@ class Forward final : public Normalization {
     return {{mean, 1}, {variance, 1}};
   }
 
-  /// Sums, and then squared deviations. A tile is read twice while it is in L1, and so deviates
+  /// Means, and then squared deviations. A tile is read twice while it is in L1, and so deviates
   /// from its own mean.
   Real* moments(Slab& slab) const {
-    return slab.fold(2, totals_.add_moments, [&](Tile& tile, Real* sums) {
+    return slab.fold(2, totals_.add_moments, [&](Tile& tile, Real* lines) {
       tile.read(kX);
-      tiling_.folds->sum(tile.block, sums);
-
-      tile.block.center = sums;
-      tile.block.parameter = Real{1} / tile.reduced.count;
-      tiling_.folds->deviations(tile.block, sums + slab.pitch());
+      measure(*tiling_.folds, tile.block, tile.reduced.count, lines, slab.pitch());
     });
+  }
+
+  void measure(const FoldKernels& folds, Block& block, Dim terms, Real* lines, Dim pitch) const {
+    Arena arena;
+    Real* deviations = arena.take<Real>(2 * pitch);
+    folds.sum(block, lines);
+    block.center = lines;
+    block.parameter = Real{1} / terms;
+    folds.deviations(block, deviations);
+    totals_.settle_moments(lines, deviations, pitch, terms);
   }
 
   void normalize(const Buffers& buffers, Tile& tile) const {
@@ -163,15 +170,9 @@ const Real* Normalization::spread(Slab& slab, const Grid<const Real>& column) co
   return values;
 }
 
-Real* Normalization::pool(Slab& slab, FoldKernel kernel, const Real* values,
-                          const Real* center) const {
+Real* Normalization::pool(Slab& slab, FoldKernel kernel, const Real* values) const {
   Real* totals = slab.take();
-  kernel({.x = {values, group_},
-          .rows = groups_in(slab),
-          .cols = group_,
-          .center = center,
-          .parameter = 1},
-         totals);
+  kernel({.x = {values, group_}, .rows = groups_in(slab), .cols = group_}, totals);
   return totals;
 }
 

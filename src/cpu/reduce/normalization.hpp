@@ -24,7 +24,7 @@ class Normalization : public Plan {
   /// Gives each channel its group's value.
   const Real* spread(Slab&, const Grid<const Real>& column) const;
   /// Folds each group's channels, with a kernel of `Form::kAlong`.
-  Real* pool(Slab&, FoldKernel, const Real* values, const Real* center = nullptr) const;
+  Real* pool(Slab&, FoldKernel, const Real* values) const;
   Dim groups_in(const Slab& slab) const {
     return group_ == 1 ? slab.count() : slab.count() / group_;
   }

@@ -5,9 +5,6 @@
 namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce {
 namespace {
 
-/// An operation on more memory than this would evict its own results before anyone read them.
-constexpr double kCacheBytes = 24 << 20, kCacheBytesPerThread = 2 << 20;
-
 constexpr size_t kPrivateBytes = 8192;
 
 /// Merges the totals of consecutive tiles as the leaves of one fixed binary tree. A tree that
@@ -127,8 +124,8 @@ void Slab::for_each(const Tiling& tiling, const Buffers& buffers, Visitor<Slab&>
   const Dim slabs = tiling.kept.spans, runs = tiling.runs;
 
   const int threads = threads_for(tiling.cycles);
-  const bool streams = tiling.bytes > kCacheBytes + threads * kCacheBytesPerThread &&
-                       tiling.has(kOut) && !is_in_place(tiling, buffers);
+  const bool streams =
+      outgrows_caches(tiling.bytes, threads) && tiling.has(kOut) && !is_in_place(tiling, buffers);
   int outer = std::min<Dim>(threads, runs), inner = 1;
   if (threads > 1) {
     const int sharers =
