@@ -65,10 +65,10 @@ void max_pool2d(nb::handle source, Pair kernel, Pair stride, Pair padding, Pair 
     dnnl_dim_t corner = line % rows * stride[0] * width;
     for (dnnl_dim_t at = line * columns; at < (line + 1) * columns; ++at, corner += step) {
       positions[at] = corner + offset_of_tap[taps[at]];
-      located &= maxima[at] > -std::numeric_limits<float>::infinity();
+      located &= maxima[at] > std::numeric_limits<float>::lowest();
     }
   }
-  require(located, "a maximum is NaN or minus infinity, so frameworks differ on where it is");
+  require(located, "a maximum is NaN, minus infinity or padding, so frameworks differ on its place");
 }
 
 }  // namespace tilednn::python

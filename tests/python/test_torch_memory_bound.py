@@ -72,3 +72,8 @@ def test_the_rest_goes_to_pytorch(call):
 )
 def test_a_bad_call_gets_pytorchs_error(call):
     assert_same_error(call)
+
+
+def test_max_pooling_of_nothing_but_padding_is_left_to_pytorch():
+    images = torch.randn(2, 8192, 1, 2)
+    assert_declined(lambda: F.max_pool2d(images, 2, 1, 1, dilation=2, return_indices=True))

@@ -142,3 +142,10 @@ def test_resnet50_is_served(layout):
         assert_close(result, model(image).logits)
     assert counters.served_fraction >= 0.9
     assert counters.served_multiply_adds + counters.declined_multiply_adds == 4_089_184_256
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+def test_a_model_traced_while_enabled_is_whole(network):
+    with tilednn.torch.enable():
+        traced = torch.jit.trace(network, torch.randn(1, 8, 8, 8))
+    assert_close(traced(IMAGES), network(IMAGES))
