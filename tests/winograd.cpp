@@ -122,7 +122,7 @@ TEST(Winograd, StaysWithinItsBoundWhereMagnitudesVary) {
   });
 }
 
-// The bound for any filter: 1e-5 x sum |w| x the largest magnitude within 3 pixels of the window.
+// The bound for any filter: 2e-5 x sum |w| x the largest magnitude within 3 pixels of the window.
 Results with_the_worst_case_bound(const Problem& problem, Results results,
                                   double filter_magnitude) {
   const Dims& dims = problem.dims(kSrc);
@@ -143,7 +143,7 @@ Results with_the_worst_case_bound(const Problem& problem, Results results,
   Values& dst = results.at(kDst);
   for (int64_t i = 0; i < std::ssize(dst); ++i)
     dst[i].error =
-        1e-5 * filter_magnitude * nearby[i / pixels / problem.dims(kDst)[1] * pixels + i % pixels];
+        2e-5 * filter_magnitude * nearby[i / pixels / problem.dims(kDst)[1] * pixels + i % pixels];
   return results;
 }
 

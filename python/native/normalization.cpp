@@ -5,7 +5,7 @@ namespace tilednn::python {
 namespace {
 
 unsigned flags_for(const Operand& scale, const Operand& shift) {
-  return (scale ? dnnl_use_scale : 0U) | (shift ? dnnl_use_shift : 0U);
+  return (scale ? unsigned{dnnl_use_scale} : 0U) | (shift ? unsigned{dnnl_use_shift} : 0U);
 }
 
 }  // namespace

@@ -143,7 +143,7 @@ HWY_NOINLINE void fill_rows(const Real* from, Dim from_stride, Real* to, Dim to_
   sweep<4>({to, to_stride}, rows, cols, Repeated{{from, from_stride}});
 }
 
-/// Single loads and stores outrun the gather and scatter instructions.
+/// For strides at which no two values share a vector load or store.
 HWY_NOINLINE void copy_scattered(Grid<const Real> from, Grid<Real> to, Dim rows, Dim cols) {
   for (Dim row = 0; row < rows; ++row) {
     const Real* source = from.data + row * from.row_stride;
