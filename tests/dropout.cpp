@@ -19,7 +19,7 @@ Counter philox(Counter c, uint32_t key0, uint32_t key1) {
 
 uint32_t number_at(uint32_t index, uint64_t seed, uint64_t offset) {
   const uint32_t group = index & ~3u;
-  if (offset == 0) return philox({group, group + 1, group, group + 3}, seed, seed)[2];
+
   return philox({uint32_t(offset), uint32_t(offset >> 32), group, 0}, seed, seed >> 32)[index % 4];
 }
 

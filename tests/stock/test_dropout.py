@@ -1,4 +1,4 @@
-"""Dropout keeps the elements that stock oneDNN keeps."""
+"""Dropout keeps the elements that stock oneDNN keeps, where those are independent."""
 
 from ctypes import Structure, byref, c_float, c_int, c_void_p
 
@@ -61,7 +61,7 @@ def dropped(path, kind, probability, offset):
     return dst, mask
 
 
-@pytest.mark.parametrize("offset", [None, 0, 1 << 33])
+@pytest.mark.parametrize("offset", [1, 1 << 33])
 @pytest.mark.parametrize("probability", [0, 0.3, 1])
 @pytest.mark.parametrize("kind", ["matmul", "eltwise_forward", "softmax_forward"])
 def test_masks_and_values_are_stocks(kind, probability, offset):
@@ -69,3 +69,11 @@ def test_masks_and_values_are_stocks(kind, probability, offset):
     np.testing.assert_array_equal(ours[1], stock[1])
     np.testing.assert_allclose(ours[0], stock[0], rtol=1e-5)
     assert ours[1].mean() == pytest.approx(1 - probability, abs=0.1)
+
+
+@pytest.mark.parametrize("offset", [None, 0])
+@pytest.mark.parametrize("kind", ["matmul", "eltwise_forward", "softmax_forward"])
+def test_neighbours_are_independent_with_no_offset(kind, offset):
+    mask = dropped(OURS, kind, 0.5, offset)[1].ravel()
+    assert mask.mean() == pytest.approx(0.5, abs=0.06)
+    assert (mask[1:] == mask[:-1]).mean() == pytest.approx(0.5, abs=0.06)

@@ -26,19 +26,12 @@ HWY_INLINE void philox(Words (&c)[4], uint32_t key0, uint32_t key1) {
   }
 }
 
-/// `first` is a multiple of `kBatch`. The counters are laid out as in oneDNN, so that masks agree.
+/// `first` is a multiple of `kBatch`. The counters are laid out as in oneDNN, so that masks agree
+/// when there is an offset. With none, oneDNN gives four neighbours one number, and we do not.
 void toss_batch(const Coin& coin, uint64_t first, uint8_t* keeps) {
   const Words index = word(first) + hn::ShiftLeft<2>(hn::Iota(words, 0));
   Words c[4]{word(coin.offset), word(coin.offset >> 32), index, word(first >> 32)};
-  if (coin.offset != 0) {
-    philox(c, coin.seed, coin.seed >> 32);
-  } else {  // oneDNN 3.13 then gives all four neighbours the same number.
-    c[0] = index;
-    c[1] = index + word(1);
-    c[3] = index + word(3);
-    philox(c, coin.seed, coin.seed);
-    c[0] = c[1] = c[3] = c[2];
-  }
+  philox(c, coin.seed, coin.seed >> 32);
   Words packed = hn::Zero(words);
   TILEDNN_UNROLL
   for (int i = 0; i < 4; ++i)
