@@ -68,7 +68,8 @@ void max_pool2d(nb::handle source, Pair kernel, Pair stride, Pair padding, Pair 
       located &= maxima[at] > std::numeric_limits<float>::lowest();
     }
   }
-  require(located, "a maximum is NaN, minus infinity or padding, so frameworks differ on its place");
+  require(located,
+          "a maximum is NaN, minus infinity or padding, so frameworks differ on its place");
 }
 
 }  // namespace tilednn::python

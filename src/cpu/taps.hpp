@@ -33,7 +33,8 @@ using SlidingAxes = std::array<SlidingAxis, 3>;
 /// For a convolution, deconvolution or pooling.
 SlidingAxes sliding_axes(const Operation&);
 
-/// The strides of a layout's last `axes` axes as depth, height and width, with 0 for those it lacks.
+/// The strides of a layout's last `axes` axes as depth, height and width, with 0 for those it
+/// lacks.
 std::array<Dim, 3> spatial_strides(const Layout&, int axes);
 
 }  // namespace tilednn::cpu

@@ -157,8 +157,6 @@ constexpr CellPasses kPasses{over_units<kForward>, over_units<kBackward>};
 
 }  // namespace
 
-extern const StencilKernels stencil_kernels;
-
 extern const CellKernels cell_kernels{kPasses<relu, relu_gradient>,
                                       kPasses<plain<tanh>, plain_gradient<tanh_slope>>,
                                       kPasses<plain<logistic>, plain_gradient<logistic_slope>>,
@@ -166,8 +164,7 @@ extern const CellKernels cell_kernels{kPasses<relu, relu_gradient>,
                                       kPasses<gru_reset, gru_reset_gradient>,
                                       kPasses<gru_update, gru_update_gradient>,
                                       kPasses<late_reset_gru, late_reset_gru_gradient>,
-                                      over_units<pass_back>,
-                                      stencil_kernels};
+                                      over_units<pass_back>};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -1,7 +1,7 @@
 // The cells of recurrent networks: all that happens to a hidden unit between two matrix products.
 #pragma once
 
-#include "cpu/kernels/stencil.hpp"
+#include "cpu/kernels/grid.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
@@ -36,8 +36,6 @@ struct CellKernels {
   CellPasses gru_reset, gru_update, late_reset_gru;
   /// `diff`'s hidden field is added to `diff_before`'s.
   CellKernel pass_back;
-
-  const StencilKernels& stencil;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -5,6 +5,7 @@
 #include "cpu/kernels/map.hpp"
 #include "cpu/kernels/reduce.hpp"
 #include "cpu/kernels/sparse.hpp"
+#include "cpu/kernels/stencil.hpp"
 #include "cpu/kernels/tile.hpp"
 #include "cpu/kernels/window.hpp"
 #include "cpu/kernels/winograd.hpp"
@@ -18,6 +19,7 @@ struct Kernels {
   const CellKernels& cell;
   const ReduceKernels& reduce;
   const SparseKernels& sparse;
+  const StencilKernels& stencil;
   const TileKernels& tile;
   const WindowKernels& window;
   const WinogradKernels& winograd;

@@ -178,8 +178,8 @@ class Lrn final : public Plan {
     for_each_plane(box, backward_ ? 2 : 1, [&](const Offsets& at, Dim rows, Dim cols) {
       table.map.copy(grid(kSrc, at), grid(kRoom, at), rows, cols);
     });
-    if (backward_) apply(table.cell.stencil.response_terms, 1);
-    apply(backward_ ? table.cell.stencil.response_gradient : table.cell.stencil.respond, 0);
+    if (backward_) apply(table.stencil.response_terms, 1);
+    apply(backward_ ? table.stencil.response_gradient : table.stencil.respond, 0);
   }
 
   bool backward_, cuts_windows_ = false;

@@ -208,7 +208,7 @@ class Resampling final : public Plan {
       job.to = buffers.at<Real>(to_) + image * to_image_ + channels.begin * job.to_channel +
                rows.begin * job.to_row + cols.begin * job.to_col;
     }
-    (by_pixels_ ? table.cell.stencil.resample_pixels : table.cell.stencil.resample_lines)(job);
+    (by_pixels_ ? table.stencil.resample_pixels : table.stencil.resample_lines)(job);
     for (Dim row = rows.begin; room && row < rows.end; ++row, room += job.to_row) {
       if (by_pixels_) {
         epilogue_.run(buffers, {room, job.channels},
