@@ -11,9 +11,6 @@ from tilednn.torch._operator import Operator, computes_in_f32
 
 
 def _may_serve(source: Tensor, weight: Tensor) -> bool:
-    # The tracer records a convolution's inner calls, and would see only our allocation.
-    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
-        return False
     return computes_in_f32(source, "conv") and source.numel() > 0 and weight.numel() > 0
 
 

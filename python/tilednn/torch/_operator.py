@@ -28,6 +28,9 @@ class Operator:
         serve, multiply_adds = self.serve, self.multiply_adds
 
         def kernel(keys: torch.DispatchKeySet, *arguments: Any, **options: Any) -> Any:
+            # The tracer would record our allocations and counting, and miss the kernel.
+            if torch._C._is_tracing():
+                return original(keys, *arguments, **options)
             # PyTorch gives its thread count to OpenMP when a thread first asks for it.
             torch.get_num_threads()
             try:
