@@ -99,6 +99,8 @@ def _scale(problem: Problem, output: Operand) -> float:
     """The least that the largest output counts as: rounding stays when terms cancel."""
     if output.argument == MEAN or "reduction_mean" in problem.algorithms:
         return 1 / sqrt(_terms(problem, output))
+    if "reduction_sum" in problem.algorithms:
+        return sqrt(_terms(problem, output) / 3)
     return problem.kind not in ("eltwise", "binary", "softmax", "lrn", "reorder")
 
 
