@@ -19,7 +19,7 @@ inline Floats whole_numbers(Random& random, int64_t count) {
 /// `values` are in row-major order.
 inline dnnl::memory holding(const Desc& desc, Floats values) {
   dnnl::memory from(dense(desc.get_dims()), cpu(), values.data()), to(desc, cpu());
-  dnnl::reorder(from, to).execute(dnnl::stream(cpu()), from, to);
+  dnnl::reorder(from, to).execute(dnnl::stream(cpu()), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
   return to;
 }
 
@@ -27,11 +27,11 @@ inline dnnl::memory random_memory(Random& random, const Desc& desc) {
   return holding(desc, whole_numbers(random, product(desc.get_dims())));
 }
 
-inline Floats values_of(dnnl::memory from) {
+inline Floats values_of(const dnnl::memory& from) {
   const Dims dims = from.get_desc().get_dims();
   Floats values(product(dims));
   dnnl::memory to(dense(dims), cpu(), values.data());
-  dnnl::reorder(from, to).execute(dnnl::stream(cpu()), from, to);
+  dnnl::reorder(from, to).execute(dnnl::stream(cpu()), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
   return values;
 }
 

@@ -185,6 +185,7 @@ Values Model::reference(const Values& given) const {
   for (int64_t i = 0; i < directions * batch; ++i) {
     const int64_t d = i / batch, n = i % batch;
     std::vector<Row> sequence;
+    sequence.reserve(steps);
     for (int64_t t = 0; t < steps; ++t)
       sequence.push_back(Unrolled::slice(given, DNNL_ARG_SRC_LAYER, t * batch + n, inputs));
     for (int64_t layer = d; layer < layers * directions; layer += directions) {

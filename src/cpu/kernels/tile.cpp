@@ -45,8 +45,8 @@ HWY_INLINE void multiply(const Tile& tile, Dim row, const Real* ahead, Dim ahead
       forget(at);
       forget(b);
       forget(later);
-      TILEDNN_UNROLL for (int line = 0; line < kVectors * kLanes && line < kPrefetchFloats;
-                          line += kLineFloats) __builtin_prefetch(later + line, 0, 2);
+      __builtin_prefetch(later, 0, 2);
+      if (kVectors * kLanes > kLineFloats) __builtin_prefetch(later + kLineFloats, 0, 2);
       Vector columns[kVectors];
       TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
         columns[v] = kMasksAreFree && v == kVectors - 1 ? hn::MaskedLoad(last, d, b + v * kLanes)
