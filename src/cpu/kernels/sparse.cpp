@@ -7,6 +7,7 @@ namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
 constexpr int kMaxVectors = 8;
+constexpr int kMaxCols = kMaxVectors * kLanes;
 /// A longer row is summed in pieces, so that it does not drift.
 constexpr Dim kMostTerms = 1024;
 
@@ -86,7 +87,7 @@ bool are_below(const int32_t* indices, Dim count, Dim limit) {
 
 }  // namespace
 
-extern const SparseKernels sparse_kernels{multiply<>, are_below, kMaxVectors* kLanes};
+extern const SparseKernels sparse_kernels{multiply<>, are_below, kMaxCols};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

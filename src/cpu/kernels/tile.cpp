@@ -14,6 +14,7 @@ void dots(const Tile&);
 namespace {
 
 constexpr int kMaxVectors = kRegisters == 32 ? 4 : HWY_NATIVE_FMA ? 3 : 2;
+constexpr int kMaxCols = kMaxVectors * kLanes;
 constexpr bool kMasksAreFree = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 
 /// As many rows as the vector registers can sum, and the scalar registers can point to.
@@ -128,7 +129,7 @@ void outer(const Tile& tile) {
 
 }  // namespace
 
-extern const TileKernels tile_kernels{outer<>, dots, kMaxVectors* kLanes, !kMasksAreFree};
+extern const TileKernels tile_kernels{outer<>, dots, kMaxCols, !kMasksAreFree};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();
