@@ -88,3 +88,9 @@ def test_client_builds_with_pkg_config(tmp_path):
     source, program = PROGRAMS / "convolution.c", tmp_path / "convolution"
     run(*compiler(source), *WARNINGS, source, *shlex.split(flags), OVERRIDABLE_PATH, "-o", program)
     assert OURS.run(program) == "ours headers, ours library\n"
+
+
+def test_no_masked_store_can_fault_past_a_buffer():
+    """An extraction to memory touches the lanes that its mask leaves out."""
+    code = run(binutil("objdump"), "--disassemble", "--no-show-raw-insn", OURS.library)
+    assert not re.findall(r"vextract.*\)\{%k", code)

@@ -71,7 +71,11 @@ HWY_INLINE void transpose_tile(const Real* from, Dim from_stride, Real* to, Dim 
   TILEDNN_UNROLL
   for (int i = 0; i < kWidth; ++i, to += to_stride) {
     if (i >= width) break;
-    const auto values = hn::ResizeBitCast(column, v[i]);
+    auto values = hn::ResizeBitCast(column, v[i]);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    // g++ 12 would fuse the cast with a masked store, into one that faults on masked lanes too.
+    if (height < kHeight) asm("" : "+v"(values.raw));
+#endif
     height >= kHeight ? hn::StoreU(values, column, to) : hn::StoreN(values, column, to, height);
   }
 }
