@@ -1,0 +1,26 @@
+// From a partition and its callers' tensors to plans.
+#pragma once
+
+#include "core/plan.hpp"
+#include "graph/op.hpp"
+
+namespace tilednn::graph {
+
+/// The slots of both plans are the inputs, the outputs, the literals and the prepared constants.
+struct Compiled {
+  std::vector<LogicalTensor> inputs, outputs;  ///< in the caller's order, all known and strided
+  std::vector<std::byte> literals;
+  size_t constant_bytes = 0;
+  std::unique_ptr<Plan> prepare;  ///< writes the constants, from constant inputs; may be null
+  std::unique_ptr<Plan> run;
+  std::vector<dnnl_graph_inplace_pair_t> in_place;
+};
+
+/// Unless it `keeps_constants`, every input counts as a variable, and nothing is prepared.
+Compiled compile(const Device&, const Partition&, std::vector<LogicalTensor> inputs,
+                 std::vector<LogicalTensor> outputs, bool keeps_constants);
+
+/// For a strided tensor whose sizes are known. A scalar is a vector of one, and a boolean is u8.
+Layout layout_of(const LogicalTensor&);
+
+}  // namespace tilednn::graph

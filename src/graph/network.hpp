@@ -1,0 +1,108 @@
+// What a partition is lowered to: operations on tensors that have no layouts or places yet.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "core/operation.hpp"
+
+namespace tilednn::graph {
+
+/// A tensor's number in its network.
+using Value = int;
+constexpr Value kNoValue = -1;
+
+/// Empty for a scalar, which operations see as a vector of one.
+using Shape = SmallVector<Dim>;
+
+/// How a tensor shows the elements of another. A view costs nothing, unless no strides describe it.
+struct Lens {
+  enum Kind { kPermuted, kReshaped, kBroadcast, kSliced } kind;
+  /// For each axis: the base's axis that it is, if permuted; where it starts, if sliced.
+  Shape axes;
+};
+
+struct Tensor {
+  Shape shape;
+  dnnl_data_type_t type;
+  bool is_constant = false;
+  int writer = -1;        ///< the node, if one computes it
+  Value base = kNoValue;  ///< if it is a view
+  Lens lens{};
+  ptrdiff_t literal = -1;  ///< where it starts among the literals, if it is one
+  bool counts = false;     ///< a literal that is 0, 1, 2 and so on
+};
+
+struct Operand {
+  int id;  ///< DNNL_ARG_*
+  Value value;
+};
+
+/// Gives an argument's layout, which may be `any` if it is written or is constant weights, and is
+/// `Layout{}` if the node has no such operand.
+using Layouts = std::function<const Layout&(int id)>;
+/// Calls a function of `ops/operations.hpp`. It is called again as fusion changes the operands and
+/// the attributes, so it must pass on both, a product's DNNL_ARG_BIAS too, and own what it captures.
+using Describe = std::function<Operation(const Layouts&, const Attributes&)>;
+
+struct Node {
+  Describe describe;
+  Operation op;  ///< as first described, without its table
+  std::vector<Operand> reads, writes;
+  std::string_view origin;  ///< the caller's operation, for errors
+
+  Value operand(int id) const;
+};
+
+class Network {
+ public:
+  /// An input, or a result for `add` to write.
+  Value tensor(const Shape&, dnnl_data_type_t, bool is_constant = false);
+  /// Row-major.
+  Value literal(const Shape&, dnnl_data_type_t, std::span<const std::byte>);
+  Value scalar(float);
+  /// Each element is its own index along `axis`, as s32.
+  Value indices(const Shape&, int axis);
+
+  /// Axis `i` of the result is axis `order[i]`.
+  Value permuted(Value, const Shape& order);
+  Value reshaped(Value, const Shape&);
+  /// With axes of size 1 in front, up to `rank`.
+  Value raised(Value, int rank);
+  /// Repeated as NumPy would. Binary operations and matmuls need only `raised`.
+  Value broadcast(Value, const Shape&);
+  Value sliced(Value, const Shape& origin, const Shape& sizes);
+
+  /// Throws if the operation is not valid. Operands that are `kNoValue` are left out. Whatever else
+  /// the operation writes, such as a workspace, goes to a temporary.
+  void add(Describe, std::vector<Operand> reads, std::vector<Operand> writes,
+           const Attributes& = {});
+
+  // A result of type `undef` has the first operand's. Operands broadcast as in NumPy.
+  Value eltwise(dnnl_alg_kind_t, Value, float alpha = 0, float beta = 0, dnnl_data_type_t = {});
+  Value binary(dnnl_alg_kind_t, Value, Value, dnnl_data_type_t = {});
+  Value select(Value condition, Value chosen, Value otherwise);
+  /// A reorder, with the scales and zero points of `Attributes` among `factors`.
+  Value converted(Value, dnnl_data_type_t, const Attributes& = {},
+                  std::vector<Operand> factors = {});
+
+  // Copies, since adding a tensor moves the others.
+  Shape shape(Value value) const { return tensors[value].shape; }
+  int rank(Value value) const { return tensors[value].shape.size(); }
+  dnnl_data_type_t type(Value value) const { return tensors[value].type; }
+
+  std::vector<Tensor> tensors;
+  std::vector<Node> nodes;  ///< in any order
+  std::vector<std::byte> literals;
+  std::string_view origin;  ///< of the nodes that are added next
+
+ private:
+  Value view(Value base, const Shape&, const Lens&);
+};
+
+/// The shape that NumPy would broadcast both to. Throws if there is none.
+Shape broadcast_shape(const Shape&, const Shape&);
+
+inline bool operator==(const Shape& a, const Shape& b) { return std::ranges::equal(a, b); }
+
+}  // namespace tilednn::graph

@@ -1,0 +1,30 @@
+// Attention: dst = softmax(scores) value, where scores = post_ops(scale query key). Unlike those of
+// other operations, its post-ops work on the scores, and their tensors broadcast to those.
+#pragma once
+
+#include "core/plan.hpp"
+
+namespace tilednn::ops {
+
+/// All have one rank. Leading axes are a batch, along which the inputs broadcast as a matmul's do.
+struct Attended {
+  const Layout& query;  ///< DNNL_ARG_SRC_0: queries x depth
+  const Layout& key;    ///< DNNL_ARG_SRC_1: depth x keys
+  const Layout& value;  ///< DNNL_ARG_SRC_2: keys x width
+  const Layout& dst;    ///< DNNL_ARG_DST: queries x width
+  // Of one element each, and left out as `Layout{}`. Only causal attention has them.
+  const Layout& diagonal;  ///< DNNL_ARG_SHIFT, s32; 0 if left out
+  const Layout& fill;      ///< DNNL_ARG_BIAS; minus infinity if left out
+};
+
+struct Attending {
+  float scale;
+  /// Whether score (i, j) becomes `fill`, after the post-ops, where j > i + `diagonal`.
+  bool is_causal;
+  /// `softmax_accurate`, or the one that gives zeros for a row of minus infinities.
+  dnnl_alg_kind_t softmax;
+};
+
+Operation attention(Attended, Attending, const Attributes&);
+
+}  // namespace tilednn::ops
