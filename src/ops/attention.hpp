@@ -17,12 +17,14 @@ struct Attended {
   const Layout& fill;      ///< DNNL_ARG_BIAS; minus infinity if left out
 };
 
+/// A softmax algorithm that only the graph API asks for: a row of minus infinities gives zeros.
+constexpr auto kSoftmaxInfAsZero = static_cast<dnnl_alg_kind_t>(dnnl_softmax_log + 1);
+
 struct Attending {
   float scale;
   /// Whether score (i, j) becomes `fill`, after the post-ops, where j > i + `diagonal`.
   bool is_causal;
-  /// `softmax_accurate`, or the one that gives zeros for a row of minus infinities.
-  dnnl_alg_kind_t softmax;
+  dnnl_alg_kind_t softmax;  ///< `softmax_accurate` or `kSoftmaxInfAsZero`
 };
 
 Operation attention(Attended, Attending, const Attributes&);
