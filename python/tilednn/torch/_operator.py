@@ -15,8 +15,8 @@ class Operator:
     """An ATen operator that we take over."""
 
     name: str
-    # Takes the operator's arguments. It declines by returning None or by raising, and must have
-    # changed no argument by then.
+    # Takes the operator's arguments. It declines by returning the reason or by raising, and must
+    # have changed no argument by then.
     serve: Callable[..., Any]
     # From the result and the positional arguments.
     multiply_adds: Callable[[Any, tuple[Any, ...]], int] = lambda result, arguments: 0
@@ -36,7 +36,7 @@ class Operator:
                 result = serve(*arguments, **options)
             except (ValueError, IndexError, RuntimeError):
                 result = None  # If the call is bad, PyTorch says so in its own words.
-            if result is None:
+            if result is None or type(result) is str:
                 result = original(keys, *arguments, **options)
                 count_declined(multiply_adds(result, arguments))
             else:
