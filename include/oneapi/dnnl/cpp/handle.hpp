@@ -75,8 +75,8 @@ struct as {
   static C from(T value) {
     return static_cast<C>(value);
   }
-  template <typename T>
-  static C from(const dnnl::handle<T>& object) {
+  template <typename T, typename traits>
+  static C from(const dnnl::handle<T, traits>& object) {
     return object.get();
   }
   template <typename T>
