@@ -50,7 +50,7 @@ def test_a_stock_log_gives_each_problem_once_with_its_calls(read):
     assert "27: 2 x matmul 13x12:12x20 ab:ab:ab run-time bias" in lines
     assert sum(int(line.split()[1]) for line in lines) == STOCK.count(",exec,cpu,")
     assert [line.split("not replayed: ")[1] for line in lines if "not replayed" in line] == [
-        "its sizes are set at run time, so only its exec lines give them",
+        "its sizes are set at run time, and this line does not give them",
     ]
 
 
@@ -66,6 +66,7 @@ SAVED = {
     "latin-1 output": STOCK.replace("Loading", "Modèle chargé").encode("latin-1"),
     "prefixes": each_line("2025-03-01T10:00:00,123Z [rank0] web_1  | {}\n"),
     "colours": each_line("\x1b[32m{}\x1b[0m\n"),
+    "grep --color": re.sub("onednn_verbose|exec|f32", "\x1b[01;31m\x1b[K\\g<0>\x1b[m\x1b[K", STOCK),
     "docker json": each_line('{{"log":"{}\\n","stream":"stdout"}}\n'),
     "progress bar": each_line("\r 10%|██   | 1/10 [00:01<00:09, 1it/s]{}\n"),
     "timestamps": STOCK.replace(",v1,", ",v1,1798859395719.376953,"),
@@ -90,6 +91,28 @@ def test_earlier_formats_name_the_same_problem(read, lead, descriptor):
     descriptors = " ".join(map(descriptor.format, ("src", "wei", "dst")))
     old = f"{lead},cpu,matmul,gemm:jit,undef,{descriptors},,,2x3:3x4:2x4,0.01"
     assert read(f"{MATMUL}\n{old}\n") == ["1: 2 x matmul 2x3:3x4 ab:ab:ab"]
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        (
+            "gemm_api,,undef,src_f32::blocked:ab:f0 wei_f32::blocked:ba:f0 dst_f32::blocked:ab:f0,"
+            "lda:7 attr-oscale:common:2 attr-post-ops:sum:0.5 ,,3x5:5x4",
+            "gemm_api 3x5:5x4 ab:ba:ab lda:7 scales:src:common:2 sum:0.5",
+        ),
+        (
+            "rnn,ref,forward_inference,src_layer_f32::blocked:abc:f0 "
+            "wei_layer_f32::blocked:abcde:f0 wei_iter_f32::blocked:abcde:f0 "
+            "wei_peephole_f32::blocked:abcd:f0 dst_layer_f32::blocked:abc:f0,,alg:vanilla_lstm "
+            "direction:unidirectional_left2right activation:undef,l1t3mb2sic5slc4dhc5dic5",
+            "vanilla_lstm l1t3mb2sic5slc4dhc5dic5 peephole abcde",
+        ),
+    ],
+    ids=["alpha", "peephole"],
+)
+def test_the_words_of_onednn_3_0_are_understood(read, line, problem):
+    assert read(f"onednn_verbose,exec,cpu,{line},0.5\n") == [f"1: 1 x {problem}"]
 
 
 def test_two_threads_may_share_a_line(read):

@@ -9,6 +9,7 @@ from .problem import NotReplayed, Problem
 from .record import Record
 
 MARKER = re.compile(r"(?:onednn|dnnl)_verbose,")
+COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # grep puts these inside a line.
 # The format's version, the timestamp and the component are each absent from some logs.
 LEAD = r"(?:v\d+,)?(?:[\d.]+,)?"
 OPERATION = re.compile(LEAD + r"(?:primitive,)?(exec|create(?::\w*(?:hit|miss|blob))?),")
@@ -38,7 +39,8 @@ class Entry:
 def _records(lines: Iterable[bytes]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
         # A record is ASCII, so this reads it from UTF-8 and UTF-16 alike.
-        text = line.translate(None, b"\0").decode("ascii", "ignore")
+        text = COLOUR.sub("", line.translate(None, b"\0").decode("ascii", "ignore"))
+        text = text.replace("attr-oscale:common:", "attr-scales:src:common:")  # sgemm's old alpha.
         for record in MARKER.split(text)[1:]:
             yield number, record.strip()
 

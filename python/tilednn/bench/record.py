@@ -18,7 +18,7 @@ DESCRIPTOR = re.compile(
 
 def read_dims(text: str) -> Dims:
     if "*" in text:
-        raise NotReplayed("its sizes are set at run time, so only its exec lines give them")
+        raise NotReplayed("its sizes are set at run time, and this line does not give them")
     if not re.fullmatch(rf"\d{{1,18}}(x\d{{1,18}}){{0,{MAX_RANK - 1}}}", text):
         raise NotReplayed(f"cannot read the sizes '{text}'")
     return tuple(map(int, text.split("x")))

@@ -57,7 +57,7 @@ def _label(record: Record, operands: tuple[Operand, ...]) -> str:
         words.append("training")
     words += SHOWN_OPTIONS.findall(record.auxiliary)
     if record.kind == "rnn":
-        words += re.findall(r" wei_(peephole|proj):f", record.descriptors)
+        words += re.findall(r" wei_(peephole|proj)[:_]f", record.descriptors)
         main = [operand for operand in main if operand.argument == WEIGHTS]
     if any(operand.type != "f32" for operand in main):
         words.append(":".join(operand.type for operand in main))
