@@ -27,6 +27,7 @@ dependencies:
   - scikit-image
   - numpy
   - rich
+  - matplotlib-base
   # Tests and checks
   - gtest
   - pocl-cpu

@@ -314,6 +314,10 @@ def test_text_from_a_log_stays_text(results, tmp_path):
         (["tiny", "--threads", "0"], "--threads"),
         (["tiny", "--csv", "absent/out.csv"], "cannot write"),
         (["notes.txt", "--csv", "./notes.txt"], "would overwrite"),
+        (["tiny", "--chart", "absent/out.svg"], "cannot write"),
+        (["tiny", "--chart", "out.txt"], "ends in one of .svg"),
+        (["tiny", "--chart", "out.svg", "--list"], "measure none"),
+        (["--from-csv", "notes.txt"], "takes --chart"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -323,6 +327,13 @@ def test_a_mistake_gets_a_message_and_writes_nothing(bench, tmp_path, arguments,
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
         "notes.txt": "nothing here\n"
     }
+
+
+def test_a_run_and_its_csv_give_the_same_chart(bench, tmp_path):
+    bench("tiny", "--filter", "matmul", "--csv", "out.csv", "--chart", "run.svg")
+    bench("--from-csv", "out.csv", "--chart", "saved.svg", "--peer", "absent.so")
+    assert "matmul" in (tmp_path / "run.svg").read_text()
+    assert (tmp_path / "run.svg").read_bytes() == (tmp_path / "saved.svg").read_bytes()
 
 
 def test_pytorch_is_not_imported():

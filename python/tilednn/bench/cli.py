@@ -1,6 +1,7 @@
 """The command line of tilednn-bench."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
+from .chart import FORMATS, check_chart, draw_chart, read_points
 from .growth import SHAPES, memory_growth
 from .library import OURS, PEER, Library
 from .lines import convolution, matmul
@@ -106,6 +108,8 @@ def _parser() -> argparse.ArgumentParser:
         help=f"--time {QUICK_SECONDS}",
     )
     add("--csv", type=Path, metavar="FILE", help="also write every result to FILE")
+    add("--chart", type=Path, metavar="FILE", help=f"also draw the results: {', '.join(FORMATS)}")
+    add("--from-csv", type=Path, metavar="FILE", help="draw a saved --csv, and run nothing")
     library = Path("lib", "libdnnl.so.3")
     add(
         "--peer",
@@ -124,6 +128,27 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _outputs(options: argparse.Namespace) -> dict[str, Path]:
+    paths = {"--csv": options.csv, "--chart": options.chart}
+    return {option: path for option, path in paths.items() if path}
+
+
+def _check_outputs(options: argparse.Namespace) -> None:
+    for option, path in _outputs(options).items():
+        if options.list or options.mode == "growth":
+            raise BenchError(f"{option} holds times, and --list and --mode growth measure none.")
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise BenchError(f"cannot write {path}.")
+    if options.chart:
+        check_chart(options.chart)
+
+
+def _check_not_overwritten(source: Path, options: argparse.Namespace) -> None:
+    for option, path in _outputs(options).items():
+        if path.exists() and path.samefile(source):
+            raise BenchError(f"{option} would overwrite {source}.")
+
+
 def _read(name: str, options: argparse.Namespace) -> Source:
     if name in FAMILIES and options.random:
         lines = random_lines(name, options.random, options.seed)
@@ -133,14 +158,16 @@ def _read(name: str, options: argparse.Namespace) -> Source:
             f"--random draws problems for suites, and {name} is not one of {', '.join(FAMILIES)}."
         )
     path = HERE / "suites" / f"{name}.log" if name in FAMILIES else Path(name)
-    if options.csv and options.csv.exists() and name != "-" and options.csv.samefile(path):
-        raise BenchError(f"--csv would overwrite the log {name}.")
+    if name != "-":
+        _check_not_overwritten(path, options)
     with sys.stdin.buffer if name == "-" else path.open("rb") as file:
         entries = read_log(file)
     if not entries:
         raise BenchError(
             f"{name} has no 'onednn_verbose,' exec or create line. "
             "Save it with ONEDNN_VERBOSE=1 set."
+            + " To draw saved results, use --from-csv."
+            * name.endswith(".csv")
         )
     return Source(name, entries, is_suite=name in FAMILIES)
 
@@ -225,21 +252,30 @@ def _measure(source: Source, sides: list[Side], options: argparse.Namespace) -> 
 
 def _compare(options: argparse.Namespace, console: Console) -> int:
     sources = _sources(options)
-    if options.csv and (options.csv.is_dir() or not os.access(options.csv.parent, os.W_OK)):
-        raise BenchError(f"cannot write {options.csv}.")
     sides = _sides(options, console)
     report = Report([side.name for side in sides], rated=options.mode != "create")
     runs = []
     for source in sources:
         runs.append((source, _measure(source, sides, options)))
         report.print(console, *runs[-1])
+    table = io.StringIO()
+    report.write_csv(table, runs)
     if options.csv:
-        with options.csv.open("w", newline="", encoding="utf-8") as file:
-            report.write_csv(file, runs)
+        options.csv.write_text(table.getvalue(), encoding="utf-8", newline="")
     results = [result for _, source_results in runs for result in source_results]
     if all(result.reason for result in results):
         raise BenchError("no problem could be compared.")
+    if options.chart:
+        draw_chart(read_points(table.getvalue(), "the results"), options.chart)
     return DISAGREED if any(result.disagreement for result in results) else 0
+
+
+def _redraw(options: argparse.Namespace) -> None:
+    if not options.chart or options.logs or options.csv or options.filter:
+        raise BenchError("--from-csv takes --chart FILE, and no log, --filter or --csv.")
+    _check_not_overwritten(options.from_csv, options)
+    text = options.from_csv.read_text(encoding="utf-8-sig", errors="replace")
+    draw_chart(read_points(text, str(options.from_csv)), options.chart)
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -247,9 +283,10 @@ def _run(options: argparse.Namespace) -> int:
     console = Console(
         markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 1000
     )
-    if options.csv and (options.list or options.mode == "growth"):
-        raise BenchError("--csv holds times, and --list and --mode growth measure none.")
-    if options.list:
+    _check_outputs(options)
+    if options.from_csv:
+        _redraw(options)
+    elif options.list:
         for source in _sources(options):
             print_entries(console, source)
     elif options.mode == "growth":
