@@ -13,7 +13,7 @@ import torch
 
 from tilednn.torch import _convolution, _lstm, _memory_bound, _normalization, _products
 from tilednn.torch._counters import Counters, counters, reset_counters
-from tilednn.torch._operator import register
+from tilednn.torch._operator import Operator, register
 
 __all__ = ["Counters", "counters", "disable", "enable", "is_enabled", "reset_counters"]
 
@@ -50,17 +50,20 @@ def _keep_freed_memory() -> None:
     torch.UntypedStorage(31 << 20)  # type: ignore[no-untyped-call]
 
 
-def _register(algorithm: Algorithm) -> torch.library.Library:
-    _keep_freed_memory()
-    _lstm.register_backward()
-    operators = [
+def _operators(algorithm: Algorithm) -> list[Operator]:
+    return [
         *_convolution.operators(direct=algorithm == "direct"),
         *_products.OPERATORS,
         *_lstm.OPERATORS,
         *_memory_bound.OPERATORS,
         *_normalization.OPERATORS,
     ]
-    return register({operator.name: operator.kernel() for operator in operators})
+
+
+def _register(algorithm: Algorithm) -> torch.library.Library:
+    _keep_freed_memory()
+    _lstm.register_backward()
+    return register({operator.name: operator.kernel() for operator in _operators(algorithm)})
 
 
 _switch = _Switch()

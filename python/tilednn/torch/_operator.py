@@ -23,7 +23,10 @@ class Operator:
 
     def kernel(self) -> Callable[..., Any]:
         """Call it while PyTorch's own kernel is in place: it keeps that one for declined calls."""
-        original = torch.library.get_kernel(f"aten::{self.name}", "CPU").call_boxed
+        return self.in_front_of(torch.library.get_kernel(f"aten::{self.name}", "CPU").call_boxed)
+
+    def in_front_of(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        """Both `original` and the result take the dispatch keys, then the operator's arguments."""
         serve, multiply_adds = self.serve, self.multiply_adds
 
         def kernel(keys: torch.DispatchKeySet, *arguments: Any, **options: Any) -> Any:
