@@ -1,5 +1,6 @@
 // The functions that make descriptors of operations that normalize.
 #include "api/creation.hpp"
+#include "ops/attention.hpp"
 
 using namespace tilednn;
 using namespace tilednn::api;
@@ -9,6 +10,7 @@ dnnl_status_t dnnl_softmax_forward_primitive_desc_create(
     dnnl_alg_kind_t algorithm, const_dnnl_memory_desc_t src, const_dnnl_memory_desc_t dst, int axis,
     const_dnnl_primitive_attr_t attr) {
   return plan({"softmax"}, pd, engine, attr, [&](const Attributes& attributes) {
+    require(algorithm != ops::kSoftmaxInfAsZero, "unknown alg_kind is not an algorithm of softmax");
     return ops::softmax(prop, algorithm, {OBJECT(src), OBJECT(dst)}, axis, attributes);
   });
 }

@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "core/attributes.hpp"
+#include "oneapi/dnnl/dnnl_tilednn.h"
 
 namespace tilednn {
 namespace {
@@ -50,7 +51,7 @@ NAMES(dnnl_primitive_kind_t, "prim_kind",
       N(convolution), N(deconvolution), N(eltwise), N(lrn), N(batch_normalization),
       N(inner_product), N(rnn), N(gemm), N(binary), N(matmul), N(resampling), N(pooling),
       N(reduction), N(prelu), N(softmax), N(layer_normalization), N(group_normalization),
-      N(primitive_kind_max))
+      Name{dnnl_tilednn_attention, "attention"}, N(primitive_kind_max))
 NAMES(dnnl_prop_kind_t, "prop_kind",
       P(prop_kind, undef), N(forward_training), N(forward_inference), N(backward),
       N(backward_data), N(backward_weights), N(backward_bias))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/plan.hpp"
+#include "oneapi/dnnl/dnnl_tilednn.h"
 
 namespace tilednn::ops {
 
@@ -27,6 +28,13 @@ struct Attending {
   dnnl_alg_kind_t softmax;  ///< `softmax_accurate` or `kSoftmaxInfAsZero`
 };
 
+/// The operation keeps the scale in `alpha`, and the rest of `Attending` in `flags`.
 Operation attention(Attended, Attending, const Attributes&);
+
+/// The scores, as if they were stored: row-major, in the type that they are computed in.
+Layout scores_of(const Operation& attention);
+/// An operation with the same slots, whose destination is the scores and whose steps are the
+/// post-ops alone. It is for a device's epilogue.
+Operation scoring(const Operation& attention);
 
 }  // namespace tilednn::ops

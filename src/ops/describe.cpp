@@ -3,6 +3,7 @@
 #include <sstream>
 #include <utility>
 
+#include "oneapi/dnnl/dnnl_tilednn.h"
 #include "ops/table.hpp"
 
 namespace tilednn::ops {
@@ -269,7 +270,7 @@ std::vector<Answer> special_answers(const Operation& op) {
   std::vector<Answer> answers;
   for (const int id : kBiases)
     if (const std::optional<Layout> bias = channel_bias(op, id)) answers.push_back({id, *bias});
-  if (op.kind == dnnl_rnn || !op.flags) return answers;
+  if (op.kind == dnnl_rnn || op.kind == dnnl_tilednn_attention || !op.flags) return answers;
 
   // As in oneDNN, a normalization that has one of a pair describes both, so that callers can make
   // the memory for both whatever the flags.

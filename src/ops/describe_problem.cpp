@@ -1,6 +1,7 @@
 // The fields of a log line that give an operation's parameters and sizes.
 #include <ostream>
 
+#include "ops/attention.hpp"
 #include "ops/describe.hpp"
 #include "ops/table.hpp"
 
@@ -54,7 +55,12 @@ void put_network(std::ostream& out, const Operation& op) {
 }  // namespace
 
 void put_parameters(std::ostream& out, const Operation& op) {
-  if (op.algorithm != dnnl_alg_kind_undef) out << "alg:" << name_of(op.algorithm);
+  if (op.kind == dnnl_tilednn_attention)
+    return put_flags(out << "scale:" << op.alpha << ' ', op.flags, "CZ");
+  if (op.algorithm == kSoftmaxInfAsZero)
+    out << "alg:softmax_accurate_inf_as_zero";
+  else if (op.algorithm != dnnl_alg_kind_undef)
+    out << "alg:" << name_of(op.algorithm);
   switch (op.kind) {
     case dnnl_eltwise:
       out << " alpha:" << op.alpha << " beta:" << op.beta;

@@ -1,4 +1,5 @@
 // What stands between a valid operation and a device's planners.
+#include "ops/attention.hpp"
 #include "ops/gradients.hpp"
 #include "ops/rewrites.hpp"
 #include "ops/table.hpp"
@@ -92,6 +93,8 @@ std::unique_ptr<Plan> plan_or_rewrite(const Device& device, Operation& op) {
   }
   if (rounds_stochastically(op)) return rewritten(rewrite_stochastic);
   if (std::unique_ptr<Plan> plan = device.shortcut(op)) return plan;
+  if (op.kind == dnnl_tilednn_attention)
+    return rewritten([&](Program& program, auto&) { rewrite_attention(program, device, op); });
   switch (op.kind) {
     case dnnl_concat:
       return rewritten(rewrite_concat);

@@ -110,7 +110,7 @@ bool needs_doubles(const Operation& op) {
     if (type == dnnl_f64) return true;
     if (argument.written) {
       writes_long |= is_tensor(argument) && type == dnnl_s32;
-    } else if (!is_tensor(argument)) {
+    } else if (!is_tensor(argument) || (argument.id == DNNL_ARG_SHIFT && type == dnnl_s32)) {
       reads_more = true;
     } else if (argument.id != DNNL_ARG_BIAS) {
       reads_long |= type == dnnl_s32;

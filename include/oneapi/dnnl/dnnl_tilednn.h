@@ -19,6 +19,32 @@ DNNL_API dnnl_status_t dnnl_tilednn_primitive_desc_refine(dnnl_primitive_desc_t*
                                                           const_dnnl_primitive_desc_t pd,
                                                           dnnl_query_t which, double value);
 
+// The primitive kind of fused attention, and its flags.
+#define dnnl_tilednn_attention ((dnnl_primitive_kind_t)0x7000)
+enum {
+  dnnl_tilednn_attention_causal = 1,
+  dnnl_tilednn_attention_inf_as_zero = 2,  // a query whose scores are all -inf gives zeros, not NaN
+};
+
+// dst = softmax(scores) x value, where scores = post_ops(scale * query x key). Post-ops work on the
+// scores, and their tensors broadcast to those. All four tensors have one rank; leading axes are a
+// batch, along which the inputs broadcast.
+//
+//     query     DNNL_ARG_SRC_0  queries x depth
+//     key       DNNL_ARG_SRC_1  depth x keys
+//     value     DNNL_ARG_SRC_2  keys x width
+//     dst       DNNL_ARG_DST    queries x width
+//     diagonal  DNNL_ARG_SHIFT  one s32; 0 if null
+//     fill      DNNL_ARG_BIAS   one number; minus infinity if null
+//
+// Only causal attention has the last two: after the post-ops, its score (i, j) becomes `fill` where
+// j > i + diagonal.
+DNNL_API dnnl_status_t dnnl_tilednn_attention_primitive_desc_create(
+    dnnl_primitive_desc_t* pd, dnnl_engine_t engine, const_dnnl_memory_desc_t query,
+    const_dnnl_memory_desc_t key, const_dnnl_memory_desc_t value, const_dnnl_memory_desc_t dst,
+    float scale, unsigned flags, const_dnnl_memory_desc_t diagonal, const_dnnl_memory_desc_t fill,
+    const_dnnl_primitive_attr_t attr);
+
 #ifdef __cplusplus
 }
 #endif

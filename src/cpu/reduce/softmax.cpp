@@ -1,6 +1,7 @@
 // Softmax and log-softmax, forward and backward.
 #include "cpu/planners.hpp"
 #include "cpu/reduce/slab.hpp"
+#include "ops/attention.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace reduce {
@@ -24,12 +25,15 @@ class Softmax final : public Plan {
   explicit Softmax(const Operation& op)
       : tiling_(op, problem_of(op)),
         is_log_(op.algorithm == dnnl_softmax_log),
+        gives_zeros_(op.algorithm == ops::kSoftmaxInfAsZero),
         is_backward_(op.is_backward()) {}
 
   void run(const Buffers& buffers) const override {
     Slab::for_each(tiling_, buffers, [&](Slab& slab) {
       if (is_backward_) return backward(slab);
-      slab.block().center = slab.fold(tiling_.folds->maximum, totals_.maximum);
+      Real* peaks = slab.fold(tiling_.folds->maximum, totals_.maximum);
+      if (gives_zeros_) std::replace(peaks, peaks + slab.count(), -Finish::kInfinity, Real{0});
+      slab.block().center = peaks;
       is_log_ ? subtract_log_of_sum(slab) : divide_by_sum(slab);
     });
   }
@@ -45,6 +49,7 @@ class Softmax final : public Plan {
       tiling_.folds->stored_exponentials(tile.block, sums);
     };
     Real* sums = slab.fold(1, totals_.add, exponentiate);
+    if (gives_zeros_) std::replace(sums, sums + slab.count(), Real{0}, Real{1});
     totals_.invert(sums, slab.count());
     slab.block().factor = sums;
     slab.for_each_tile([&](Tile& tile) {
@@ -88,7 +93,7 @@ class Softmax final : public Plan {
 
   const TotalKernels& totals_ = kernels().reduce.totals;
   Tiling tiling_;
-  bool is_log_, is_backward_;
+  bool is_log_, gives_zeros_, is_backward_;
 };
 
 }  // namespace

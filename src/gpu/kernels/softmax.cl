@@ -21,6 +21,7 @@ INLINE Total merge(Total x, Total y) {
 INLINE void record(const Arguments* a, Total row, const Index* at) {}
 
 INLINE Total settle(const Arguments* a, Total row) {
+  if (INF_AS_ZERO && row.peak == -INFINITY && !isnan(row.sum)) return (Total){0, 0};
   const real sum = isinf(row.peak) ? NAN : row.sum;
   return (Total){row.peak, LOGARITHM ? log(sum) : 1 / sum};
 }

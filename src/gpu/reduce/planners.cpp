@@ -2,6 +2,7 @@
 #include "gpu/planners.hpp"
 
 #include "gpu/reduce/fold.hpp"
+#include "ops/attention.hpp"
 #include "ops/reductions.hpp"
 
 namespace tilednn::gpu {
@@ -104,6 +105,7 @@ Planned plan_softmax(const Gpu& gpu, Operation& op) {
   const int given = is_backward ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC;
   Fold fold(gpu, op, is_backward ? "softmax_gradient" : "softmax", Domain::of(op, given));
   fold.constant("LOGARITHM", op.algorithm == dnnl_softmax_log);
+  fold.constant("INF_AS_ZERO", op.algorithm == ops::kSoftmaxInfAsZero);
   fold.argument(is_backward ? "diff_dst" : "src", given);
   if (is_backward) fold.argument("result", DNNL_ARG_DST);
   fold.epilogue();
