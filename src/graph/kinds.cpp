@@ -1,0 +1,387 @@
+#include <cctype>
+#include <ranges>
+
+#include "core/types.hpp"
+#include "graph/lowering.hpp"
+
+namespace tilednn::graph {
+namespace {
+
+using enum Attr;
+
+struct AttributeSet {
+  constexpr AttributeSet(Attr one) : bits(uint64_t{1} << static_cast<int>(one)) {}
+  constexpr AttributeSet(std::initializer_list<AttributeSet> parts = {}) {
+    for (const AttributeSet part : parts) bits |= part.bits;
+  }
+  constexpr bool meets(AttributeSet other) const { return bits & other.bits; }
+
+  uint64_t bits = 0;
+};
+
+struct Count {
+  constexpr Count(size_t exactly) : least(exactly), most(exactly) {}
+  constexpr Count(size_t from, size_t to) : least(from), most(to) {}
+
+  size_t least, most;
+};
+constexpr size_t kMany = SIZE_MAX;
+
+struct Kind {
+  dnnl_graph_op_kind_t id;
+  const char* name;
+  Count inputs, outputs;
+  Lower* lower;
+  dnnl_alg_kind_t algorithm{};
+  AttributeSet required{}, optional{};
+  const char* words = "";  ///< that its `mode`, `qtype` or `weights_format` may be
+};
+
+constexpr AttributeSet kSliding{strides, pads_begin, pads_end}, kImages{auto_pad, data_format},
+    kFilters{kImages, groups, weights_format},
+    kResizing{sizes, scales, coordinate_transformation_mode, data_format};
+
+#define KIND(name) dnnl_graph_op_##name
+// clang-format off
+constexpr Kind kKinds[] = {
+    // One element at a time.
+    {KIND(abs), "Abs", 1, 1, lower_eltwise, dnnl_eltwise_abs},
+    {KIND(abs_backward), "AbsBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_abs},
+    {KIND(clamp), "Clamp", 1, 1, lower_eltwise, dnnl_eltwise_clip_v2, {min, max}},
+    {KIND(clamp_backward), "ClampBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_clip_v2,
+     {min, max}, {use_dst}},
+    {KIND(elu), "Elu", 1, 1, lower_eltwise, dnnl_eltwise_elu, {alpha}},
+    {KIND(elu_backward), "EluBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_elu, {alpha},
+     {use_dst}},
+    {KIND(exp), "Exp", 1, 1, lower_eltwise, dnnl_eltwise_exp},
+    {KIND(gelu), "GELU", 1, 1, lower_eltwise, dnnl_eltwise_gelu_erf, {}, {mode},
+     "gelu_erf gelu_tanh"},
+    {KIND(gelu_backward), "GELUBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_gelu_erf, {},
+     {mode}, "gelu_erf gelu_tanh"},
+    {KIND(hard_sigmoid), "HardSigmoid", 1, 1, lower_eltwise, dnnl_eltwise_hardsigmoid,
+     {alpha, beta}},
+    {KIND(hard_sigmoid_backward), "HardSigmoidBackward", 2, 1, lower_eltwise_backward,
+     dnnl_eltwise_hardsigmoid, {alpha, beta}},
+    {KIND(hard_swish), "HardSwish", 1, 1, lower_eltwise, dnnl_eltwise_hardswish},
+    {KIND(hard_swish_backward), "HardSwishBackward", 2, 1, lower_eltwise_backward,
+     dnnl_eltwise_hardswish},
+    {KIND(leaky_relu), "LeakyReLU", 1, 1, lower_eltwise, dnnl_eltwise_relu, {alpha}},
+    {KIND(log), "Log", 1, 1, lower_eltwise, dnnl_eltwise_log},
+    {KIND(mish), "Mish", 1, 1, lower_eltwise, dnnl_eltwise_mish},
+    {KIND(mish_backward), "MishBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_mish},
+    {KIND(pow), "Pow", 1, 1, lower_eltwise, dnnl_eltwise_pow, {beta}},
+    {KIND(reciprocal), "Reciprocal", 1, 1, lower_eltwise, dnnl_eltwise_pow},
+    {KIND(relu), "ReLU", 1, 1, lower_eltwise, dnnl_eltwise_relu},
+    {KIND(relu_backward), "ReLUBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_relu, {},
+     {use_dst}},
+    {KIND(round), "Round", 1, 1, lower_eltwise, dnnl_eltwise_round},
+    {KIND(sigmoid), "Sigmoid", 1, 1, lower_eltwise, dnnl_eltwise_logistic},
+    {KIND(sigmoid_backward), "SigmoidBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_logistic,
+     {}, {use_dst}},
+    {KIND(softplus), "SoftPlus", 1, 1, lower_eltwise, dnnl_eltwise_soft_relu, {}, {beta}},
+    {KIND(softplus_backward), "SoftPlusBackward", 2, 1, lower_eltwise_backward,
+     dnnl_eltwise_soft_relu, {}, {beta}},
+    {KIND(sqrt), "Sqrt", 1, 1, lower_eltwise, dnnl_eltwise_sqrt},
+    {KIND(sqrt_backward), "SqrtBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_sqrt, {},
+     {use_dst}},
+    {KIND(square), "Square", 1, 1, lower_eltwise, dnnl_eltwise_square},
+    {KIND(tanh), "Tanh", 1, 1, lower_eltwise, dnnl_eltwise_tanh},
+    {KIND(tanh_backward), "TanhBackward", 2, 1, lower_eltwise_backward, dnnl_eltwise_tanh, {},
+     {use_dst}},
+    {KIND(dropout), "Dropout", 4, {1, 2}, lower_dropout},
+
+    // With operands that broadcast.
+    {KIND(add), "Add", 2, 1, lower_binary, dnnl_binary_add, {}, {auto_broadcast}},
+    {KIND(subtract), "Subtract", 2, 1, lower_binary, dnnl_binary_sub, {}, {auto_broadcast}},
+    {KIND(multiply), "Multiply", 2, 1, lower_binary, dnnl_binary_mul, {}, {auto_broadcast}},
+    {KIND(divide), "Divide", 2, 1, lower_binary, dnnl_binary_div, {}, {auto_broadcast}},
+    {KIND(maximum), "Maximum", 2, 1, lower_binary, dnnl_binary_max, {}, {auto_broadcast}},
+    {KIND(minimum), "Minimum", 2, 1, lower_binary, dnnl_binary_min, {}, {auto_broadcast}},
+    {KIND(greater_equal), "GreaterEqual", 2, 1, lower_binary, dnnl_binary_ge, {}, {auto_broadcast}},
+    {KIND(squared_difference), "SquaredDifference", 2, 1, lower_squared_difference, {}, {},
+     {auto_broadcast}},
+    {KIND(select), "Select", 3, 1, lower_select, {}, {}, {auto_broadcast}},
+    {KIND(bias_add), "BiasAdd", 2, 1, lower_bias_add, {}, {}, {data_format}},
+    {KIND(prelu), "PReLU", 2, 1, lower_prelu, {}, {}, {data_format, per_channel_broadcast}},
+    {KIND(prelu_backward), "PReLUBackward", 3, 2, lower_prelu_backward, {}, {}, {data_format}},
+
+    // Views, copies and conversions.
+    {KIND(static_reshape), "StaticReshape", 1, 1, lower_reshape, {}, {shape, special_zero}},
+    {KIND(static_transpose), "StaticTranspose", 1, 1, lower_transpose, {}, {order}},
+    {dnnl_tilednn_graph_op_slice, "Slice", 1, 1, lower_slice, {}, {pads_begin, shape}},
+    {dnnl_tilednn_graph_op_broadcast, "Broadcast", 1, 1, lower_broadcast, {}, {shape}},
+    {KIND(concat), "Concat", {1, kMany}, 1, lower_concat, {}, {axis}},
+    {KIND(gen_index), "GenIndex", 1, 1, lower_indices, {}, {axis}},
+    {KIND(reorder), "Reorder", 1, 1, lower_identity},
+    {KIND(type_cast), "TypeCast", 1, 1, lower_identity},
+    {KIND(quantize), "Quantize", 1, 1, lower_quantize, {}, {scales}, {qtype, axis, zps},
+     "per_tensor per_channel"},
+    {KIND(dequantize), "Dequantize", 1, 1, lower_dequantize, {}, {scales}, {qtype, axis, zps},
+     "per_tensor per_channel"},
+    {KIND(dynamic_quantize), "DynamicQuantize", {2, 3}, 1, lower_quantize, {}, {},
+     {qtype, axis, group_shape}, "per_tensor per_channel per_group"},
+    {KIND(dynamic_dequantize), "DynamicDequantize", {2, 3}, 1, lower_dequantize, {}, {},
+     {qtype, axis, group_shape}, "per_tensor per_channel per_group"},
+
+    // Products. The data gradient of a convolution is its transpose, and the other way round.
+    {KIND(matmul), "MatMul", {2, 3}, 1, lower_matmul, {}, {},
+     {transpose_a, transpose_b, accumulation_mode}},
+    {KIND(convolution), "Convolution", {2, 3}, 1, lower_convolution, {}, {kSliding, dilations},
+     {kFilters}, "XIO OIX"},
+    {KIND(convolution_backward_data), "ConvolutionBackwardData", {2, 3}, 1, lower_deconvolution, {},
+     {kSliding, dilations}, {kFilters, output_padding, dst_shape}, "XIO OIX"},
+    {KIND(convolution_backward_weights), "ConvolutionBackwardWeights", {2, 3}, 1,
+     lower_weights_gradient, {}, {kSliding, dilations}, {kFilters, weights_shape}, "XIO OIX"},
+    {KIND(conv_transpose), "ConvTranspose", {2, 3}, 1, lower_deconvolution, {},
+     {kSliding, dilations}, {kFilters, output_padding}, "XOI IOX"},
+    {KIND(conv_transpose_backward_data), "ConvTransposeBackwardData", 2, 1, lower_convolution, {},
+     {kSliding, dilations}, {kFilters}, "XOI IOX"},
+    {KIND(conv_transpose_backward_weights), "ConvTransposeBackwardWeights", {2, 3}, 1,
+     lower_weights_gradient, {}, {kSliding, dilations}, {kFilters, weights_shape}, "XOI IOX"},
+
+    // Windows.
+    {KIND(max_pool), "MaxPool", 1, 1, lower_pooling, dnnl_pooling_max, {kSliding, kernel},
+     {kImages, dilations, rounding_type}},
+    {KIND(max_pool_backward), "MaxPoolBackward", 2, 1, lower_pooling_backward, dnnl_pooling_max,
+     {kSliding, kernel}, {kImages, dilations}},
+    {KIND(avg_pool), "AvgPool", 1, 1, lower_pooling, {}, {kSliding, kernel, exclude_pad},
+     {kImages, rounding_type}},
+    {KIND(avg_pool_backward), "AvgPoolBackward", {1, 2}, 1, lower_pooling_backward, {},
+     {kSliding, kernel, exclude_pad}, {kImages, src_shape}},
+    {KIND(interpolate), "Interpolate", {1, 2}, 1, lower_interpolate, {}, {mode}, {kResizing},
+     "nearest linear bilinear trilinear"},
+    {KIND(interpolate_backward), "InterpolateBackward", {2, 3}, 1, lower_interpolate_backward, {},
+     {mode}, {kResizing}, "nearest linear bilinear trilinear"},
+
+    // Statistics.
+    {KIND(reduce_l1), "ReduceL1", {1, 2}, 1, lower_reduction, dnnl_reduction_norm_lp_power_p_sum,
+     {}, {axes, keep_dims}},
+    {KIND(reduce_l2), "ReduceL2", {1, 2}, 1, lower_reduction, dnnl_reduction_norm_lp_sum, {},
+     {axes, keep_dims}},
+    {KIND(reduce_max), "ReduceMax", {1, 2}, 1, lower_reduction, dnnl_reduction_max, {},
+     {axes, keep_dims}},
+    {KIND(reduce_mean), "ReduceMean", {1, 2}, 1, lower_reduction, dnnl_reduction_mean, {},
+     {axes, keep_dims}},
+    {KIND(reduce_min), "ReduceMin", {1, 2}, 1, lower_reduction, dnnl_reduction_min, {},
+     {axes, keep_dims}},
+    {KIND(reduce_prod), "ReduceProd", {1, 2}, 1, lower_reduction, dnnl_reduction_mul, {},
+     {axes, keep_dims}},
+    {KIND(reduce_sum), "ReduceSum", {1, 2}, 1, lower_reduction, dnnl_reduction_sum, {},
+     {axes, keep_dims}},
+    {KIND(bias_add_backward), "BiasAddBackward", 1, 1, lower_bias_gradient, {}, {}, {data_format}},
+    {KIND(softmax), "SoftMax", 1, {1, 2}, lower_softmax, dnnl_softmax_accurate, {}, {axis, mode},
+     "none inf_as_zero"},
+    {KIND(softmax_backward), "SoftMaxBackward", 2, 1, lower_softmax_backward, dnnl_softmax_accurate,
+     {}, {axis}},
+    {KIND(log_softmax), "LogSoftmax", 1, 1, lower_softmax, dnnl_softmax_log, {}, {axis}},
+    {KIND(log_softmax_backward), "LogSoftmaxBackward", 2, 1, lower_softmax_backward,
+     dnnl_softmax_log, {}, {axis}},
+    {KIND(batch_norm_inference), "BatchNormInference", 5, 1, lower_batch_norm_inference, {},
+     {epsilon}, {data_format}},
+    {KIND(batch_norm_forward_training), "BatchNormForwardTraining", {3, 5}, 5,
+     lower_batch_norm_training, {}, {epsilon}, {data_format, momentum}},
+    {KIND(batch_norm_backward), "BatchNormTrainingBackward", {4, 5}, {1, 3},
+     lower_batch_norm_backward, {}, {epsilon}, {data_format}},
+    {KIND(group_norm), "GroupNorm", {1, 3}, {1, 3}, lower_group_norm, {}, {groups},
+     {epsilon, use_affine, keep_stats, data_format}},
+    {KIND(layer_norm), "LayerNorm", {1, 3}, {1, 3}, lower_layer_norm, {}, {},
+     {epsilon, use_affine, keep_stats, begin_norm_axis}},
+    {KIND(layer_norm_backward), "LayerNormBackward", {4, 6}, {1, 3}, lower_layer_norm_backward, {},
+     {}, {epsilon, use_affine, begin_norm_axis}},
+    {KIND(rms_norm), "RMSNorm", {1, 2}, 1, lower_rms_norm, {}, {}, {epsilon, begin_norm_axis}},
+
+    // Marks, which compute nothing.
+    {KIND(end), "End", 1, 0, nullptr},
+    {KIND(wildcard), "Wildcard", {0, kMany}, {0, kMany}, nullptr},
+};
+// clang-format on
+#undef KIND
+
+struct AttributeName {
+  Attr attr;
+  dnnl_graph_op_attr_t id;
+  const char* text;
+};
+#define NAME(name) {name, dnnl_graph_op_attr_##name, #name},
+constexpr AttributeName kAttributes[] = {TILEDNN_GRAPH_ATTRIBUTES(NAME)};
+#undef NAME
+
+const Kind* kind_of(const Op& op) {
+  const Kind* kind = std::ranges::find(kKinds, op.kind, &Kind::id);
+  return kind == std::end(kKinds) ? nullptr : kind;
+}
+
+const Attribute* find(const Op& op, Attr name) {
+  const auto found = op.attributes.find(kAttributes[static_cast<int>(name)].id);
+  return found == op.attributes.end() ? nullptr : &found->second;
+}
+
+std::string_view words_of(const Kind& kind, Attr name) {
+  switch (name) {
+    case accumulation_mode:
+      return "strict relaxed any f32 s32 f16";
+    case auto_broadcast:
+      return "numpy none";
+    case auto_pad:
+      return "None SAME_UPPER SAME_LOWER VALID";
+    case coordinate_transformation_mode:
+      return "half_pixel align_corners";
+    case data_format:
+      return "NXC NCX";
+    case rounding_type:
+      return "floor ceil";
+    default:
+      return kind.words;
+  }
+}
+
+template <class... Parts>
+void expect(bool condition, const Op& op, const Parts&... parts) {
+  if (!condition) fail(dnnl_invalid_graph_op, label_of(op), ": ", parts...);
+}
+
+void check_operands(const Op& op, const char* noun, std::span<const LogicalTensor> given,
+                    Count count) {
+  const bool lacks = given.size() < count.least;
+  expect(!lacks && given.size() <= count.most, op, "it has ", given.size(), " ", noun,
+         ", and takes ", lacks ? "at least " : "at most ", lacks ? count.least : count.most);
+}
+
+void check_value(const Op& op, const Kind& kind, const AttributeName& name,
+                 const Attribute& value) {
+  const auto [attr, id, text] = name;
+  const auto* reals = std::get_if<std::vector<float>>(&value);
+  const auto* integers = std::get_if<std::vector<Dim>>(&value);
+  if (attr < scales) {
+    expect(reals && reals->size() == 1, op, "`", text, "` must be one f32");
+  } else if (attr == scales) {
+    expect(reals, op, "`", text, "` must be a list of f32");
+  } else if (axes <= attr && attr <= group_shape) {
+    expect(integers, op, "`", text, "` must be a list of s64");
+  } else if (attr < auto_broadcast) {
+    expect(integers && integers->size() == 1, op, "`", text, "` must be one ",
+           attr < axes ? "s64" : "bool");
+  } else {
+    bool is_known = false;
+    for (const auto word : std::views::split(words_of(kind, attr), ' '))
+      is_known |= Settings{op}.is(attr, {word.begin(), word.end()});
+    expect(is_known, op, "`", text, "` must be one of: ", words_of(kind, attr));
+  }
+}
+
+/// Some attributes say how many operands there are, or stand in for one.
+void check_agreement(const Op& op, const Kind& kind) {
+  const Settings given{op};
+  if (kind.optional.meets(keep_stats))
+    expect(op.outputs.size() == (given.integer(keep_stats, true) ? 3 : 1), op,
+           "it must have 3 outputs with `keep_stats`, and 1 without");
+  if (kind.optional.meets(use_affine)) {
+    const bool is_backward = op.kind == dnnl_graph_op_layer_norm_backward;
+    const size_t count = is_backward ? op.outputs.size() : op.inputs.size();
+    expect(count == (given.integer(use_affine, true) ? 3 : 1), op, "it must have 3 ",
+           is_backward ? "outputs" : "inputs", " with `use_affine`, and 1 without");
+  }
+  if (kind.optional.meets(axes))
+    expect(given.has(axes) != (op.inputs.size() == 2), op,
+           "it needs `axes` either as an attribute or as an input");
+  if (given.is(qtype, "per_group"))
+    expect(given.has(group_shape), op, "`per_group` needs `group_shape`");
+}
+
+bool has_supported_types(const Op& op) {
+  const auto input = [&](int index) { return op.inputs[index].data_type; };
+  const auto is_computable = [](const LogicalTensor& tensor) {
+    return tensor.data_type == dnnl_boolean ||
+           (is_number(tensor.data_type) && bits_of(tensor.data_type) > 0);
+  };
+  if (!std::ranges::all_of(op.outputs, is_computable)) return false;
+  if (op.kind == dnnl_graph_op_dropout)
+    return is_computable(op.inputs[0]) && (input(1) == dnnl_s64 || input(1) == dnnl_s32) &&
+           input(2) == dnnl_s64 && is_computable(op.inputs[3]);
+  const bool reads_zero_points = op.inputs.size() == 3 && kind_of(op)->optional.meets(qtype);
+  return std::ranges::all_of(op.inputs, is_computable) &&
+         (!reads_zero_points || is_integer(input(2)));
+}
+
+}  // namespace
+
+const char* name_of(Attr name) { return kAttributes[static_cast<int>(name)].text; }
+
+bool Settings::has(Attr name) const { return find(op, name); }
+
+std::span<const float> Settings::reals(Attr name) const {
+  if (const auto* values = std::get_if<std::vector<float>>(find(op, name))) return *values;
+  return {};
+}
+
+std::span<const Dim> Settings::integers(Attr name) const {
+  if (const auto* values = std::get_if<std::vector<Dim>>(find(op, name))) return *values;
+  return {};
+}
+
+bool Settings::is(Attr name, std::string_view word) const {
+  const auto lower_case = [](unsigned char letter) { return std::tolower(letter); };
+  const auto* text = std::get_if<std::string>(find(op, name));
+  return text && std::ranges::equal(*text, word, {}, lower_case, lower_case);
+}
+
+std::string label_of(const Op& op) {
+  const Kind* kind = kind_of(op);
+  return (kind ? kind->name : "operation") + (op.name.empty() ? "" : " \"" + op.name + "\"") +
+         " (id " + std::to_string(op.id) + ")";
+}
+
+void check(const Op& op) {
+  const Kind* kind = kind_of(op);
+  if (!kind) fail(dnnl_invalid_graph_op, label_of(op), ": there is no kind ", int{op.kind});
+  check_operands(op, "inputs", op.inputs, kind->inputs);
+  check_operands(op, "outputs", op.outputs, kind->outputs);
+  if (op.kind == dnnl_graph_op_wildcard) return;
+  size_t known = 0;
+  for (const AttributeName& name : kAttributes) {
+    const bool is_required = kind->required.meets(name.attr);
+    if (const Attribute* value = find(op, name.attr)) {
+      expect(is_required || kind->optional.meets(name.attr), op, "it takes no `", name.text, "`");
+      check_value(op, *kind, name, *value);
+      ++known;
+    } else {
+      expect(!is_required, op, "it needs `", name.text, "`");
+    }
+  }
+  expect(known == op.attributes.size(), op, "it has an attribute that the API does not name");
+  check_agreement(op, *kind);
+}
+
+bool is_supported(const Op& op) {
+  const Kind& kind = *kind_of(op);
+  const Settings given{op};
+  // Plans are made before any tensor is read, so one that holds axes or sizes can decide nothing.
+  const bool has_all_inputs = op.inputs.size() == kind.inputs.most;
+  if (has_all_inputs && kind.optional.meets(axes)) return false;
+  if (has_all_inputs && kind.optional.meets({dst_shape, src_shape, weights_shape, sizes}) &&
+      !given.declared_shape())
+    return false;
+  return kind.lower && has_supported_types(op) &&
+         !given.is(coordinate_transformation_mode, "align_corners");
+}
+
+std::vector<Value> lower(Network& net, const Op& op, std::span<const Value> inputs) {
+  const Kind& kind = *kind_of(op);
+  const bool compares = op.kind == dnnl_graph_op_greater_equal;
+  dnnl_data_type_t type = op.outputs[0].data_type;
+  if (type == dnnl_boolean) type = compares ? dnnl_u8 : real_type(net.type(inputs[0]));
+  Results results = kind.lower({{op}, net, inputs, kind.algorithm, type});
+  results.resize(op.outputs.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    Value& result = results[i];
+    const bool is_truth =
+        net.type(result) == dnnl_u8 && (compares || op.inputs[0].data_type == dnnl_boolean);
+    if (op.outputs[i].data_type != dnnl_boolean)
+      result = as_type(net, result, op.outputs[i].data_type);
+    else if (!is_truth)
+      result = net.binary(dnnl_binary_ne, result, net.scalar(0), dnnl_u8);
+  }
+  return results;
+}
+
+}  // namespace tilednn::graph
