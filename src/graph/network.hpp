@@ -1,6 +1,7 @@
 // What a partition is lowered to: operations on tensors that have no layouts or places yet.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <string_view>
 
@@ -31,6 +32,7 @@ struct Tensor {
   Lens lens{};
   ptrdiff_t literal = -1;  ///< where it starts among the literals, if it is one
   bool counts = false;     ///< a literal that is 0, 1, 2 and so on
+  int uses = 0;            ///< by nodes, views and the caller, when `sort` last counted
 };
 
 struct Operand {
@@ -42,16 +44,31 @@ struct Operand {
 /// `Layout{}` if the node has no such operand.
 using Layouts = std::function<const Layout&(int id)>;
 /// Calls a function of `ops/operations.hpp`. It is called again as fusion changes the operands and
-/// the attributes, so it must pass on both, a product's DNNL_ARG_BIAS too, and own what it captures.
+/// the attributes, so it must pass on both, a product's DNNL_ARG_BIAS too, and own what it
+/// captures.
 using Describe = std::function<Operation(const Layouts&, const Attributes&)>;
+
+/// A post-op that fusion has added, and the tensors that it reads.
+struct Fused {
+  PostOp post_op;
+  Value y = kNoValue, z = kNoValue;
+};
 
 struct Node {
   Describe describe;
   Operation op;  ///< as first described, without its table
   std::vector<Operand> reads, writes;
   std::string_view origin;  ///< the caller's operation, for errors
+  std::vector<Fused> epilogue;
+  bool is_sealed = false;  ///< it ends in a rounding that was asked for, so nothing may follow
 
   Value operand(int id) const;
+  /// Replaces an operand, or adds one that is read.
+  void set(int id, Value);
+  /// Those of the epilogue too.
+  std::vector<Operand> all_reads() const;
+  /// The operation, with the epilogue as its last post-ops.
+  Operation described(const Layouts&) const;
 };
 
 class Network {
@@ -86,22 +103,35 @@ class Network {
   Value converted(Value, dnnl_data_type_t, const Attributes& = {},
                   std::vector<Operand> factors = {});
 
-  // Copies, since adding a tensor moves the others.
-  Shape shape(Value value) const { return tensors[value].shape; }
+  /// Makes `result`, which loses its writer, another name for `value`.
+  void replace(Value result, Value value);
+  /// Drops the nodes that `outputs` do not need, puts each after those that it reads from, and
+  /// counts every tensor's uses.
+  void sort(std::span<const Value> outputs);
+
+  const Shape& shape(Value value) const { return tensors[value].shape; }
   int rank(Value value) const { return tensors[value].shape.size(); }
   dnnl_data_type_t type(Value value) const { return tensors[value].type; }
 
-  std::vector<Tensor> tensors;
-  std::vector<Node> nodes;  ///< in any order
+  // Adding to these moves nothing.
+  std::deque<Tensor> tensors;
+  std::deque<Node> nodes;
   std::vector<std::byte> literals;
   std::string_view origin;  ///< of the nodes that are added next
 
  private:
   Value view(Value base, const Shape&, const Lens&);
+  /// With `rank` axes, of which those that only repeat it have size 1.
+  Value unrepeated(Value, int rank);
 };
 
 /// The shape that NumPy would broadcast both to. Throws if there is none.
 Shape broadcast_shape(const Shape&, const Shape&);
+
+/// Row-major.
+Layout dense(const Shape&, dnnl_data_type_t);
+inline Layout dense(const Tensor& tensor) { return dense(tensor.shape, tensor.type); }
+inline Dim elements(const Shape& shape) { return dense(shape, dnnl_u8).elements(); }
 
 inline bool operator==(const Shape& a, const Shape& b) { return std::ranges::equal(a, b); }
 

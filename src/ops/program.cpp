@@ -61,9 +61,19 @@ void Program::run(const Buffers& outer) const {
   Buffers inner;
   inner.scratchpad = outer.scratchpad + temporary_bytes_;
   inner.submission = outer.submission;
+  std::vector<void*> overflow;
   for (const Step& step : steps_) {
+    overflow.clear();
     void** argument = inner.arguments;
-    for (const auto& [slot, offset] : step.places) *argument++ = start_of(outer, slot) + offset;
+    for (const auto& [slot, offset] : step.places) {
+      void* address = start_of(outer, slot) + offset;
+      if (argument < std::end(inner.arguments)) {
+        *argument++ = address;
+      } else {
+        overflow.push_back(address);
+      }
+    }
+    inner.overflow = overflow.data();
     step.plan->run(inner);
   }
 }

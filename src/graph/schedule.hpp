@@ -1,0 +1,68 @@
+// Gives each tensor of a fused network a layout and a buffer, and each node a plan.
+#pragma once
+
+#include <map>
+
+#include "graph/itinerary.hpp"
+#include "graph/lenses.hpp"
+
+namespace tilednn::graph {
+
+class Schedule {
+ public:
+  /// The network is sorted. Unless it `keeps_constants`, constants are computed at every run.
+  Schedule(Network&, Itinerary&, Slot literals_slot, bool keeps_constants);
+
+  void set_input(Value, Slot, const Layout&);
+  /// A layout that is `any` is left to the value's writer.
+  void set_output(Value, Slot, const Layout&);
+
+  void plan();
+
+  /// Of an output, after `plan`.
+  Layout layout(Slot slot) const { return outputs_.at(slot).layout; }
+  /// Inputs, and the outputs that may have their memory.
+  std::vector<std::pair<Slot, Slot>> in_place;
+
+ private:
+  struct Output {
+    Value value;
+    Layout layout;
+    bool is_written_directly = false;
+  };
+  /// What is known of a tensor that is not a view.
+  struct Root {
+    int reads_left = 0;
+    Value reshaped_as = kNoValue;  ///< a view that its layout should allow
+    std::vector<Slot> outputs;     ///< that it may be written straight into
+  };
+  class Step;
+
+  void plan(Node&);
+  Value root_of(Value);
+  bool is_constant(Value value) const {
+    return keeps_constants_ && network_.tensors[value].is_constant;
+  }
+  Place temporary(const Layout&, bool is_constant);
+  /// Copies its base first if no strides describe a view.
+  const Place& place(Value);
+  /// The value, in this layout, which has as many elements. It is copied once for all its readers.
+  Place place(Value, const Layout&);
+  Place copy_of(const Place&, Layout, bool is_constant);
+
+  Network& network_;
+  Itinerary& itinerary_;
+  const bool keeps_constants_;
+  std::vector<Place> places_;
+  std::vector<Value> root_values_;
+  std::vector<Root> roots_;
+  std::map<Slot, Output> outputs_;
+  /// By buffer and offset: what was copied from there, and the copy.
+  std::multimap<std::pair<Buffer, Dim>, std::pair<Layout, Place>> copies_;
+};
+
+/// The elements of `layout` under the sizes of `wanted`, if they lie as that says, but for its
+/// offset.
+std::optional<Layout> if_laid_out_as(const Layout& layout, Layout wanted);
+
+}  // namespace tilednn::graph
