@@ -97,7 +97,7 @@ void find_attention(Network& network, Node& node) {
        {DNNL_ARG_SRC_2, node.operand(DNNL_ARG_WEIGHTS)},
        {DNNL_ARG_SHIFT, diagonal.value_or(kNoValue)},
        {DNNL_ARG_BIAS, fill}},
-      {{DNNL_ARG_DST, result}});
+      {{DNNL_ARG_DST, result}}, product->op.attributes);
   network.nodes.back().epilogue = std::move(epilogue);
   network.tensors[result].is_constant &= network.tensors[weights].is_constant;
 }

@@ -171,7 +171,8 @@ class Schedule::Step {
     if (!old || !itinerary.is_temporary(buffer, result.layout.bytes(), is_constant_))
       return schedule_.temporary(result.layout, is_constant_);
 
-    schedule_.copies_.erase({buffer, 0});
+    auto& copies = schedule_.copies_;
+    copies.erase(copies.lower_bound({buffer, 0}), copies.lower_bound({buffer + 1, 0}));
     if (is_forward_product(node_)) {
       node_.epilogue[0] = {{.kind = dnnl_sum, .alpha = 1}};
       entries_.erase(post_op_id(0, DNNL_ARG_SRC_1));
