@@ -36,9 +36,9 @@ void log_header() {
 }
 
 void log_timed(const char* component, const char* event, const std::string& fields, double start,
-               double end) {
+               double end, const char* api) {
   log_header();
-  verbose::print(component, text("primitive,", event, ',', fields, ',', end - start), start);
+  verbose::print(component, text(api, ',', event, ',', fields, ',', end - start), start);
 }
 
 void log_failure(Site site, dnnl_status_t status, const char* message) {
@@ -49,8 +49,9 @@ void log_failure(Site site, dnnl_status_t status, const char* message) {
   log_header();
   const std::string event =
       is_fault ? "error" : text(site.stage, is_refusal ? ":dispatch" : ":check");
+  const char* api = site.component == std::string_view("graph") ? "graph," : "primitive,";
   verbose::print(site.component,
-                 text("primitive,", event, ',', site.component, ',', message, ',', site.function));
+                 text(api, event, ',', site.component, ',', message, ',', site.function));
 }
 
 }  // namespace tilednn::api

@@ -12,7 +12,7 @@ void log_header();
 /// An event that lasted from `start` to `end`. `fields` are those from the engine's to the
 /// problem's.
 void log_timed(const char* component, const char* event, const std::string& fields, double start,
-               double end);
+               double end, const char* api = "primitive");
 
 void log_failure(Site, dnnl_status_t, const char* message);
 

@@ -31,6 +31,12 @@ void require_buffers(const Engine& engine, dnnl_ocl_interop_memory_kind_t kind) 
 
 }  // namespace
 
+gpu::Events tilednn::api::events_of(const cl::Event* deps, int ndeps, cl::Event* return_event) {
+  require(ndeps == 0 || (ndeps > 0 && deps), "`deps` is null, or `ndeps` is negative");
+  require(!std::count(deps, deps + ndeps, nullptr), "an event of `deps` is null");
+  return {{deps, static_cast<size_t>(ndeps)}, return_event};
+}
+
 dnnl_status_t dnnl_ocl_interop_engine_create(dnnl_engine_t* engine, cl::Device device,
                                              cl::Context context) {
   return guard({}, [&] {
@@ -129,9 +135,7 @@ dnnl_status_t dnnl_ocl_interop_primitive_execute(const_dnnl_primitive_t primitiv
                                                  int ndeps, cl::Event* return_event) {
   return guard({"primitive", "exec"}, [&] {
     require(nargs == 0 || (nargs > 0 && args), "`args` is null, or `nargs` is negative");
-    require(ndeps == 0 || (ndeps > 0 && deps), "`deps` is null, or `ndeps` is negative");
-    const gpu::Events events{{deps, static_cast<size_t>(ndeps)}, return_event};
-    require(!std::ranges::count(events.awaited, nullptr), "an event of `deps` is null");
+    const gpu::Events events = events_of(deps, ndeps, return_event);
     const Primitive& made = OBJECT(primitive);
     made.execute_in_general(gpu_stream(OBJECT(stream)), {args, static_cast<size_t>(nargs)},
                             made.operation(), events);

@@ -31,7 +31,7 @@ inline std::byte* Primitive::buffer_of(Given given, int id, int buffer, size_t r
   return static_cast<std::byte*>(memory->buffers[buffer].data);
 }
 
-Buffers Primitive::buffers_at(std::span<void* const> addresses) {
+Buffers buffers_at(std::span<void* const> addresses) {
   Buffers buffers;
   const size_t held = std::min<size_t>(addresses.size(), kMaxArguments);
   std::copy_n(addresses.data(), held, buffers.arguments);
@@ -166,7 +166,7 @@ void Primitive::execute_in_general(Stream& stream, Given given, const Operation&
     return bound->execute_in_general(stream, given, op_, events);
   }
   if (executable_) return execute_on_gpu(stream, given, declared, events);
-  require(&stream.engine == &engine_, "the stream is a GPU's, and the primitive the CPU's");
+  require(stream.engine.kind == dnnl_cpu, "the stream is a GPU's, and the primitive the CPU's");
   Execution execution(*this, given, declared);
   Queue* queue = stream.queue.get();
   if (!queue) return execution.run(stream.scratchpads);
@@ -174,8 +174,8 @@ void Primitive::execute_in_general(Stream& stream, Given given, const Operation&
 }
 
 inline void Primitive::execute(Stream& stream, Given given, const Operation& declared) const {
-  if (!is_simple_ || stream.queue || &stream.engine != &engine_ || verbose::on(verbose::kExecute))
-      [[unlikely]]
+  if (!is_simple_ || stream.queue || stream.engine.kind != dnnl_cpu ||
+      verbose::on(verbose::kExecute)) [[unlikely]]
     return execute_in_general(stream, given, declared, {});
   Buffers buffers;
   void** argument = buffers.arguments;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "api/boundary.hpp"
+#include "oneapi/dnnl/c/opencl.h"
 #include "ops/describe.hpp"
 
 namespace tilednn::gpu {
@@ -22,6 +23,12 @@ const Engine& reordering_engine(const Engine& from, const Engine& to);
 
 /// Sets `size` if `place` is null, and else fills it.
 void give_blob(std::span<const uint8_t> blob, size_t& size, uint8_t* place);
+
+/// With no scratchpad. It points into `addresses`.
+Buffers buffers_at(std::span<void* const> addresses);
+
+/// Checks a caller's.
+gpu::Events events_of(_cl_event* const* deps, int ndeps, _cl_event** return_event);
 
 class Primitive {
  public:
@@ -72,8 +79,6 @@ class Primitive {
   [[noreturn, gnu::cold]] static void reject(int id, int buffer, const Memory*, size_t reach);
   /// The start of an argument's buffer on the host, of which `reach > 0` bytes will be touched.
   static std::byte* buffer_of(Given, int id, int buffer, size_t reach);
-  /// With no scratchpad. It points into `addresses`.
-  static Buffers buffers_at(std::span<void* const> addresses);
   /// Visits each need with the arguments of its id, quickly even if there are thousands.
   void with_each_need(Given, const std::function<void(const Need&, Given)>&) const;
 

@@ -49,7 +49,7 @@ std::byte* Primitive::address_on_gpu(gpu::Execution& execution, const Need& need
   require(data, name, " has a null buffer");
   if (need.id != port.host_argument)
     return execution.address_of_copy(data, need.reach) + need.offset;
-  if (owned.size() > 0) execution.keep(owned);
+  if (owned.size() > 0) execution.keep(std::make_shared<Allocation>(owned));
   return static_cast<std::byte*>(data) + need.offset;
 }
 

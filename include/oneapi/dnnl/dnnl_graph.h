@@ -37,7 +37,7 @@ DNNL_API dnnl_status_t dnnl_graph_logical_tensor_is_equal(const dnnl_graph_logic
                                                           uint8_t* is_equal);
 
 // A handle is a buffer to borrow, DNNL_MEMORY_NONE or DNNL_MEMORY_ALLOCATE. On a GPU a buffer is a
-// cl_mem. A scalar's is host memory, which each execution reads as it is submitted.
+// cl_mem. A scalar copies its value, and has no buffer.
 DNNL_API dnnl_status_t dnnl_graph_tensor_create(dnnl_graph_tensor_t* tensor,
                                                 const dnnl_graph_logical_tensor_t* logical_tensor,
                                                 dnnl_engine_t engine, void* handle);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/error.hpp"
-#include "oneapi/dnnl/c/opencl.h"
+#include "oneapi/dnnl/c/graph_opencl.h"
 
 namespace tilednn::cl {
 
@@ -109,7 +109,7 @@ constexpr Call<Kernel(Program, const char*, int*)> CALL(34, clCreateKernel);
 constexpr Call<int(Kernel)> CALL(37, clReleaseKernel);
 constexpr Call<int(Kernel, uint32_t, size_t, const void*)> CALL(38, clSetKernelArg);
 constexpr Getter<Event> CALL(42, clGetEventInfo), CALL(45, clGetEventProfilingInfo);
-constexpr Call<int(Event)> CALL(44, clReleaseEvent);
+constexpr Call<int(Event)> CALL(43, clRetainEvent), CALL(44, clReleaseEvent);
 constexpr Call<int(Queue)> CALL(46, clFlush), CALL(47, clFinish);
 constexpr Command<Buffer, uint32_t, size_t, size_t, void*>
     CALL(48, clEnqueueReadBuffer), CALL(49, clEnqueueWriteBuffer);

@@ -78,6 +78,14 @@ Owned<Buffer> Context::allocate(size_t bytes, const void* contents) const {
                   contents);
 }
 
+Owned<Buffer> Context::share_buffer(void* handle) const {
+  const auto buffer = static_cast<Buffer>(handle);
+  require(table_of(buffer) == buffers_table_ &&
+              ask<cl::Context>(clGetMemObjectInfo, buffer, kBufferContext) == handle_.get(),
+          "the handle of memory on a GPU must be a cl_mem of the engine's context");
+  return share(clRetainMemObject, buffer);
+}
+
 std::unique_ptr<Memory> Storage::make(const Layout& layout, Context& context,
                                       std::span<void* const> handles) {
   auto memory = std::make_unique<Memory>(layout, context.engine, std::array<void*, 3>{});
@@ -101,15 +109,12 @@ std::unique_ptr<Memory> Storage::make(const Layout& layout, Context& context,
 
 void Storage::set(Memory& memory, int index, void* handle) {
   if (!handle) return buffers_[index].reset();
-  const auto buffer = static_cast<Buffer>(handle);
-  require(table_of(buffer) == context->buffers_table_ &&
-              ask<cl::Context>(clGetMemObjectInfo, buffer, kBufferContext) == context->handle(),
-          "the handle of memory on a GPU must be a cl_mem of the engine's context");
+  Owned<Buffer> buffer = context->share_buffer(handle);
   const Layout& layout = memory.layout;
-  const auto bytes = ask<size_t>(clGetMemObjectInfo, buffer, kBufferBytes);
+  const auto bytes = ask<size_t>(clGetMemObjectInfo, buffer.get(), kBufferBytes);
   const size_t reach = index ? layout.buffer(index).bytes() : layout.reach();
   require(bytes >= reach, "the cl_mem holds ", bytes, " bytes, and the tensor needs ", reach);
-  buffers_[index] = share(clRetainMemObject, buffer);
+  buffers_[index] = std::move(buffer);
   memory.buffers[index].bytes = index ? reach : std::clamp(layout.bytes(), reach, bytes);
 }
 

@@ -42,12 +42,19 @@ class Context : public std::enable_shared_from_this<Context> {
 
   /// `contents` may be null. It is read before the call returns.
   cl::Owned<cl::Buffer> allocate(size_t bytes, const void* contents = nullptr) const;
+  /// A reference to a user's buffer, which must be of this context.
+  cl::Owned<cl::Buffer> share_buffer(void* handle) const;
 
   const cl::Device device;
   const Port engine{{dnnl_gpu, gpu_}, *this};
   const Port from_host{{dnnl_gpu, upload_}, *this, DNNL_ARG_SRC};
   const Port to_host{{dnnl_gpu, download_}, *this, DNNL_ARG_DST};
   ProgramCache programs;
+  /// A user's, for the memory of graphs; both or neither.
+  struct Allocator {
+    dnnl_graph_ocl_allocate_f allocate = nullptr;
+    dnnl_graph_ocl_deallocate_f deallocate = nullptr;
+  } allocator;
 
  private:
   friend class Storage;

@@ -32,7 +32,7 @@ class Stream final : public tilednn::Stream {
   struct Pending {
     /// The commands that are timed, and a marker, which a driver may reach well after them.
     cl::Owned<cl::Event> first, last, end;
-    std::vector<Allocation> kept;
+    std::vector<std::shared_ptr<const void>> kept;
     struct Complaint {
       const char* text;
       cl::Owned<cl::Buffer> flag;
@@ -82,8 +82,8 @@ class Execution final : public Submission {
   std::byte* address_of_copy(const void* host, size_t bytes) override;
   /// Of the stream's own.
   std::byte* address_of_scratchpad(size_t bytes);
-  /// Keeps host memory until the execution has run.
-  void keep(const Allocation& allocation) { pending_.kept.push_back(allocation); }
+  /// Keeps memory until the execution has run.
+  void keep(std::shared_ptr<const void> memory) { pending_.kept.push_back(std::move(memory)); }
 
   /// Queues the plan's commands, and returns without waiting for them.
   void run(const Plan&, Buffers&, Events);
