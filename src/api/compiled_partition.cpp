@@ -51,6 +51,8 @@ CompiledPartition::CompiledPartition(const graph::Partition& partition, Descript
   auto port = ports_.begin();
   for (const auto* side : {&compiled_.inputs, &compiled_.outputs})
     for (const LogicalTensor& tensor : *side) {
+      port->is_constant =
+          !port->is_output && tensor.property == dnnl_graph_tensor_property_constant;
       port++->reach = graph::layout_of(tensor).reach();
       logical_tensors_[tensor.id] = tensor;
     }
@@ -85,8 +87,7 @@ std::vector<LogicalTensor> CompiledPartition::match(const std::vector<LogicalTen
     }
     refuse_opaque(tensor);
     if (!are_outputs) check_input(tensor);
-    const bool is_constant = !are_outputs && tensor.property == dnnl_graph_tensor_property_constant;
-    ports_.push_back({tensor.id, position, are_outputs, is_constant});
+    ports_.push_back({tensor.id, position, are_outputs});
     matched.push_back(tensor);
   }
   for (const LogicalTensor& port : ports)
@@ -156,7 +157,7 @@ struct CompiledPartition::Execution {
       const size_t bytes = compiled.constant_bytes;
       if (prepares) constants = {allocate(*of->engine_, bytes + kAlignment - 1), bytes, nullptr};
     }
-    const Plan& plan = prepares ? of->first_run_ : *compiled.run;
+    const Plan& plan = prepares ? static_cast<const Plan&>(of->first_run_) : *compiled.run;
     // A user's allocator is asked each time, since it has a pool of its own.
     if (!scratchpad && plan.scratchpad_bytes > 0 && has_allocator(*of->engine_))
       scratchpad =

@@ -35,7 +35,7 @@ class CompiledPartition : public std::enable_shared_from_this<CompiledPartition>
   /// A slot of the plans that the caller fills.
   struct Port {
     size_t id, position;  ///< among the inputs or the outputs
-    bool is_output, is_constant;
+    bool is_output, is_constant = false;
     size_t reach = 0;
   };
 
