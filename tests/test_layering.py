@@ -13,12 +13,14 @@ PRIVATE = {folder.name for folder in (ROOT / "src").iterdir() if folder.is_dir()
 ALLOWED = {
     "src/core": ("core/",),
     "src/ops": ("core/", "ops/"),
+    "src/graph": ("core/", "ops/", "graph/"),
     "src/cpu/kernels": ("core/base.hpp", "cpu/kernels/"),
     "src/cpu": ("core/", "ops/", "cpu/"),
     "src/gpu": ("core/", "ops/", "gpu/"),
     "src/api": (
         "core/",
         "ops/",
+        "graph/",
         "cpu/device.hpp",
         "cpu/pool.hpp",
         "cpu/sgemm.hpp",

@@ -14,13 +14,6 @@ namespace {
 /// Enough to hold `bytes` from an aligned address on.
 size_t with_slack(size_t bytes) { return bytes ? bytes + kAlignment - 1 : 0; }
 
-void check_input(const LogicalTensor& input) {
-  if (is_known(input)) return;
-  require(input.layout_type == dnnl_graph_layout_type_strided, "input tensor ", input.id,
-          " is not strided");
-  fail(dnnl_invalid_shape, "the sizes or strides of input tensor ", input.id, " are unknown");
-}
-
 }  // namespace
 
 void CompiledPartition::FirstRun::run(const Buffers& buffers) const {
@@ -43,8 +36,18 @@ CompiledPartition::CompiledPartition(const graph::Partition& partition, Descript
   require(partition.is_supported, graph::label_of(partition.ops[0]), " is not supported");
   require(partition.engine_kind == engine.kind, "the partition is for a ",
           name_of(partition.engine_kind), " engine, and this is a ", name_of(engine.kind));
-  std::vector reads = match(partition.inputs, inputs, false);
-  std::vector writes = match(partition.outputs, outputs, true);
+  std::unordered_set<size_t> awaited;
+  for (const LogicalTensor& input : partition.inputs) awaited.insert(input.id);
+  std::vector<LogicalTensor> reads, writes;
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    const LogicalTensor& input = checked(inputs[position]);
+    logical_tensors_.emplace(input.id, input);
+    if (!awaited.erase(input.id)) continue;
+    ports_.push_back({input.id, position, false});
+    reads.push_back(input);
+  }
+  for (size_t position = 0; position < outputs.size(); ++position)
+    ports_.push_back({writes.emplace_back(checked(outputs[position])).id, position, true});
   compiled_ = graph::compile(engine.device, partition, std::move(reads), std::move(writes),
                              cache_.capacity() > 0);
 
@@ -69,31 +72,6 @@ CompiledPartition::CompiledPartition(const graph::Partition& partition, Descript
   literals_ = gpu ? gpu->context.allocate(literals.size(), literals.data())
                   : allocate(cpu_engine(), literals.size());
   if (!gpu) std::memcpy(literals_.get(), literals.data(), literals.size());
-}
-
-/// The caller's description of each port, once, in the caller's order.
-std::vector<LogicalTensor> CompiledPartition::match(const std::vector<LogicalTensor>& ports,
-                                                    Descriptions given, bool are_outputs) {
-  std::unordered_set<size_t> missing;
-  for (const LogicalTensor& port : ports) missing.insert(port.id);
-  std::vector<LogicalTensor> matched;
-  for (size_t position = 0; position < given.size(); ++position) {
-    const LogicalTensor& tensor = checked(given[position]);
-    logical_tensors_.emplace(tensor.id, tensor);
-    if (!missing.erase(tensor.id)) {
-      require(!are_outputs, "tensor ", tensor.id,
-              " is not an output of the partition, or is given twice");
-      continue;
-    }
-    refuse_opaque(tensor);
-    if (!are_outputs) check_input(tensor);
-    ports_.push_back({tensor.id, position, are_outputs});
-    matched.push_back(tensor);
-  }
-  for (const LogicalTensor& port : ports)
-    require(!missing.contains(port.id), are_outputs ? "output" : "input", " tensor ", port.id,
-            " was not given");
-  return matched;
 }
 
 const LogicalTensor& CompiledPartition::port(size_t id) const {

@@ -49,8 +49,6 @@ class CompiledPartition : public std::enable_shared_from_this<CompiledPartition>
 
   struct Execution;
 
-  std::vector<LogicalTensor> match(const std::vector<LogicalTensor>& ports, Descriptions,
-                                   bool are_outputs);
   void check(const dnnl_graph_tensor*, const Port&) const;
   void log(double start) const;
 

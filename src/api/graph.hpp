@@ -24,13 +24,6 @@ Block allocate(const Engine&, size_t bytes);
 
 /// A caller's, once its fields are seen to be in range.
 const LogicalTensor& checked(const LogicalTensor*);
-/// Whether it is strided, with every size and stride given.
-bool is_known(const LogicalTensor&);
-
-inline void refuse_opaque(const LogicalTensor& tensor) {
-  require(tensor.layout_type != dnnl_graph_layout_type_opaque, "tensor ", tensor.id,
-          " has a layout id, and this library issues none: query the compiled partition");
-}
 
 /// What compiled partitions have prepared from their constant inputs. Threads share it.
 class ConstantCache {

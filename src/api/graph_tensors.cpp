@@ -14,6 +14,16 @@ bool are_known(const Dim* values, int count) {
   return count >= 0 && std::all_of(values, values + count, [](Dim value) { return value >= 0; });
 }
 
+bool is_known(const LogicalTensor& tensor) {
+  return tensor.layout_type == dnnl_graph_layout_type_strided &&
+         are_known(tensor.dims, tensor.ndims) && are_known(tensor.layout.strides, tensor.ndims);
+}
+
+void refuse_opaque(const LogicalTensor& tensor) {
+  require(tensor.layout_type != dnnl_graph_layout_type_opaque, "tensor ", tensor.id,
+          " has a layout id, and this library issues none: query the compiled partition");
+}
+
 bool is_host_scalar(const LogicalTensor& tensor) {
   return tensor.property == dnnl_graph_tensor_property_host_scalar;
 }
@@ -81,11 +91,6 @@ const LogicalTensor& tilednn::api::checked(const LogicalTensor* logical_tensor) 
   require(!is_host_scalar(tensor) || tensor.ndims == 0, "tensor ", tensor.id,
           " is a host scalar, and so can have no axes");
   return tensor;
-}
-
-bool tilednn::api::is_known(const LogicalTensor& tensor) {
-  return tensor.layout_type == dnnl_graph_layout_type_strided &&
-         are_known(tensor.dims, tensor.ndims) && are_known(tensor.layout.strides, tensor.ndims);
 }
 
 dnnl_status_t dnnl_graph_logical_tensor_init(LogicalTensor* logical_tensor, size_t id,
