@@ -83,7 +83,7 @@ void lstm_backward(const LstmArrays& arrays, const LstmArrays& gradients, bool r
 
   std::vector<Argument> arguments = arguments_of(x);
   arguments.push_back({DNNL_ARG_WORKSPACE, workspace});
-  for (const auto& [id, operand] : arguments_of(dx)) {
+  for (const auto& [id, operand, convert] : arguments_of(dx)) {
     arguments.push_back({id + DNNL_ARG_DIFF_SRC - DNNL_ARG_SRC, operand});
   }
   execute(

@@ -1,67 +1,76 @@
 #include <algorithm>
 
-#include "activation.hpp"
 #include "operations.hpp"
-#include "primitive.hpp"
+#include "product.hpp"
+#include "result.hpp"
 
 namespace tilednn::python {
 namespace {
 
-using PostOps = Owned<dnnl_post_ops, dnnl_post_ops_destroy>;
-
-void add_activation(const Attributes& attributes, std::string_view activation) {
-  const Activation& function = activation_named(activation);
-  const auto post_ops = create<PostOps>(dnnl_post_ops_create);
-  check(dnnl_post_ops_append_eltwise(post_ops.get(), function.algorithm, function.alpha, 0.0F));
-  check(dnnl_primitive_attr_set_post_ops(attributes.get(), post_ops.get()));
-}
-
-// Adds leading axes of size 1, as broadcasting does.
-void raise_to_rank(Array& array, int rank) {
-  require(array.rank <= rank, "the bias has more axes than the product");
-  const int added = rank - array.rank;
-  for (Dims* dims : {&array.shape, &array.strides}) {
-    std::shift_right(dims->begin(), dims->end(), added);
-    std::fill_n(dims->begin(), added, 1);
-  }
-  array.rank = rank;
+// Packed weights have their input's rank, so one copy serves all inputs that fold into rows.
+void fold_batch(Array& input, Array& dst) {
+  Array rows = input;
+  if (merge_axes(rows, 0, rows.rank - 1) && merge_axes(dst, 0, dst.rank - 1)) input = rows;
 }
 
 }  // namespace
 
-nb::object matmul(nb::handle a, nb::handle b, nb::handle scales, nb::handle bias,
-                  std::string_view activation, bool allow_bf16, nb::handle allocate) {
-  const Array left = view_of(a);
-  const Array right = view_of(b);
-  const int rank = left.rank;
-  require(rank >= 2 && right.rank == rank, "the matrices must have the same rank, at least 2");
-  require(std::equal(left.shape.begin(), left.shape.begin() + rank - 2, right.shape.begin()),
-          "the matrices must have the same batch sizes");
-  std::optional<Array> addend = optional_view_of(bias);
-  if (addend) raise_to_rank(*addend, rank);
+nb::object matmul(nb::handle left, nb::handle right, nb::handle addend, nb::handle factors,
+                  nb::handle activation, bool allow_bf16, bool is_linear, nb::handle out) {
+  Product product(view_of(left, "input"), view_of(right, is_linear ? "weight" : "other"), addend,
+                  factors, activation, allow_bf16);
+  const Array &input = product.input, &other = product.weight;
+  require(input.rank > 0 && other.rank > 0, input, " and ", other, " must each have an axis");
+  require(!is_linear || other.rank == 2, other, " must be (out_features, in_features)");
 
-  const Attributes attributes = arithmetic(allow_bf16);
-  if (!activation.empty()) add_activation(attributes, activation);
-  const std::optional<Array> factors = optional_view_of(scales);
-  if (factors) {
-    require(factors->rank == 1 && factors->shape[0] == right.shape[rank - 1] &&
-                factors->strides[0] == 1,
-            "the scales must be dense, one for each column");
-    check(dnnl_primitive_attr_set_scales(attributes.get(), DNNL_ARG_WEIGHTS, 1 << (rank - 1), 0,
-                                         nullptr, factors->type));
+  // As in NumPy, a vector is a matrix whose added axis the result then lacks.
+  Array a = input, b = other;
+  if (is_linear) swap_axes(b, 0, 1);
+  if (other.rank == 1) insert_axis(b, 1);
+  const int rank = std::max({a.rank, b.rank, 2});
+  raise_to_rank(a, rank);
+  raise_to_rank(b, rank);
+  require(a.shape[rank - 1] == b.shape[rank - 2], input, " has rows of ", a.shape[rank - 1],
+          " values, and ", other, " takes rows of ", b.shape[rank - 2]);
+  Dims shape = a.shape;
+  for (int axis = 0; axis < rank - 2; ++axis) {
+    require(broadcast(shape[axis], b.shape[axis]), "the batch axes of ", input, " and ", other,
+            " do not broadcast");
+  }
+  int result_rank = rank - (input.rank == 1 ? 2 : 1);
+  if (other.rank > 1) shape[result_rank++] = b.shape[rank - 1];
+  const Shape sizes = Shape(shape).first(result_rank);
+  std::optional<Array>& bias = product.bias;
+  if (bias) require_broadcasts(*bias, sizes, "the result's");
+  require_one_each(product.scale, b.shape[rank - 1], other);
+
+  const Result result(out, dense(product.type, sizes), {input, other, bias, product.scale});
+  const auto as_matrices = [&](Array array) {
+    raise_to_rank(array, result_rank);
+    if (other.rank == 1) insert_axis(array, array.rank);
+    if (input.rank == 1) insert_axis(array, array.rank - 1);
+    return array;
+  };
+  Array c = as_matrices(result.array());
+  const bool is_bias_per_column = !bias || bias->rank <= 1;
+  if (bias) bias = as_matrices(*bias);
+  if (b.packings && is_bias_per_column) {
+    fold_batch(a, c);
+    merge_axes(b, 0, rank - a.rank + 1);
+    if (bias) merge_axes(*bias, 0, rank - a.rank + 1);
   }
 
-  Dims shape = left.shape;
-  shape[rank - 1] = right.shape[rank - 1];
-  const Array product = allocate_array(allocate, rank, shape, Order::kRowMajor);
-  const Operand src(left), weights(right), scaled(factors), added(addend), dst(product);
-  execute(describe_with(attributes, dnnl_matmul_primitive_desc_create, src, weights, added, dst),
-          {{DNNL_ARG_SRC, src},
-           {DNNL_ARG_WEIGHTS, weights},
-           {DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, scaled},
-           {DNNL_ARG_BIAS, added},
-           {DNNL_ARG_DST, dst}});
-  return product.owner;
+  const int column_mask = 1 << (a.rank - 1);
+  const Operand src(std::move(a)), weights(std::move(b)), dst(std::move(c));
+  const Operand scales(std::move(product.scale)), added(std::move(bias));
+  run({{DNNL_ARG_SRC, src},
+       {DNNL_ARG_WEIGHTS, weights},
+       {kScalesArgument, scales},
+       {DNNL_ARG_BIAS, added},
+       {DNNL_ARG_DST, dst}},
+      product.fusion(scales, column_mask), dnnl_matmul_primitive_desc_create, src, weights, added,
+      dst);
+  return result.finish();
 }
 
 }  // namespace tilednn::python

@@ -2,38 +2,49 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
+#include <optional>
 #include <string_view>
 #include <tuple>
-#include <vector>
 
 #include "array.hpp"
 
 namespace tilednn::python {
 
-// One value for each spatial axis, or one for them all.
-using PerAxis = std::vector<std::int64_t>;
 // Stride, padding, dilation, transposed, output padding and groups.
-using ConvolutionOptions = std::tuple<PerAxis, PerAxis, PerAxis, bool, PerAxis, std::int64_t>;
+using ConvolutionOptions =
+    std::tuple<nb::handle, nb::handle, nb::handle, bool, nb::handle, nb::handle>;
+// Kernel size, stride or None, padding, dilation and ceil mode.
+using PoolingOptions = std::tuple<nb::handle, nb::handle, nb::handle, nb::handle, bool>;
 using LstmArrays = std::array<nb::handle, 9>;
-using Pair = std::array<dnnl_dim_t, 2>;
 
-nb::object convolution(nb::handle source, nb::handle kernel, nb::handle addend,
-                       const ConvolutionOptions& options, bool direct, bool allow_bf16,
-                       bool channels_last, nb::handle allocate);
+nb::object convolution(nb::handle source, nb::handle kernel, nb::handle addend, nb::handle factors,
+                       const ConvolutionOptions& options, nb::handle activation, bool direct,
+                       bool allow_bf16, std::optional<bool> channels_last, nb::handle out);
 
 nb::tuple convolution_backward(nb::handle gradient, nb::handle source, nb::handle kernel,
                                const ConvolutionOptions& options, std::array<bool, 3> wanted,
-                               bool direct, bool allow_bf16, bool channels_last,
-                               nb::handle allocate);
+                               bool direct, bool allow_bf16, bool channels_last);
 
-nb::object matmul(nb::handle a, nb::handle b, nb::handle scales, nb::handle bias,
-                  std::string_view activation, bool allow_bf16, nb::handle allocate);
+nb::object matmul(nb::handle left, nb::handle right, nb::handle addend, nb::handle factors,
+                  nb::handle activation, bool allow_bf16, bool is_linear, nb::handle out);
 
 void activation(std::string_view name, nb::handle source, nb::handle result);
 
-void max_pool2d(nb::handle source, Pair kernel, Pair stride, Pair padding, Pair dilation,
-                nb::handle result, nb::handle indices);
+nb::object pool(nb::handle source, const PoolingOptions& options, bool is_max,
+                bool count_include_pad, nb::handle activation, nb::handle out);
+
+nb::tuple max_pool2d(nb::handle source, const PoolingOptions& options);
+
+nb::object batch_norm(nb::handle source, nb::handle running_mean, nb::handle running_var,
+                      nb::handle weight, nb::handle bias, bool training, nb::handle momentum,
+                      nb::handle eps, nb::handle activation, nb::handle out);
+
+nb::object layer_norm(nb::handle source, nb::handle normalized_shape, nb::handle weight,
+                      nb::handle bias, nb::handle eps, bool is_rms, nb::handle activation,
+                      nb::handle out);
+
+nb::object group_norm(nb::handle source, nb::handle num_groups, nb::handle weight, nb::handle bias,
+                      nb::handle eps, nb::handle activation, nb::handle out);
 
 void normalize(std::string_view over, nb::handle source, nb::handle weight, nb::handle bias,
                float epsilon, nb::handle result, nb::handle means, nb::handle variances);
@@ -41,7 +52,7 @@ void normalize(std::string_view over, nb::handle source, nb::handle weight, nb::
 void batch_norm_backward(nb::handle gradient, nb::handle source, nb::handle weight,
                          nb::handle means, nb::handle variances, std::array<nb::handle, 3> results);
 
-void softmax(nb::handle source, int axis, nb::handle result);
+nb::object softmax(nb::handle source, nb::handle dim, bool log, nb::handle out);
 
 nb::object lstm(const LstmArrays& arrays, bool reverse, bool training, nb::handle allocate);
 

@@ -1,8 +1,10 @@
 #include <algorithm>
-#include <memory>
+#include <functional>
 
 #include "operations.hpp"
+#include "per_axis.hpp"
 #include "primitive.hpp"
+#include "result.hpp"
 
 namespace tilednn::python {
 namespace {
@@ -10,13 +12,71 @@ namespace {
 // Up to this many taps, the workspace holds the tap of each maximum in one byte.
 constexpr dnnl_dim_t kMostTaps = 255;
 
-bool is_row_major(const Array& array) {
-  dnnl_dim_t elements = 1;
-  for (int axis = array.rank - 1; axis >= 0; elements *= array.shape[axis--]) {
-    if (array.shape[axis] > 1 && array.strides[axis] != elements) return false;
+// Where the windows lie, by PyTorch's rules.
+struct Windows {
+  Windows(const Array& input, int axes, const PoolingOptions& options) : axes(axes) {
+    const auto& [given_kernel, given_stride, given_padding, given_dilation, ceil_mode] = options;
+    kernel = per_axis(given_kernel, "kernel_size", axes, 1);
+    stride = given_stride.is_none() ? kernel : per_axis(given_stride, "stride", axes, 1);
+    padding = per_axis(given_padding, "padding", axes, 0);
+    dilation = per_axis(given_dilation, "dilation", axes, 1);
+    dst_shape = input.shape;
+    for (int axis = 0; axis < axes; ++axis) {
+      require(padding[axis] <= kernel[axis] / 2, "`padding` is ", given_padding,
+              ", more than half of `kernel_size`, ", given_kernel);
+      dnnl_dim_t& size = dst_shape[input.rank - axes + axis];
+      const dnnl_dim_t span = (kernel[axis] - 1) * dilation[axis] + 1, step = stride[axis];
+      const dnnl_dim_t room = size + 2 * padding[axis] - span + (ceil_mode ? step - 1 : 0);
+      require(room >= 0 && size > 0, "`kernel_size` ", given_kernel, " leaves no output from ",
+              input, ", with padding=", given_padding, " and dilation=", given_dilation);
+      // Rounding up never adds a window that starts in the padding.
+      dnnl_dim_t last = room / step;
+      if (ceil_mode && last * step >= size + padding[axis]) --last;
+      padding_end[axis] = std::max<dnnl_dim_t>(last * step + span - padding[axis] - size, 0);
+      size = last + 1;
+    }
   }
-  return true;
-}
+
+  // The library's mean counts all of a last window that overhangs the padding, and PyTorch's does
+  // not. These are the factors that make up for it, if there is such a window.
+  std::optional<Array> overhang_factors(const Array& dst) const {
+    if (std::ranges::equal(padding_end, padding, std::less_equal())) return std::nullopt;
+    Dims shape = dst.shape;
+    shape[0] = shape[1] = 1;
+    const auto type = dst.type == dnnl_f64 ? dnnl_f64 : dnnl_f32;
+    const Array factors = allocated(dense(type, Shape(shape).first(dst.rank)));
+    for (dnnl_dim_t at = 0; at < factors.elements(); ++at) {
+      double factor = 1;
+      for (int axis = 0; axis < axes; ++axis) {
+        const dnnl_dim_t overhang = padding_end[axis] - padding[axis], size = shape[axis + 2];
+        if (overhang <= 0 || at / factors.strides[axis + 2] % size != size - 1) continue;
+        const dnnl_dim_t taps_inside = kernel[axis] - (overhang - 1) / dilation[axis] - 1;
+        factor *= static_cast<double>(kernel[axis]) / static_cast<double>(taps_inside);
+      }
+      if (type == dnnl_f64) static_cast<double*>(factors.data)[at] = factor;
+      if (type == dnnl_f32) static_cast<float*>(factors.data)[at] = static_cast<float>(factor);
+    }
+    return factors;
+  }
+
+  void pool(dnnl_alg_kind_t algorithm, const Operand& src, const Operand& dst,
+            const Operand& workspace, const Activation* activation) const {
+    const Operand factors(algorithm == dnnl_pooling_avg_include_padding
+                              ? overhang_factors(*dst.array())
+                              : std::nullopt);
+    run({{DNNL_ARG_SRC, src},
+         {Fusion::kFactorsArgument, factors},
+         {DNNL_ARG_DST, dst},
+         {DNNL_ARG_WORKSPACE, workspace}},
+        {.factors = &factors, .activation = activation}, dnnl_pooling_forward_primitive_desc_create,
+        workspace ? dnnl_forward_training : dnnl_forward_inference, algorithm, src, dst, stride,
+        kernel, gaps_of(dilation), padding, padding_end);
+  }
+
+  int axes;
+  Spatial kernel{}, stride{}, padding{}, dilation{}, padding_end{};
+  Dims dst_shape{};
+};
 
 // `infinity` is the bits of plus infinity: those above are NaN, and those just below the largest.
 template <typename Bits>
@@ -39,45 +99,18 @@ bool all_above_lowest(const Array& array, dnnl_dim_t count) {
                                          array.type == dnnl_bf16 ? 0x7F80 : 0x7C00);
 }
 
-}  // namespace
-
-void max_pool2d(nb::handle source, Pair kernel, Pair stride, Pair padding, Pair dilation,
-                nb::handle result, nb::handle indices) {
-  const Array input = view_of(source), output = view_of(result);
-  const Array places = view_of(indices);
-  require(places.type == dnnl_s64, "the indices must be int64");
-  require(output.rank == 4 && places.shape == output.shape && is_row_major(output) &&
-              is_row_major(places),
-          "the result and the indices must be row-major, with the same four sizes");
-  require(std::ranges::max(kernel) <= kMostTaps && kernel[0] * kernel[1] <= kMostTaps,
-          "the window has too many taps");
-
-  Pair gaps, padding_end;
-  for (int axis = 0; axis < 2; ++axis) {
-    const dnnl_dim_t reach =
-        (output.shape[axis + 2] - 1) * stride[axis] + (kernel[axis] - 1) * dilation[axis] + 1;
-    gaps[axis] = dilation[axis] - 1;
-    padding_end[axis] = std::max<dnnl_dim_t>(reach - padding[axis] - input.shape[axis + 2], 0);
-  }
-  const Operand src(input), dst(output);
-  const PrimitiveDesc pooling = describe(
-      dnnl_pooling_forward_primitive_desc_create, dnnl_forward_training, dnnl_pooling_max, src, dst,
-      stride.data(), kernel.data(), gaps.data(), padding.data(), padding_end.data());
-  const auto* taps_desc = dnnl_primitive_desc_query_md(pooling.get(), dnnl_query_workspace_md, 0);
-  const auto taps =
-      std::make_unique_for_overwrite<std::uint8_t[]>(dnnl_memory_desc_get_size(taps_desc));
-  execute(pooling, {{DNNL_ARG_SRC, src},
-                    {DNNL_ARG_DST, dst},
-                    {DNNL_ARG_WORKSPACE, Operand(taps_desc, taps.get())}});
-
+// Turns the tap of each maximum into its `row * width + column`.
+void place_maxima(const Windows& windows, dnnl_dim_t width, const Array& output,
+                  const std::uint8_t* taps, std::int64_t* positions) {
   const nb::gil_scoped_release unlocked;
-  const dnnl_dim_t width = input.shape[3], rows = output.shape[2], columns = output.shape[3];
+  const auto &kernel = windows.kernel, &stride = windows.stride;
+  const auto &padding = windows.padding, &dilation = windows.dilation;
+  const dnnl_dim_t rows = output.shape[2], columns = output.shape[3];
   std::array<std::int64_t, kMostTaps> offset_of_tap{};
   for (dnnl_dim_t tap = 0; tap < kernel[0] * kernel[1]; ++tap) {
     offset_of_tap[tap] = (tap / kernel[1] * dilation[0] - padding[0]) * width +
                          tap % kernel[1] * dilation[1] - padding[1];
   }
-  auto* positions = static_cast<std::int64_t*>(places.data);
   const dnnl_dim_t lines = output.shape[0] * output.shape[1] * rows, step = stride[1];
 #pragma omp parallel for if (lines * columns > 32768)
   for (dnnl_dim_t line = 0; line < lines; ++line) {
@@ -88,6 +121,48 @@ void max_pool2d(nb::handle source, Pair kernel, Pair stride, Pair padding, Pair 
   }
   require(all_above_lowest(output, lines * columns),
           "a maximum is NaN, minus infinity or padding, so frameworks differ on its place");
+}
+
+}  // namespace
+
+nb::object pool(nb::handle source, const PoolingOptions& options, bool is_max,
+                bool count_include_pad, nb::handle activation, nb::handle out) {
+  Array input = view_of(source, "input");
+  require_factor(input);
+  const nb::handle kernel = std::get<0>(options);
+  const Py_ssize_t axes = count_of(kernel) ? count_of(kernel) : input.rank - 2;
+  const bool is_batched = input.rank == axes + 2;
+  require(axes >= 1 && axes <= 3 && (is_batched || input.rank == axes + 1), input,
+          " must be (batch, channels, ...), with 1 to 3 spatial axes that suit `kernel_size`, ",
+          kernel);
+  const Windows windows(input, static_cast<int>(axes), options);
+  const Activation* function = optional_activation(activation);
+  const Order order = is_batched ? order_of(input) : Order::kRowMajor;
+  const Result result(out, dense(input.type, Shape(windows.dst_shape).first(input.rank), order),
+                      {input});
+  Array output = result.array();
+  for (Array* images : {&input, &output}) raise_to_rank(*images, windows.axes + 2);
+  const auto algorithm = is_max              ? dnnl_pooling_max
+                         : count_include_pad ? dnnl_pooling_avg_include_padding
+                                             : dnnl_pooling_avg_exclude_padding;
+  windows.pool(algorithm, Operand(std::move(input)), Operand(std::move(output)),
+               Operand(std::nullopt), function);
+  return result.finish();
+}
+
+nb::tuple max_pool2d(nb::handle source, const PoolingOptions& options) {
+  const Array input = view_of(source, "input");
+  require(input.rank == 4, input, " must have four axes");
+  const Windows windows(input, 2, options);
+  require(windows.kernel[0] * windows.kernel[1] <= kMostTaps, "the window has too many taps");
+  const Shape shape = Shape(windows.dst_shape).first(4);
+  const Result maxima(nb::none(), dense(input.type, shape), {input});
+  const Result indices(nb::none(), dense(dnnl_s64, shape), {input});
+  const Array taps = allocated(dense(dnnl_u8, shape));
+  windows.pool(dnnl_pooling_max, Operand(input), Operand(maxima.array()), Operand(taps), nullptr);
+  place_maxima(windows, input.shape[3], maxima.array(), static_cast<std::uint8_t*>(taps.data),
+               static_cast<std::int64_t*>(indices.array().data));
+  return nb::make_tuple(maxima.finish(), indices.finish());
 }
 
 }  // namespace tilednn::python

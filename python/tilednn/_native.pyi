@@ -1,78 +1,124 @@
-"""tileDNN's operations on CPU arrays of any framework that speaks DLPack.
+"""tileDNN's operations on CPU arrays of any framework that speaks DLPack or the buffer protocol.
 
-Arguments are read in place, whatever their strides. A result is passed in, or made by
-`allocate(shape, strides)`, with strides in elements. ValueError means that a call was refused.
-Each array has its own element type: float32, bfloat16, float16, int8, uint8 or int32. Where
-`allow_bf16` is true, float32 factors may be rounded to bfloat16.
+The functions of `tilednn` give these their names, defaults and manuals. A result is passed in, or
+is of the first argument's kind, or is made by `allocate(shape, strides)`, with strides in elements.
+ValueError and TypeError mean that a call was refused. Where `allow_bf16` is true, float32 factors
+may be rounded to bfloat16.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
 
+from tilednn._kinds import Activation as _Activation
+
 _Array = TypeVar("_Array")
 _Allocate = Callable[[tuple[int, ...], tuple[int, ...]], _Array]
-_Activation = Literal["relu", "gelu", "gelu_tanh", "silu"]
 
+class Copy:
+    """An array that only a layer holds. A weight gains a packed form for each kernel."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+def copy_for_layer(array: object, role: Literal["weight", "bias", "scale"], /) -> Copy: ...
 def library() -> str:
     """The hash that `dnnl_version` reports, which names the library that answers."""
 
 def convolution(
-    src: object,
+    src: _Array,
     weights: object,
     bias: object | None,
+    scale: object | None,
     options: Sequence[object],
+    activation: _Activation | None,
     direct: bool,
     allow_bf16: bool,
-    channels_last: bool,
-    allocate: _Allocate[_Array],
+    channels_last: bool | None,
+    out: _Array | None,
+    /,
 ) -> _Array:
-    """Convolve [batch, in, ...] with [out, in / groups, ...], or with [in, out / groups, ...] if
-    transposed. `options` are stride, padding, dilation, transposed, output padding and groups.
-    `direct` rules out Winograd; `channels_last` picks the result's layout."""
+    """`options` are stride, padding, dilation, transposed, output padding and groups. `direct`
+    rules out Winograd. `channels_last` picks the result's layout; None follows the source."""
 
 def convolution_backward(
     gradient: object,
-    src: object,
+    src: _Array,
     weights: object,
     options: Sequence[object],
     wanted: Sequence[bool],
     direct: bool,
     allow_bf16: bool,
     channels_last: bool,
-    allocate: _Allocate[_Array],
     /,
 ) -> tuple[_Array | None, _Array | None, _Array | None]:
     """Those that are `wanted` of the gradients of source, weights and bias."""
 
 def matmul(
-    a: object,
+    a: _Array,
     b: object,
-    scales: object | None,
     bias: object | None,
-    activation: _Activation | Literal[""],
+    scale: object | None,
+    activation: _Activation | None,
     allow_bf16: bool,
-    allocate: _Allocate[_Array],
+    is_linear: bool,
+    out: _Array | None,
+    /,
 ) -> _Array:
-    """`activation(a @ b * scales + bias)`, row-major, with one scale for each column. The bias
-    broadcasts; the batch axes do not."""
+    """If `is_linear`, `b` is a matrix with a row for each column of the result."""
 
 def activation(name: _Activation, src: object, dst: object, /) -> None:
     """`dst` may be `src`."""
 
-def max_pool2d(
-    src: object,
-    kernel: Sequence[int],
-    stride: Sequence[int],
-    padding: Sequence[int],
-    dilation: Sequence[int],
-    dst: object,
-    indices: object,
+def pool(
+    src: _Array,
+    options: Sequence[object],
+    is_max: bool,
+    count_include_pad: bool,
+    activation: _Activation | None,
+    out: _Array | None,
     /,
-) -> None:
-    """Fill row-major `dst` with the maxima, and int64 `indices` with the first `row * width +
-    column` that holds each. Refuses, after writing, if a maximum is NaN or minus infinity."""
+) -> _Array:
+    """`options` are kernel size, stride or None, padding, dilation and ceil mode."""
 
-def softmax(src: object, axis: int, dst: object, /) -> None: ...
+def max_pool2d(src: _Array, options: Sequence[object], /) -> tuple[_Array, _Array]:
+    """Row-major maxima, and the first `row * width + column` that holds each, in int64. Refuses if
+    a maximum is NaN or minus infinity."""
+
+def softmax(src: _Array, dim: int, log: bool, out: _Array | None, /) -> _Array: ...
+def batch_norm(
+    src: _Array,
+    running_mean: object | None,
+    running_var: object | None,
+    weight: object | None,
+    bias: object | None,
+    training: bool,
+    momentum: float,
+    epsilon: float,
+    activation: _Activation | None,
+    out: _Array | None,
+    /,
+) -> _Array: ...
+def layer_norm(
+    src: _Array,
+    normalized_shape: int | Sequence[int],
+    weight: object | None,
+    bias: object | None,
+    epsilon: float | None,
+    is_rms: bool,
+    activation: _Activation | None,
+    out: _Array | None,
+    /,
+) -> _Array: ...
+def group_norm(
+    src: _Array,
+    groups: int,
+    weight: object | None,
+    bias: object | None,
+    epsilon: float,
+    activation: _Activation | None,
+    out: _Array | None,
+    /,
+) -> _Array: ...
 def normalize(
     over: Literal["batch", "layer", "group"],
     src: object,
@@ -82,9 +128,10 @@ def normalize(
     dst: object,
     mean: object,
     variance: object,
+    /,
 ) -> None:
     """Write `dst` and the statistics: [channels] over a batch, one for each row of a layer, or
-    [batch, groups]."""
+    [batch, groups]. The vectors may have any floating type."""
 
 def batch_norm_backward(
     gradient: object,

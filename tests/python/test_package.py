@@ -4,7 +4,6 @@ import ctypes
 import subprocess
 from importlib import resources
 
-import numpy as np
 import pytest
 
 from tilednn import _native
@@ -78,21 +77,3 @@ def test_freed_blocks_are_not_faulted_in_again(run_python):
         faults = sorted(faults_in_a_pass() for _ in range(21))
         assert faults[10] < 100, faults
     """)
-
-
-def allocate(shape, strides):
-    return np.ndarray(shape, np.float32, strides=[4 * stride for stride in strides])
-
-
-def test_the_binding_takes_any_frameworks_arrays():
-    a = np.arange(24, dtype=np.float32).reshape(4, 6)
-    result = _native.matmul(a[:, ::2], a[:3], None, a[0], "", False, allocate)
-    np.testing.assert_array_equal(result, a[:, ::2] @ a[:3] + a[0])
-
-
-@pytest.mark.parametrize(
-    ("other", "reason"), [(np.ones((2, 2)), "element type"), ("text", "not an array")]
-)
-def test_the_binding_says_why_it_refuses(other, reason):
-    with pytest.raises(ValueError, match=reason):
-        _native.matmul(np.ones((2, 2), np.float32), other, None, None, "", False, allocate)

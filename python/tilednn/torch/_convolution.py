@@ -11,8 +11,17 @@ from tilednn.torch._operator import Operator
 from tilednn.torch._types import allows_bf16
 
 
+def _is_plainly_channels_first(tensor: Tensor) -> bool:
+    strides = tensor.stride()
+    return strides[-1] == 1 and (strides[1] > 1 or tensor.shape[1] * strides[1] > 1)
+
+
 def _results_are_channels_last(source: Tensor, weight: Tensor, options: tuple[Any, ...]) -> bool:
     """Ask PyTorch, whose answer depends on the backend that it would pick."""
+    if source.dim() != weight.dim():
+        raise ValueError("the source and the weights have different ranks")
+    if _is_plainly_channels_first(source) and _is_plainly_channels_first(weight):
+        return False  # Asking takes as long as a small convolution.
     backend = torch._C._select_conv_backend(source, weight, None, *options)
     if source.dim() == 3:
         # PyTorch makes a 1-D source contiguous, then convolves in 2-D.
@@ -24,26 +33,26 @@ def _results_are_channels_last(source: Tensor, weight: Tensor, options: tuple[An
 
 def _forward(
     direct: bool, source: Tensor, weight: Tensor, bias: Tensor | None, *options: Any
-) -> Tensor | None:
+) -> Tensor | str:
     if not (source.numel() and weight.numel()):
-        return None
+        return "a tensor is empty"
     bf16 = allows_bf16("conv", source, weight, bias)
     channels_last = _results_are_channels_last(source, weight, options)
-    allocate = source.new_empty_strided
-    return _native.convolution(source, weight, bias, options, direct, bf16, channels_last, allocate)
+    return _native.convolution(
+        source, weight, bias, None, options, None, direct, bf16, channels_last, None
+    )
 
 
 def _backward(
     direct: bool, gradient: Tensor, source: Tensor, weight: Tensor, bias_sizes: Any, *rest: Any
-) -> tuple[Tensor | None, ...] | None:
+) -> tuple[Tensor | None, ...] | str:
     if not (source.numel() and weight.numel()):
-        return None
+        return "a tensor is empty"
     bf16 = allows_bf16("conv", source, weight, gradient)
     options, wanted = rest[:-1], rest[-1]
     channels_last = _results_are_channels_last(source, weight, options)
-    allocate = source.new_empty_strided
     return _native.convolution_backward(
-        gradient, source, weight, options, wanted, direct, bf16, channels_last, allocate
+        gradient, source, weight, options, wanted, direct, bf16, channels_last
     )
 
 

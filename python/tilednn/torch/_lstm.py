@@ -38,15 +38,15 @@ def _in_library_shapes(
     ]
 
 
-def _forward(*arguments: Any) -> tuple[Tensor | None, ...] | None:
+def _forward(*arguments: Any) -> tuple[Tensor | None, ...] | str:
     source, weights, biases, states = arguments[0], arguments[1:3], arguments[3:5], arguments[5:7]
     reverse, batch_sizes, mode, hidden_size, _, has_biases = arguments[7:13]
     if batch_sizes or mode != LSTM_MODE or not source.numel():
-        return None
+        return "the sequences are packed or empty, or the cell is not an LSTM"
     relaxed = allows_bf16("rnn", source, *weights, *biases, *states)
     training = torch.is_grad_enabled()
     if (relaxed or (training and source.dtype is torch.bfloat16)) and cpu_has("avx512_bf16"):
-        return None  # There our recurrence multiplies in f32, and PyTorch's is faster.
+        return "PyTorch's recurrence multiplies in bfloat16, and ours in float32"
     shapes = [(*source.shape[:2], hidden_size), *(state.shape for state in states)]
     outputs = [source.new_empty(shape) for shape in shapes]
     bias = biases[0] + biases[1] if has_biases else None

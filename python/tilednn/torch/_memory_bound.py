@@ -40,20 +40,7 @@ def _gelu(source: Tensor, approximate: str = "none") -> Tensor | None:
 def _softmax(source: Tensor, axis: int, half_to_float: bool) -> Tensor | None:
     if half_to_float or not (is_worth_serving(source) and source.is_contiguous()):
         return None
-    result = torch.empty_like(source)
-    _native.softmax(source, range(source.dim())[axis], result)
-    return result
-
-
-def _pooled_size(size: int, taps: int, stride: int, padding: int, dilation: int, ceil: bool) -> int:
-    if min(taps, stride, dilation) < 1 or not 0 <= padding <= taps // 2:
-        raise ValueError("PyTorch allows no such window")
-    room = size + 2 * padding - (taps - 1) * dilation - 1
-    last = (room + (stride - 1 if ceil else 0)) // stride
-    if last < 0:
-        raise ValueError("the window leaves no output")
-    # Rounding up never adds a window that starts in the padding.
-    return last if ceil and last * stride >= size + padding else last + 1
+    return _native.softmax(source, axis, False, None)
 
 
 def _max_pool2d(
@@ -67,19 +54,7 @@ def _max_pool2d(
     # PyTorch's channels-last kernel is already vectorised.
     if source.dim() != 4 or source.stride(1) == 1 or not is_worth_serving(source):
         return None
-    window = [
-        [*pair, *pair] if len(pair) == 1 else pair
-        for pair in (kernel, stride or kernel, padding, dilation)
-    ]
-    batch, channels, *image = source.shape
-    rows, columns = (
-        _pooled_size(*axis, ceil_mode)
-        for axis in zip(image, window[0], window[1], window[2], window[3], strict=True)
-    )
-    maxima = source.new_empty((batch, channels, rows, columns))
-    indices = torch.empty_like(maxima, dtype=torch.int64)
-    _native.max_pool2d(source, window[0], window[1], window[2], window[3], maxima, indices)
-    return maxima, indices
+    return _native.max_pool2d(source, (kernel, stride or None, padding, dilation, ceil_mode))
 
 
 OPERATORS = [

@@ -7,6 +7,7 @@ from torch import Tensor
 
 FLOATS = (torch.float32, torch.bfloat16, torch.float16)
 AMX = {torch.bfloat16: "amx_bf16", torch.float16: "amx_fp16", torch.int8: "amx_int8"}
+AMX_IS_FASTER = "PyTorch multiplies this type with AMX"
 CPU_FEATURES = {name for name, value in torch.cpu.get_capabilities().items() if value is True}
 
 
@@ -33,6 +34,8 @@ def allows_bf16(
     allowed = (
         dtype is torch.float32 and torch._C._get_fp32_precision_getter("mkldnn", family) == "bf16"
     )
-    if dtype not in FLOATS or not multiplies(torch.bfloat16 if allowed else dtype):
-        raise ValueError("PyTorch multiplies this type")
+    if dtype not in FLOATS:
+        raise ValueError(f"the type is {dtype}")
+    if not multiplies(torch.bfloat16 if allowed else dtype):
+        raise ValueError(AMX_IS_FASTER)
     return allowed
