@@ -42,7 +42,9 @@ void require_type(bool holds, const auto&... parts) {
 template <typename Number>
 Number number_from(nb::handle value, const char* name) {
   Number number{};
-  require_type(nb::try_cast(value, number), "`", name, "` must be ",
+  // The cast alone would parse a string, or round a NumPy float.
+  const bool is_suitable = !std::is_integral_v<Number> || PyIndex_Check(value.ptr());
+  require_type(is_suitable && nb::try_cast(value, number), "`", name, "` must be ",
                std::is_integral_v<Number> ? "an integer" : "a number", ", not ", value);
   return number;
 }

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tilednn import _native
+from tilednn import _native, _report
 from tilednn.torch._counters import count_served
 from tilednn.torch._operator import Operator, register
 from tilednn.torch._types import allows_bf16, cpu_has
@@ -55,7 +55,9 @@ def _forward(*arguments: Any) -> tuple[Tensor | None, ...] | str:
     return *outputs, _native.lstm(arrays, reverse, training, allocate)
 
 
-def _backward(*arguments: Any) -> tuple[Tensor | None, ...]:
+def _backward(*arguments: Any) -> tuple[Tensor | None, ...] | str:
+    if arguments[-1].dtype is not torch.float32:  # PyTorch's workspace is made of bytes.
+        return "PyTorch ran the forward pass"
     inputs, weights, biases = (arguments[0], *arguments[5:7]), arguments[1:3], arguments[3:5]
     outputs, given = arguments[7:10], arguments[10:13]
     reverse, has_biases, workspace = arguments[13], arguments[17], arguments[-1]
@@ -73,7 +75,7 @@ def _backward(*arguments: Any) -> tuple[Tensor | None, ...]:
         reverse,
         workspace,
     )
-    count_served(2 * _work(None, arguments))
+    count_served(_backward_work(None, arguments))
     return (
         d_inputs[0],
         *d_weights,
@@ -89,17 +91,21 @@ def _work(result: Any, arguments: tuple[Any, ...]) -> int:
     return work
 
 
+def _backward_work(result: Any, arguments: tuple[Any, ...]) -> int:
+    return 2 * _work(result, arguments)
+
+
 @cache
 def register_backward() -> torch.library.Library:
     """Once and for good: only the side that wrote a workspace can read it, even after `disable`."""
     name = "mkldnn_rnn_layer_backward"
     original = torch.library.get_kernel(f"aten::{name}", "CPU").call_boxed
+    serve, fall_back = _report.watch(name, _backward, original, _backward_work)
 
     def kernel(keys: torch.DispatchKeySet, *arguments: Any) -> Any:
-        if arguments[-1].dtype is not torch.float32:  # PyTorch's workspace is made of bytes.
-            return original(keys, *arguments)
         torch.get_num_threads()  # As in `Operator.kernel`.
-        return _backward(*arguments)
+        result = serve(*arguments)
+        return fall_back(keys, *arguments) if isinstance(result, str) else result
 
     return register({name: kernel})
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from tilednn import _report
 from tilednn.torch._counters import count_declined, count_served
 
 
@@ -27,7 +28,8 @@ class Operator:
 
     def in_front_of(self, original: Callable[..., Any]) -> Callable[..., Any]:
         """Both `original` and the result take the dispatch keys, then the operator's arguments."""
-        serve, multiply_adds = self.serve, self.multiply_adds
+        multiply_adds = self.multiply_adds
+        serve, fall_back = _report.watch(self.name, self.serve, original, multiply_adds)
 
         def kernel(keys: torch.DispatchKeySet, *arguments: Any, **options: Any) -> Any:
             # The tracer would record our allocations and counting, and miss the kernel.
@@ -37,10 +39,10 @@ class Operator:
             torch.get_num_threads()
             try:
                 result = serve(*arguments, **options)
-            except (ValueError, IndexError, RuntimeError):
+            except (ValueError, TypeError, IndexError, RuntimeError):
                 result = None  # If the call is bad, PyTorch says so in its own words.
             if result is None or type(result) is str:
-                result = original(keys, *arguments, **options)
+                result = fall_back(keys, *arguments, **options)
                 count_declined(multiply_adds(result, arguments))
             else:
                 count_served(multiply_adds(result, arguments))
