@@ -40,18 +40,18 @@ def test_training(module, layout):
 
 def test_layer_norm():
     assert_served(lambda: outputs_gradients_and_buffers(nn.LayerNorm(57), IMAGES))
+    assert_served(lambda: F.layer_norm(IMAGES, (57,), IMAGES[0, 0, 0, :1].expand(57)))
 
 
 @pytest.mark.parametrize(
     "call",
     [
         lambda: F.layer_norm(IMAGES, (53, 57)),
-        lambda: F.layer_norm(IMAGES, (57,), IMAGES[0, 0, 0, :1].expand(57)),
         lambda: F.group_norm(IMAGES[:1], 4),
         lambda: F.group_norm(IMAGES.double(), 4),
         lambda: F.batch_norm(IMAGES, WEIGHT, WEIGHT.exp()),
     ],
-    ids=["two axes", "expanded weight", "small", "f64", "running statistics"],
+    ids=["two axes", "small", "f64", "running statistics"],
 )
 def test_the_rest_goes_to_pytorch(call):
     assert_declined(call)
