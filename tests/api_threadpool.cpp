@@ -3,7 +3,7 @@
 #include <thread>
 #include <utility>
 
-#include "api_values.hpp"
+#include "graph_products.hpp"
 
 namespace harness {
 namespace {
@@ -83,6 +83,24 @@ TEST(ThreadPool, RunsAStreamsWorkInOrder) {
   }
   EXPECT_TRUE(values_of(two_products(interop::make_stream(cpu(), nullptr))) == expected);
   EXPECT_EQ(interop::get_threadpool(dnnl::stream(cpu())), nullptr);
+}
+
+TEST(ThreadPool, RunsAPartitionWhoseHandlesAreGone) {
+  for (const Manner manner : kManners) {
+    const CacheCapacity capacity(cpu(), 1);
+    TestPool pool(manner);
+    dnnl::stream stream = interop::make_stream(cpu(), &pool);
+    const Filled x(logical(0, {4, 256}), cpu(), 1), w(logical(1, {256, 256}), cpu(), 1);
+    {
+      const TwoProducts products(cpu(), 256);
+      const graph::tensor between(products.y, cpu());
+      products.compiled.execute(stream, {x.tensor, w.tensor}, {between});
+      products.compiled.execute(stream, {between, w.tensor}, {x.tensor});
+    }
+    stream.wait();
+    EXPECT_EQ(x.value(), 0x1p32F);
+    EXPECT_GT(pool.submissions, 0);
+  }
 }
 
 TEST(ThreadPool, WorkOutlivesItsStream) {

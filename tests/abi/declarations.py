@@ -11,7 +11,7 @@ from toolchain import STOCK, TOOLS, binutil, run
 PROFILING = "#define DNNL_EXPERIMENTAL_PROFILING\n"
 C_HEADERS = PROFILING + "".join(
     f"#include <oneapi/dnnl/{name}.h>\n"
-    for name in ["dnnl", "dnnl_debug", "dnnl_ocl", "dnnl_threadpool", "dnnl_version_hash"]
+    for name in "dnnl dnnl_debug dnnl_graph_ocl dnnl_ocl dnnl_threadpool dnnl_version_hash".split()
 )
 FUNCTIONS = {"FunctionDecl", "CXXMethodDecl", "CXXConstructorDecl"}
 
@@ -65,7 +65,7 @@ def public_members(node, scope):
 
 @cache
 def cpp_declarations(headers):
-    source = PROFILING + "#include <dnnl_ocl.hpp>"
+    source = PROFILING + "#include <oneapi/dnnl/dnnl_graph_ocl.hpp>"
     trees = syntax_trees(headers, source, "c++", "-ast-dump-filter=dnnl")
     spaces = [tree for tree in trees if tree.get("name") == "dnnl"]
     return [member for space in spaces for member in public_members(space, "dnnl")]

@@ -48,6 +48,8 @@ def test_c_api_is_stocks_and_our_extensions(tmp_path):
     assert samples | {"offsetof(dnnl_version_t, hash)"} <= stock.keys()
     assert ours.pop("decltype(dnnl_tilednn_last_error)")
     assert ours.pop("decltype(dnnl_tilednn_primitive_desc_refine)")
+    assert ours.pop("dnnl_tilednn_graph_op_slice")
+    assert ours.pop("dnnl_tilednn_graph_op_broadcast")
     assert differences(stock, ours) == {}
 
 
@@ -91,6 +93,8 @@ def test_cpp_api_has_stocks_enums_and_members(tmp_path):
     )
     assert {"dnnl::memory::format_tag::nhwc", "dnnl::lstm_backward::primitive_desc"} <= stock.keys()
     assert len(cpp_calls(STOCK)) > 1000
+    assert ours.pop("dnnl::graph::op::kind::Slice")
+    assert ours.pop("dnnl::graph::op::kind::Broadcast")
     assert differences(stock, ours) == {}
 
 

@@ -27,6 +27,8 @@ def is_descriptor(scope):
 
 def call_statements():
     for call in cpp_calls(STOCK):
+        if call.scope.startswith("dnnl::graph"):  # Its calls are tested by running them.
+            continue
         samples = ", ".join(f"sample<{name}>({i + 1})" for i, name in enumerate(call.types))
         if call.form == "constructor" and is_descriptor(call.scope) and len(call.types) > 1:
             yield f'trace("{call}", [] {{ show(bool({call.scope}({samples}))); }});'

@@ -26,14 +26,12 @@ def test_exports_are_the_declared_functions():
 
 
 def test_every_function_that_stock_declares_and_exports_is_exported():
-    headers = [
-        path for path in (STOCK.include / "oneapi/dnnl").glob("*.h") if "graph" not in path.name
-    ]
+    headers = (STOCK.include / "oneapi/dnnl").glob("*.h")
     declared = {
         name for path in headers for name in re.findall(r"\b(dnnl_\w+)\(", path.read_text())
     }
-    expected = {name for name in declared & exports(STOCK) if not name.startswith("dnnl_graph_")}
-    assert len(expected) > 150
+    expected = declared & exports(STOCK)
+    assert len(expected) > 200
     assert expected - exports(OURS) == set()
 
 
@@ -60,7 +58,7 @@ def test_cpp_client_compiles_without_warnings(mode):
 
 
 @pytest.mark.parametrize("headers", [STOCK, OURS], ids=lambda side: side.name)
-@pytest.mark.parametrize("source", ["convolution.c", "convolution.cpp", "objects.cpp"])
+@pytest.mark.parametrize("source", ["convolution.c", "convolution.cpp", "objects.cpp", "graph.cpp"])
 def test_program_runs_on_either_library_without_a_rebuild(source, headers, tmp_path):
     program = headers.build(PROGRAMS / source, tmp_path)
     for library in (STOCK, OURS):

@@ -28,6 +28,11 @@ def test_inference(examples):
     assert values == pytest.approx({"corner": 0, "edge": 1 / 6, "inside": 1 / 2}, abs=1e-5)
 
 
+def test_graph(examples):
+    values = dict(map(str.split, output_of(examples / "graph").splitlines()))
+    assert values == {"convolution": "5", "attention": "3"}
+
+
 def test_training(examples):
     first, *_, last = losses(output_of(examples / "training"))
     assert last < first / 10

@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstring>
-#include <dnnl_ocl.hpp>
+#include <oneapi/dnnl/dnnl_graph_ocl.hpp>
 #include <type_traits>
 #include <typeinfo>
 
