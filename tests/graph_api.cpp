@@ -36,6 +36,18 @@ TEST(GraphExecution, TakesTensorsInTheOrderOfCompilation) {
   EXPECT_EQ(run(compiled({unread, a, a, b}), {none, five.tensor, five.tensor, one.tensor}, c), 4);
 }
 
+TEST(GraphExecution, WritesAnOutputAsOftenAsItIsGiven) {
+  const Logical a = logical(0, {6}), b = logical(1, {6}), c = logical(2, {6});
+  const Filled five(a, tested(), 5), one(b, tested(), 1);
+  const Filled first(c, tested(), 0), second(c, tested(), 0);
+  dnnl::stream stream(tested());
+  difference(a, b, c)
+      .compile({a, b}, {c, c}, tested())
+      .execute(stream, {five.tensor, one.tensor}, {first.tensor, second.tensor});
+  stream.wait();
+  EXPECT_EQ(std::pair(first.value(), second.value()), std::pair(4.F, 4.F));
+}
+
 TEST(GraphExecution, InfersAnOutputAndMakesItStrided) {
   const Logical a = logical(0, {2, 1}), b = logical(1, {3}),
                 c(2, Type::f32, Logical::layout_type::any);
@@ -84,7 +96,6 @@ TEST(GraphExecution, RefusesWrongPorts) {
   };
   EXPECT_INVALID("input 1", compile({products.x}, {products.y}));
   EXPECT_INVALID("tensor 3", compile({products.x, products.w}, {products.y, logical(3, {4, 16})}));
-  EXPECT_INVALID("tensor 4", compile({products.x, products.w}, {products.y, products.y}));
   EXPECT_INVALID("tensor 0",
                  compile({{0, Type::f32, Dims{4, 16}, size_t{7}}, products.w}, {products.y}));
   const auto other = tests_gpu() ? dnnl::engine::kind::cpu : dnnl::engine::kind::gpu;
