@@ -95,7 +95,7 @@ class Call:
 def parameter_types(signature):
     types, depth = [""], 0
     for character in signature[signature.index("(") + 1 : signature.rindex(")")]:
-        depth += (character == "<") - (character == ">")
+        depth += (character in "<(") - (character in ">)")
         if character == "," and depth == 0:
             types.append("")
         else:

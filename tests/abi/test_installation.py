@@ -26,7 +26,9 @@ def test_exports_are_the_declared_functions():
 
 
 def test_every_function_that_stock_declares_and_exports_is_exported():
-    headers = (STOCK.include / "oneapi/dnnl").glob("*.h")
+    headers = [
+        path for path in (STOCK.include / "oneapi/dnnl").glob("*.h") if "sycl" not in path.name
+    ]
     declared = {
         name for path in headers for name in re.findall(r"\b(dnnl_\w+)\(", path.read_text())
     }

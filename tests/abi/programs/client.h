@@ -43,7 +43,7 @@ static inline void fill_inputs(void) {
   fill(bias, sizeof bias);
 }
 
-static inline void check_result(void) {
+static inline void check_result_within(float error) {
   for (int at = 0; at < kOutputs * kSide * kSide; ++at) {
     const int o = at / (kSide * kSide), y = at / kSide % kSide, x = at % kSide;
     float sum = bias[o];
@@ -52,6 +52,9 @@ static inline void check_result(void) {
       if (sy >= 0 && sy < kSide && sx >= 0 && sx < kSide)
         sum += src[i][sy][sx] * weights[o][i][ky][kx];
     }
-    CHECK(dst[o][y][x] == (sum > 0 ? sum : 0));
+    const float excess = dst[o][y][x] - (sum > 0 ? sum : 0);
+    CHECK(-error <= excess && excess <= error);
   }
 }
+
+static inline void check_result(void) { check_result_within(0); }

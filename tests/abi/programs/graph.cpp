@@ -55,7 +55,7 @@ int main() {
       compiled.execute(queue, inputs, {tensors.at(id)});
     }
     queue.wait();
-    check_result();
+    check_result_within(0.01F);  // A graph may choose Winograd, which is not exact on integers.
   }
   report();
 }
