@@ -97,6 +97,11 @@ bool Borrowed::borrow_by_exchange() {
     nb::python_error cause;
     nb::raise_from(cause, PyExc_ValueError, "`%s` does not lend its elements", array_.name);
   }
+  // DLPack cannot say that PyTorch has put off negating the elements.
+  static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
+  const nb::object method = nb::getattr(array_.owner.type(), is_neg, nb::none());
+  require(method.is_none() || method(array_.owner).is(Py_False), "`", array_.name,
+          "` is a negated view: call its resolve_neg()");
   adopt(tensor, /*strides_are_in_bytes=*/false);
   return true;
 }

@@ -22,7 +22,7 @@ void define(nb::module_& module, const char* name, Return (*function)(Parameters
 Array copy_for_layer(nb::handle object, std::string_view role) {
   const char* name = role == "weight" ? "weight" : role == "bias" ? "bias" : "scale";
   Array copy = Borrowed(object, name).copy();
-  copy.owner = nb::none();
+  copy.owner = nb::none();  // The layer must not keep the original alive.
   if (role == "weight") copy.packings = std::make_shared<Packings>();
   return copy;
 }

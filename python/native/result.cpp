@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 
 namespace tilednn::python {
 namespace {
@@ -10,7 +11,7 @@ using namespace nb::literals;
 
 // They last as long as the process.
 nb::handle ndarray;
-std::array<nb::handle, dnnl_f64 + 1> numpy_types;
+std::map<dnnl_data_type_t, nb::handle> numpy_types;
 
 // Lends an array that no framework owns through DLPack, and as a buffer.
 nb::object exported(const Array& array) {
@@ -41,7 +42,7 @@ nb::object new_numpy_array(const Array& layout) {
 // Null unless `like` is NumPy's or PyTorch's.
 nb::object new_array(const Array& like, const Array& layout) {
   if (PyObject_TypeCheck(like.owner.ptr(), reinterpret_cast<PyTypeObject*>(ndarray.ptr())))
-    return numpy_types[layout.type] ? new_numpy_array(layout) : nb::object();
+    return numpy_types.contains(layout.type) ? new_numpy_array(layout) : nb::object();
   static PyObject* const method = PyUnicode_InternFromString("new_empty_strided");
   const nb::object allocate = nb::getattr(like.owner, method, nb::none());
   if (allocate.is_none()) return {};

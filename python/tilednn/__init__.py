@@ -42,7 +42,7 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-def __getattr__(name: str) -> object:
+def _load(name: str) -> object:
     """Load the kernels, the OpenMP runtime or PyTorch only when they are first used."""
     if name == "torch":
         return importlib.import_module("tilednn.torch")
@@ -51,3 +51,7 @@ def __getattr__(name: str) -> object:
     home = importlib.import_module("tilednn._layers" if name[0].isupper() else "tilednn._functions")
     globals()[name] = getattr(home, name)
     return globals()[name]
+
+
+if not TYPE_CHECKING:  # A type checker would take it to allow any name.
+    __getattr__ = _load

@@ -58,6 +58,7 @@ class Problem:
         )
 
 
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("transposed", [False, True])
 def test_convolution(seed, transposed):
@@ -311,6 +312,11 @@ def test_no_gradient_is_lost_silently():
     assert tilednn.Linear(weight)(x).tolist() == [[2, 2], [2, 2]]
     with torch.no_grad():
         assert tilednn.matmul(x, weight).tolist() == [[2, 2], [2, 2]]
+
+
+def test_a_lazily_negated_tensor_is_refused():
+    with pytest.raises(ValueError, match="`input` is a negated view"):
+        tilednn.softmax(torch.tensor([1j, 2j]).conj().imag)
 
 
 @pytest.mark.parametrize("tensor", [torch.ones(3, device="meta"), torch.ones(3).to_sparse()])

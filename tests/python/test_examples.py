@@ -46,6 +46,11 @@ def test_gpu_round_trip(examples, tmp_path):
     ]
 
 
+def test_time_arrays():
+    table = output_of(sys.executable, EXAMPLES / "time_arrays.py", "--seconds=0", "--small")
+    assert re.search(r"\| matmul, 4x16x16( \| [\d.,]+){4} \|", table)
+
+
 def test_two_processes_train_to_the_losses_of_stock_pytorch():
     def train(*arguments):
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
