@@ -55,7 +55,7 @@ def _place_of(frame: FrameType) -> str | None:
     module, code = frame.f_globals.get("__name__"), frame.f_code
     if module == "__main__":
         return f"{Path(code.co_filename).name}:{frame.f_lineno}"
-    return f"{module}.{code.co_qualname}"
+    return f"{str(module).partition('.')[0]}: {code.co_qualname}"
 
 
 class _Report:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from tilednn import _native
+from tilednn._kinds import Activation
 from tilednn.torch._operator import Operator
 from tilednn.torch._types import FLOATS
 
@@ -22,7 +23,7 @@ def is_worth_serving(tensor: Tensor, size_factor: int = 1) -> bool:
     )
 
 
-def _activate(name: "_native._Activation", source: Tensor, in_place: bool) -> Tensor | None:
+def _activate(name: Activation, source: Tensor, in_place: bool) -> Tensor | None:
     if not is_worth_serving(source):
         return None
     result = source if in_place else torch.empty_like(source)

@@ -45,7 +45,6 @@ def _normalize(
     """The result, and the means and variances in float32."""
     mean = source.new_empty(statistics_shape, dtype=torch.float32)
     result, variance = torch.empty_like(source), torch.empty_like(mean)
-    weight, bias = (None if tensor is None else tensor.float() for tensor in (weight, bias))
     _native.normalize(over, source, weight, bias, epsilon, result, mean, variance)
     return result, mean, variance
 
@@ -96,11 +95,11 @@ def _batch_norm_backward(
         return None
     if gradient.stride() != source.stride() or gradient.dtype is not source.dtype:
         return None
-    dtype = _parameter_type(source, weight, mean, inverse_deviation)
-    weight, variance = weight.float(), inverse_deviation.float().pow(-2)
+    _parameter_type(source, weight, mean, inverse_deviation)
+    variance = inverse_deviation.float().pow(-2)
     results = torch.empty_like(source), torch.empty_like(weight), torch.empty_like(weight)
-    _native.batch_norm_backward(gradient, source, weight, mean.float(), variance, results)
-    return results[0], results[1].to(dtype), results[2].to(dtype)
+    _native.batch_norm_backward(gradient, source, weight, mean, variance, results)
+    return results
 
 
 def _layer_norm(
