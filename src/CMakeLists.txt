@@ -36,6 +36,10 @@ list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/gpu_kernels.inc)
 set_source_files_properties(gpu/includes.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
+# Graphs are built and compiled once, and only the plans that come of them need to be quick.
+file(GLOB cold_sources CONFIGURE_DEPENDS graph/*.cpp api/graph_*.cpp)
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 # What computes is compiled a second time, with `Real` as double.
 set(f32_sources ${sources})
 file(GLOB_RECURSE f64_sources CONFIGURE_DEPENDS cpu/*.cpp)
