@@ -44,10 +44,10 @@ set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFI
 set(f32_sources ${sources})
 file(GLOB_RECURSE f64_sources CONFIGURE_DEPENDS cpu/*.cpp)
 list(FILTER f64_sources EXCLUDE REGEX
-  "/cpu/((kernels|decode|narrow)/.*|device|isa|pool|sgemm|taps|threads)\\.cpp$")
+  "/cpu/((kernels|attention|decode|narrow)/.*|device|isa|pool|sgemm|taps|threads)\\.cpp$")
 set(f32_kernels ${kernel_sources})
 set(f64_kernels ${kernel_sources})
-list(FILTER f64_kernels EXCLUDE REGEX "/(decode|(narrow|word)_[a-z]+)\\.cpp$")
+list(FILTER f64_kernels EXCLUDE REGEX "/(attention|decode|(narrow|word)_[a-z]+)\\.cpp$")
 set(f32_type float)
 set(f64_type double)
 

@@ -31,7 +31,7 @@ struct ScoreStep {
 
 struct Attention {
   Given query, key, value, diagonal, fill;
-  Desc dst;
+  Desc dst, log_sums;
   float scale = 1;
   unsigned flags = 0;
   std::vector<ScoreStep> steps;
@@ -69,15 +69,16 @@ dnnl::primitive primitive_for(const Attention& a) {
   dnnl_primitive_desc_t made;
   dnnl::error::wrap_c_api(dnnl_tilednn_attention_primitive_desc_create(
                               &made, tested().get(), a.query.desc.get(), a.key.desc.get(),
-                              a.value.desc.get(), a.dst.get(), a.scale, a.flags,
+                              a.value.desc.get(), a.dst.get(), a.log_sums.get(), a.scale, a.flags,
                               a.diagonal.desc.get(), a.fill.desc.get(), attributes.get()),
                           "could not describe attention");
   const dnnl::handle<dnnl_primitive_desc_t> owner(made);
   return {made};
 }
 
+// The destination, and then the log-sums.
 Values run(const Attention& a) {
-  std::list<Tensor> inputs;
+  std::list<Tensor> inputs, log_sums;
   Tensor result(a.dst);
   std::unordered_map<int, dnnl::memory> arguments{{DNNL_ARG_DST, result.memory()}};
   const auto pass = [&](int id, const Given& given) {
@@ -94,9 +95,15 @@ Values run(const Attention& a) {
     pass(DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1, a.steps[i].y);
     pass(DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_2, a.steps[i].z);
   }
+  if (!a.log_sums.is_zero()) arguments[DNNL_ARG_DST_1] = log_sums.emplace_back(a.log_sums).memory();
   execute(primitive_for(a), arguments);
   result.check_surroundings();
-  return result.read();
+  Values values = result.read();
+  for (const Tensor& more : log_sums) {
+    more.check_surroundings();
+    std::ranges::copy(more.read(), std::back_inserter(values));
+  }
+  return values;
 }
 
 Values broadcast(const Given& given, const Dims& to) {
@@ -144,6 +151,11 @@ Values scores_of(const Attention& a) {
   return scores;
 }
 
+bool is_near(double x, double right, double room) {
+  return std::isnan(right) ? std::isnan(x)
+                           : x == right || (std::isfinite(right) && std::abs(x - right) <= room);
+}
+
 testing::AssertionResult is_right(const Attention& a) {
   const Dims dims = a.dst.get_dims();
   const int64_t keys = a.scores().back(), queries = dims.end()[-2], width = dims.back();
@@ -151,7 +163,7 @@ testing::AssertionResult is_right(const Attention& a) {
   const DataType type = a.dst.get_data_type();
   // Weights may be rounded to a narrow type, and the result is.
   const double precision = type == kF64 ? 1e-12 : type == kF32 ? 2e-5 : type == kF16 ? 1e-3 : 8e-3;
-  for (int64_t row = 0; row * width < std::ssize(got); ++row) {
+  for (int64_t row = 0; row * width < product(dims); ++row) {
     const std::span line(scores.data() + row * keys, keys);
     double peak = -kInfinity, total = 0;
     for (const double x : line) peak = std::max(peak, x);
@@ -166,11 +178,17 @@ testing::AssertionResult is_right(const Attention& a) {
         sums[c] += term, sizes[c] += std::abs(term);
       }
     }
-    if (gives_zeros) total = 1;
+    if (gives_zeros) total = 1, peak = 0;
+    if (!a.log_sums.is_zero()) {
+      const double right = peak + std::log(total), x = got[product(dims) + row];
+      // Weights that are to be rounded to bf16 are computed to 13 bits.
+      if (!is_near(x, right, (type == kBf16 ? 0x1p-13 : 2e-5) * (1 + std::abs(right))))
+        return testing::AssertionFailure()
+               << a << ": log-sum " << row << " is " << x << ", not " << right;
+    }
     for (int64_t c = 0; c < width; ++c) {
       const double right = sums[c] / total, x = got[row * width + c];
-      const double room = precision * (sizes[c] / total + 1e-4);
-      if (std::isnan(right) ? std::isnan(x) : x == right || std::abs(x - right) <= room) continue;
+      if (is_near(x, right, precision * (sizes[c] / total + 1e-4))) continue;
       return testing::AssertionFailure()
              << a << ": row " << row << ", column " << c << " is " << x << ", not " << right;
     }
@@ -213,6 +231,9 @@ Attention draw(Random& random, const Sizes& sizes, DataType type) {
   a.key = filled(matrices(of_key, sizes.depth, sizes.keys, random.chance(0.8)), value);
   a.value = filled(matrices(shared, sizes.keys, sizes.width), value);
   a.dst = matrices(broadcast_together(of_query, shared), sizes.queries, sizes.width);
+  Dims column = a.dst.get_dims();
+  column.back() = 1;
+  if (random.chance(0.3)) a.log_sums = random_layout(random, column);
   a.scale = float(random.pick({1., 1., 2., -1.}) / std::sqrt(sizes.depth + 1));
   if (random.chance(0.5)) a.flags |= kInfAsZero;
   return a;
@@ -361,6 +382,7 @@ TEST(Attention, NamesACallersMistake) {
   EXPECT_INVALID("does not broadcast", with([](auto& a) {
                    a.steps.push_back({Algorithm::binary_add, {dense({2, 3, 6})}});
                  }));
+  EXPECT_INVALID("must be 2x3x1", with([](auto& a) { a.log_sums = dense({2, 3}); }));
   right.flags = kCausal;
   EXPECT_INVALID("must be s32", with([](auto& a) { a.diagonal.desc = dense({1}); }));
   EXPECT_INVALID("one element", with([](auto& a) { a.fill.desc = dense({2}); }));

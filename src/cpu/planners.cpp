@@ -3,6 +3,7 @@
 #include "cpu/device.hpp"
 #include "cpu/kernels/map.hpp"
 #include "ops/adapter.hpp"
+#include "ops/attention.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
@@ -82,6 +83,8 @@ std::span<const Planner> planners(const Operation& op) {
 std::unique_ptr<Plan> plan(Operation& op) { return first_plan(planners(op), op); }
 
 std::unique_ptr<Plan> shortcut(const Operation& op) {
+  if constexpr (kRealType == dnnl_f32)
+    if (op.kind == dnnl_tilednn_attention) return plan_attention(op).plan;
   if (op.kind == dnnl_concat) return plan_concat(op).plan;
   if (op.kind == dnnl_shuffle) return plan_shuffle(op).plan;
   return op.kind == dnnl_prelu ? plan_prelu_gradient(op).plan : nullptr;

@@ -9,7 +9,7 @@ namespace {
 
 using ops::Step;
 
-/// Writes the statements of `finish`, and gives the kernel what they use.
+/// Writes the statements of `stepped`, and gives the kernel what they use.
 class Statements {
  public:
   Statements(Kernel& kernel, const Operation& op, const StridesOf& strides_of)
@@ -43,9 +43,12 @@ class Statements {
 
   std::string code() const {
     return includes_ +
-           "INLINE void finish(const Arguments* a, real x, const Index* at) {\n"
+           "INLINE real stepped(const Arguments* a, real x, const Index* at) {\n"
            "  const Index place = offset_of(at, a->dst_strides, PLACE_AXES);\n" +
-           out_.str() + "  store(dst, place, x);\n}\n";
+           out_.str() +
+           "  return x;\n}\n"
+           "INLINE void finish(const Arguments* a, real x, const Index* at) {\n"
+           "  store(dst, offset_of(at, a->dst_strides, PLACE_AXES), stepped(a, x, at));\n}\n";
   }
 
  private:

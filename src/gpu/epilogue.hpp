@@ -13,9 +13,9 @@ using StridesOf = std::function<Strides(const Argument&)>;
 ///
 ///     void finish(const Arguments* a, real x, const Index at[PLACE_AXES]);
 ///
-/// which takes `x` through the steps and stores it at `at`. The axes are the destination's own,
-/// unless `StridesOf` merges, splits or reorders them. Only kernels whose tensors are plain can
-/// leave it out.
+/// which takes `x` through the steps and stores it at `at`; `stepped` returns it instead. The axes
+/// are the destination's own, unless `StridesOf` merges, splits or reorders them. Only kernels
+/// whose tensors are plain can leave it out.
 void add_epilogue(Kernel&, const Operation&, const StridesOf& = {}, ops::StepsDone = {});
 
 }  // namespace tilednn::gpu

@@ -1,6 +1,7 @@
 #include "gpu/planners.hpp"
 
 #include "ops/adapter.hpp"
+#include "ops/attention.hpp"
 #include "ops/quantization.hpp"
 
 namespace tilednn::gpu {
@@ -64,6 +65,10 @@ std::unique_ptr<Plan> Gpu::plan(Operation& op) const {
     if (Planned converted = plan_on_plain_layouts(*this, op); converted.plan)
       return std::move(converted.plan);
   return first_plan(list, op, *this);
+}
+
+std::unique_ptr<Plan> Gpu::shortcut(const Operation& op) const {
+  return op.kind == dnnl_tilednn_attention ? plan_attention(*this, op).plan : nullptr;
 }
 
 }  // namespace tilednn::gpu

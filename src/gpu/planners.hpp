@@ -11,6 +11,7 @@ Planned plan_convolution(const Gpu&, Operation&);
 Planned plan_weights_gradient(const Gpu&, Operation&);
 Planned plan_sparse_matmul(const Gpu&, Operation&);
 Planned plan_rnn(const Gpu&, Operation&);
+Planned plan_attention(const Gpu&, const Operation&);
 
 // Reduce family.
 Planned plan_reduction(const Gpu&, Operation&);

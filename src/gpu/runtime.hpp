@@ -46,6 +46,7 @@ class Gpu final : public Device {
  public:
   explicit Gpu(const Facts& facts) : facts(facts) {}
   std::unique_ptr<Plan> plan(Operation&) const override;
+  std::unique_ptr<Plan> shortcut(const Operation&) const override;
 
   const Facts facts;
 };

@@ -47,6 +47,12 @@ Operation attention(Attended given, Attending how, const Attributes& attributes)
           Sizes{given.query.shape()}, ") times the key (", Sizes{given.key.shape()},
           ") times the value (", Sizes{given.value.shape()}, ") does not give DNNL_ARG_DST (",
           Sizes{given.dst.shape()}, ")");
+  if (given.log_sums && given.log_sums->ndims > 0) {
+    const Layout& sums = add(op, DNNL_ARG_DST_1, *given.log_sums);
+    const Layout column = masked(given.dst, ~(1 << (given.dst.ndims - 1)));
+    require(std::ranges::equal(sums.shape(), column.shape()), "DNNL_ARG_DST_1 is ",
+            Sizes{sums.shape()}, ", and must be ", Sizes{column.shape()});
+  }
   for (Argument& argument : op.arguments)
     if (argument.layout.is_any()) argument.layout = argument.layout.row_major();
   add_scalar(op, DNNL_ARG_SHIFT, given.diagonal);
@@ -71,15 +77,6 @@ Layout scores_of(const Operation& op) {
   Dims dims = dst.dims;
   dims[dst.ndims - 1] = op.layout(DNNL_ARG_SRC_1).dims[dst.ndims - 1];
   return Layout::strided(std::span(dims).first(dst.ndims), needs_doubles(op) ? dnnl_f64 : dnnl_f32);
-}
-
-Operation scoring(const Operation& op) {
-  constexpr int kUnread = DNNL_ARG_SRC_3;
-  Operation product = op;
-  product.kind = dnnl_matmul;
-  product.layout(DNNL_ARG_DST) = scores_of(op);
-  if (op.has(DNNL_ARG_BIAS)) product.arguments[op.slot(DNNL_ARG_BIAS)].id = kUnread;
-  return product;
 }
 
 }  // namespace tilednn::ops

@@ -16,6 +16,8 @@ struct Attended {
   // Of one element each, and left out as `Layout{}`. Only causal attention has them.
   const Layout& diagonal;  ///< DNNL_ARG_SHIFT, s32; 0 if left out
   const Layout& fill;      ///< DNNL_ARG_BIAS; minus infinity if left out
+  /// DNNL_ARG_DST_1, queries x 1: the logarithm of each sum of exponentials. It may be left out.
+  const Layout* log_sums = nullptr;
 };
 
 /// A softmax algorithm that only the graph API asks for: a row of minus infinities gives zeros.
@@ -33,8 +35,5 @@ Operation attention(Attended, Attending, const Attributes&);
 
 /// The scores, as if they were stored: row-major, in the type that they are computed in.
 Layout scores_of(const Operation& attention);
-/// An operation with the same slots, whose destination is the scores and whose steps are the
-/// post-ops alone. It is for a device's epilogue.
-Operation scoring(const Operation& attention);
 
 }  // namespace tilednn::ops

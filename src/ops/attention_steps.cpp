@@ -80,6 +80,29 @@ std::vector<Program::Operand> add_causal_rows(Program& program, const Operation&
           {DNNL_ARG_BIAS, add_scalar(program, op, DNNL_ARG_BIAS, -INFINITY)}};
 }
 
+View add_maxima(Program& program, const View& rows) {
+  const View maxima =
+      program.temporary(part(rows.layout, rows.layout.ndims - 1, {0, 1}).row_major());
+  program.add({.kind = dnnl_reduction, .algorithm = dnnl_reduction_max}, {{DNNL_ARG_SRC, rows}},
+              {{DNNL_ARG_DST, maxima}});
+  return maxima;
+}
+
+/// A row's largest weight is 1 over its sum of exp(score - peak), or 0 if its weights are zeros.
+void add_log_sums(Program& program, const View& peaks, const View& weights, const View& to) {
+  const View largest = add_maxima(program, weights);
+  Operation log{dnnl_eltwise, dnnl_forward_inference, dnnl_eltwise_log};
+  log.attributes.post_ops = {{dnnl_eltwise, dnnl_eltwise_linear, -1},
+                             {dnnl_binary, dnnl_binary_add},
+                             {dnnl_binary, dnnl_binary_select}};
+  program.add(log,
+              {{DNNL_ARG_SRC, largest},
+               {post_op_id(1, DNNL_ARG_SRC_1), peaks},
+               {post_op_id(2, DNNL_ARG_SRC_1), largest},
+               {post_op_id(2, DNNL_ARG_SRC_2), largest}},
+              {{DNNL_ARG_DST, to}});
+}
+
 /// For an operation on plain tensors, which has the causal rows if it needs them.
 std::unique_ptr<Plan> plan_round(const Device& device, const Operation& op, const Layout& all) {
   auto program = std::make_unique<Program>(device);
@@ -118,12 +141,14 @@ std::unique_ptr<Plan> plan_round(const Device& device, const Operation& op, cons
                   {DNNL_ARG_SRC_2, is_seen}},
                  {{DNNL_ARG_DST, scores}});
   }
+  const View peaks = op.has(DNNL_ARG_DST_1) ? add_maxima(*program, scores) : View{};
   const bool gives_zeros = op.flags & dnnl_tilednn_attention_inf_as_zero;
   program->add({.kind = dnnl_softmax,
                 .propagation = dnnl_forward_inference,
                 .algorithm = gives_zeros ? kSoftmaxInfAsZero : dnnl_softmax_accurate,
                 .axis = row + 1},
                {{DNNL_ARG_SRC, scores}}, {{DNNL_ARG_DST, scores}});
+  if (op.has(DNNL_ARG_DST_1)) add_log_sums(*program, peaks, scores, View::of(op, DNNL_ARG_DST_1));
   program->add({dnnl_matmul},
                {{DNNL_ARG_SRC, scores}, {DNNL_ARG_WEIGHTS, View::of(op, DNNL_ARG_SRC_2)}},
                {{DNNL_ARG_DST, View::of(op, DNNL_ARG_DST)}});
@@ -134,8 +159,6 @@ std::unique_ptr<Plan> plan_round(const Device& device, const Operation& op, cons
 
 void rewrite_attention(Program& program, const Device& device, const Operation& op) {
   const Layout scores = scores_of(op);
-  const View dst = View::of(op, DNNL_ARG_DST);
-  if (scores.elements() == 0) return program.add_zeros(dst);
 
   // Rounds cut tensors anywhere, which blocks and half bytes do not allow.
   std::vector<Program::Operand> rows;
@@ -164,7 +187,7 @@ void rewrite_attention(Program& program, const Device& device, const Operation& 
       const bool moves = id != DNNL_ARG_SRC_1 && id != DNNL_ARG_SRC_2 && layout.dims[row] > 1;
       views.push_back(moves ? view.as(part(layout, row, first)) : view);
       bytes.push_back(moves ? first.size() * layout.strides[row] * (bits_of(layout.type) / 8) : 0);
-      round.arguments.push_back({id, id == DNNL_ARG_DST, views.back().layout});
+      round.arguments.push_back({id, false, views.back().layout});
     }
     program.add(repeated(plan_round(device, round, scores), count, bytes), views);
   };
@@ -172,8 +195,9 @@ void rewrite_attention(Program& program, const Device& device, const Operation& 
       even_piece(queries, std::max(kLeastQueries, kRoundScores / (scores.elements() / queries)));
   add_rounds({0, each}, queries / each);
   if (const Dim rest = queries % each) add_rounds({queries - rest, queries}, 1);
-  if (const View& result = rows[dst.slot].view; result.slot != dst.slot)
-    program.add_reorder(result, dst);
+  for (const auto& [id, view] : rows)
+    if ((id == DNNL_ARG_DST || id == DNNL_ARG_DST_1) && view.slot != op.slot(id))
+      program.add_reorder(view, View::of(op, id));
 }
 
 }  // namespace tilednn::ops

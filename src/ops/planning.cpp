@@ -67,9 +67,10 @@ void require_supported(const Operation& op) {
 
 bool has_runtime_values(const Argument& argument) { return argument.layout.has_runtime_values(); }
 
-/// Whether all that is written is gradients or statistics that sum over nothing.
+/// Whether all that is written is gradients, statistics or attention that sum over nothing.
 bool sums_nothing(const Operation& op) {
   if (op.kind == dnnl_rnn) return false;
+  if (op.kind == dnnl_tilednn_attention) return scores_of(op).elements() == 0;
   if (op.has(DNNL_ARG_DIFF_DST)) return op.layout(DNNL_ARG_DIFF_DST).elements() == 0;
   return op.has(DNNL_ARG_VARIANCE) && op.layout(DNNL_ARG_SRC).elements() == 0;
 }

@@ -8,6 +8,7 @@ namespace tilednn::ops {
 void rewrite_concat(Program&, const Operation&);
 void rewrite_sum(Program&, const Operation&);
 void rewrite_shuffle(Program&, const Operation&);
+/// For attention that has scores.
 void rewrite_attention(Program&, const Device&, const Operation&);
 void rewrite_prelu(Program&, const Operation&);
 /// Whether this is the one PReLU that is a device's: backward, on plain layouts, with shared

@@ -23,7 +23,8 @@ DNNL_API dnnl_status_t dnnl_tilednn_primitive_desc_refine(dnnl_primitive_desc_t*
 #define dnnl_tilednn_attention ((dnnl_primitive_kind_t)0x7000)
 enum {
   dnnl_tilednn_attention_causal = 1,
-  dnnl_tilednn_attention_inf_as_zero = 2,  // a query whose scores are all -inf gives zeros, not NaN
+  // A query whose scores are all minus infinity gives zeros, in `log_sums` too, and not NaN.
+  dnnl_tilednn_attention_inf_as_zero = 2,
 };
 
 // dst = softmax(scores) x value, where scores = post_ops(scale * query x key). Post-ops work on the
@@ -34,6 +35,7 @@ enum {
 //     key       DNNL_ARG_SRC_1  depth x keys
 //     value     DNNL_ARG_SRC_2  keys x width
 //     dst       DNNL_ARG_DST    queries x width
+//     log_sums  DNNL_ARG_DST_1  queries x 1: log(sum of exp(scores)), for a gradient; may be null
 //     diagonal  DNNL_ARG_SHIFT  one s32; 0 if null
 //     fill      DNNL_ARG_BIAS   one number; minus infinity if null
 //
@@ -42,7 +44,8 @@ enum {
 DNNL_API dnnl_status_t dnnl_tilednn_attention_primitive_desc_create(
     dnnl_primitive_desc_t* pd, dnnl_engine_t engine, const_dnnl_memory_desc_t query,
     const_dnnl_memory_desc_t key, const_dnnl_memory_desc_t value, const_dnnl_memory_desc_t dst,
-    float scale, unsigned flags, const_dnnl_memory_desc_t diagonal, const_dnnl_memory_desc_t fill,
+    const_dnnl_memory_desc_t log_sums, float scale, unsigned flags,
+    const_dnnl_memory_desc_t diagonal, const_dnnl_memory_desc_t fill,
     const_dnnl_primitive_attr_t attr);
 
 #ifdef __cplusplus

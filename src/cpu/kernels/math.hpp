@@ -78,7 +78,9 @@ class PowerOfTwo {
     return x * hn::BitCast(d, half) * hn::BitCast(d, rest);
   }
 
-  /// Only for the exponents of normal numbers.
+  /// Only for the exponents of normal numbers, here and below.
+  HWY_INLINE Vector times_normal(Vector x) const { return kScales ? times(x) : x * value(); }
+
   HWY_INLINE Vector value() const {
     const auto biased = bits(shifted_) - hn::Set(bit_patterns, kExponentBias);
     return hn::BitCast(d, hn::ShiftLeft<kMantissaBits>(biased));

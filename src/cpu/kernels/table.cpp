@@ -6,6 +6,7 @@
 
 namespace tilednn::cpu::TILEDNN_ISA {
 
+extern const AttentionKernels attention_kernels;
 extern const MapKernels map_kernels;
 extern const CellKernels cell_kernels;
 extern const ReduceKernels reduce_kernels;
@@ -37,6 +38,7 @@ extern const Kernels table{kSet.first,
                            winograd_kernels,
                            kRealType == dnnl_f32 ? &word_kernels : nullptr,
                            kRealType == dnnl_f32 ? find_decode_kernels : nullptr,
-                           kRealType == dnnl_f32 ? &narrow_kernels : nullptr};
+                           kRealType == dnnl_f32 ? &narrow_kernels : nullptr,
+                           kRealType == dnnl_f32 ? &attention_kernels : nullptr};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

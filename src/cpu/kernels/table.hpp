@@ -20,6 +20,7 @@ bool may_use(dnnl_cpu_isa_t);
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
+struct AttentionKernels;
 struct NarrowKernels;
 struct WordKernels;
 
@@ -35,9 +36,10 @@ struct Kernels {
   const TileKernels& tile;
   const WindowKernels& window;
   const WinogradKernels& winograd;
-  const WordKernels* words;     ///< null unless `Real` is float
-  FindDecodeKernels decode;     ///< likewise
-  const NarrowKernels* narrow;  ///< likewise
+  const WordKernels* words;           ///< null unless `Real` is float
+  FindDecodeKernels decode;           ///< likewise
+  const NarrowKernels* narrow;        ///< likewise
+  const AttentionKernels* attention;  ///< likewise
 };
 
 /// The best table that this CPU and the user's limit allow. The first call fixes it.

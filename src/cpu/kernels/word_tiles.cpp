@@ -35,6 +35,15 @@ struct OnWords {
       FOR_EACH_SUM sums[r][v] = hn::Zero(d);
     }
     multiply(sums);
+    if constexpr (std::is_same_v<Sum, Real>) {
+      if (!tile.ending && cols == kVectors * kLanes) {
+        Real* c[kRows];
+        TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) c[r] = tile.c + tile.c_rows[row + r];
+        if (tile.finish.beta != 0) FOR_EACH_SUM sums[r][v] += hn::LoadU(d, c[r] + v * kLanes);
+        FOR_EACH_SUM hn::StoreU(sums[r][v], d, c[r] + v * kLanes);
+        return;
+      }
+    }
     HWY_ALIGN Real block[kRows * kVectors * kLanes];
     FOR_EACH_SUM hn::Store(sums[r][v], d, block + (r * kVectors + v) * kLanes);
     finish(tile, block, row, 0, kRows, cols);
