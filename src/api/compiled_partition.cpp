@@ -33,7 +33,7 @@ CompiledPartition::CompiledPartition(const graph::Partition& partition, Descript
       id_(partition.id),
       input_count_(inputs.size()),
       output_count_(outputs.size()) {
-  require(partition.is_supported, graph::label_of(partition.ops[0]), " is not supported");
+  require(partition.is_supported, graph::label_of(partition.ops[0]).c_str(), " is not supported");
   require(partition.engine_kind == engine.kind, "the partition is for a ",
           name_of(partition.engine_kind), " engine, and this is a ", name_of(engine.kind));
   std::unordered_set<size_t> awaited;
@@ -88,9 +88,8 @@ void CompiledPartition::check(const dnnl_graph_tensor* tensor, const Port& port)
   const auto demand = [&](bool condition, auto... complaint) {
     if (condition) [[likely]]
       return;
-    fail(dnnl_invalid_arguments,
-         port.id == kScratchpadId ? "the scratchpad" : "tensor " + std::to_string(port.id),
-         complaint...);
+    if (port.id == kScratchpadId) fail(dnnl_invalid_arguments, "the scratchpad", complaint...);
+    fail(dnnl_invalid_arguments, "tensor ", port.id, complaint...);
   };
   demand(tensor, " is null");
   if (port.reach == 0) return;

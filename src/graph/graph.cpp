@@ -50,10 +50,12 @@ void Graph::set_arithmetic(Arithmetic arithmetic) {
 }
 
 void Graph::add(const Op& op) {
-  if (is_finalized_) fail(dnnl_invalid_graph, label_of(op), " is added to a finalized graph");
+  if (is_finalized_)
+    fail(dnnl_invalid_graph, label_of(op).c_str(), " is added to a finalized graph");
   if (const auto known = index_of_id_.find(op.id); known != index_of_id_.end()) {
     if (is_same(op, ops_[known->second])) return;
-    fail(dnnl_invalid_graph, label_of(op), " has the id of ", label_of(ops_[known->second]));
+    fail(dnnl_invalid_graph, label_of(op).c_str(), " has the id of ",
+         label_of(ops_[known->second]).c_str());
   }
   check(op);
   ops_.push_back(op);
@@ -78,7 +80,8 @@ void Graph::find_writers() {
     const auto [found, is_new] = first_mentions.emplace(mention.tensor->id, mention);
     const Mention& first = found->second;
     if (!is_new && (mention.writes || !is_equal(*first.tensor, *mention.tensor)))
-      fail(dnnl_invalid_graph, label_of(ops_[first.op]), " and ", label_of(ops_[mention.op]),
+      fail(dnnl_invalid_graph, label_of(ops_[first.op]).c_str(), " and ",
+           label_of(ops_[mention.op]).c_str(),
            mention.writes ? " both write" : " differ in the type, sizes, layout or property of",
            " tensor ", mention.tensor->id);
     return first.writes ? first.op : kNobody;
@@ -99,7 +102,8 @@ void Graph::sort() {
   const auto visit = [&](Index op) {
     if (op == kNobody || states[op] == kPlaced) return;
     if (states[op] == kOnPath)
-      fail(dnnl_invalid_graph, "there is a cycle: ", label_of(ops_[op]), " needs its own result");
+      fail(dnnl_invalid_graph, "there is a cycle: ", label_of(ops_[op]).c_str(),
+           " needs its own result");
     states[op] = kOnPath;
     path.emplace_back(op, 0);
   };

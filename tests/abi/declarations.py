@@ -11,7 +11,14 @@ from toolchain import STOCK, TOOLS, binutil, run
 PROFILING = "#define DNNL_EXPERIMENTAL_PROFILING\n"
 C_HEADERS = PROFILING + "".join(
     f"#include <oneapi/dnnl/{name}.h>\n"
-    for name in "dnnl dnnl_debug dnnl_graph_ocl dnnl_ocl dnnl_threadpool dnnl_version_hash".split()
+    for name in [
+        "dnnl",
+        "dnnl_debug",
+        "dnnl_graph_ocl",
+        "dnnl_ocl",
+        "dnnl_threadpool",
+        "dnnl_version_hash",
+    ]
 )
 FUNCTIONS = {"FunctionDecl", "CXXMethodDecl", "CXXConstructorDecl"}
 
