@@ -4,6 +4,7 @@ project(tileDNN VERSION 0.1.0 LANGUAGES CXX)
 option(TILEDNN_TESTS "Build the tests" OFF)
 option(TILEDNN_PYTHON "Build the Python package" OFF)
 option(TILEDNN_NATIVE_ONLY "Build kernels for this machine's instruction set alone" OFF)
+option(TILEDNN_SYMBOLS "Keep local symbols in a release build, for profilers" ${TILEDNN_NATIVE_ONLY})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

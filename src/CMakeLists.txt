@@ -93,7 +93,8 @@ add_library(DNNL::dnnl ALIAS dnnl)
 set_target_properties(dnnl PROPERTIES VERSION 3.13 SOVERSION 3 LINKER_LANGUAGE CXX
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_options(dnnl PRIVATE
-  LINKER:-Bsymbolic LINKER:-z,nodelete
+  LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--gc-sections
+  $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${TILEDNN_SYMBOLS}>>>:LINKER:--strip-all>
   LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 add_library(tilednn_static STATIC EXCLUDE_FROM_ALL ${objects})

@@ -13,7 +13,7 @@ using Planner = PlannerOf<>;
 constexpr Planner kConverted{"converted",
                              [](Operation& op) { return plan_on_plain_layouts(device(), op); }};
 constexpr Planner kNarrowGroups{"window", plan_narrow_groups};
-constexpr Planner kWords{"words", plan_words};
+constexpr Planner kWords{"words", FOR_FLOATS(plan_words)};
 constexpr Planner kTiled{"tile", plan_tiled_convolution};
 
 constexpr Planner kConvolution[]{

@@ -20,7 +20,8 @@ HWY_INLINE Vector load_where(Mask mask, const Real* from, Real otherwise) {
 #endif
 }
 #else
-HWY_NOINLINE inline Vector load_each(Mask mask, const Real* from, Real otherwise) {
+/// Being static, it is known to leave most registers alone.
+[[maybe_unused]] HWY_NOINLINE static Vector load_each(Mask mask, const Real* from, Real otherwise) {
   return hn::MaskedGatherIndexOr(hn::Set(d, otherwise), mask, d, from, hn::Iota(di, 0));
 }
 

@@ -23,9 +23,9 @@ template <Reduction kReduction, Fetch kFetch, bool kWhole, int kWidth = 1>
 struct Tile : Spot {
   static constexpr int kVectors = kWidth, kOutputs = kTileVectors / kVectors;
   static constexpr int kMaxTaps =
-      !kHasLargeTiles || kReduction == Reduction::kLocatedMaximum || kVectors > 1 ? 3
-      : kFetch == Fetch::kPaired                                                  ? 4
-                                                                                  : 7;
+      !kHasLongSegments<kWhole> || kReduction == Reduction::kLocatedMaximum || kVectors > 1 ? 3
+      : kFetch == Fetch::kPaired                                                            ? 4
+                                                                                            : 7;
   using Read = Reader<kFetch, kWhole>;
   using Values = Vector[kOutputs][kVectors];
 
@@ -213,7 +213,11 @@ struct Tile : Spot {
 
 template <Reduction kReduction, Fetch kFetch>
 constexpr SweepKernels shapes() {
-  SweepKernels kernels{kSweepKernel<Tile<kReduction, kFetch, false>>};
+  SweepKernels kernels{};
+  // Few poolings could use it, and a paired fetch serves them too.
+  if constexpr (kFetch != Fetch::kPermuted || kReduction == Reduction::kWeightedSum ||
+                kHasLongSegments<false>)
+    kernels.partial = kSweepKernel<Tile<kReduction, kFetch, false>>;
   if constexpr (kFetch == Fetch::kInOrder ||
                 (kFetch == Fetch::kPermuted && kReduction == Reduction::kWeightedSum)) {
     kernels.whole = kSweepKernel<Tile<kReduction, kFetch, true>>;

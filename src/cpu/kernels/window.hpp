@@ -126,7 +126,7 @@ struct SweepKernel {
 };
 
 struct SweepKernels {
-  SweepKernel partial;
+  SweepKernel partial;  ///< may be missing for `kPermuted`
   /// These may be missing. Their vectors must be full and on the line, and their weights are not
   /// broadcast. A wide tile takes several vectors that are consecutive in source and output.
   SweepKernel whole, wide;

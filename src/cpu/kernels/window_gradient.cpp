@@ -22,7 +22,7 @@ HWY_INLINE void add_totals(const Sweep& sweep, Dim first, int lanes, const Vecto
 template <Fetch kFetch, bool kWhole>
 struct GradientTile : Spot {
   static constexpr int kVectors = 1, kOutputs = kRegisters / 2;
-  static constexpr int kMaxTaps = !kHasLargeTiles ? 3 : kFetch == Fetch::kPaired ? 4 : 7;
+  static constexpr int kMaxTaps = !kHasLongSegments<kWhole> ? 3 : kFetch == Fetch::kPaired ? 4 : 7;
 
   HWY_INLINE void run() const {
     Vector gradients[kOutputs];

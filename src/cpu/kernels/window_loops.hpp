@@ -17,6 +17,9 @@ namespace tilednn::cpu::TILEDNN_ISA {
 
 /// Doubles do without the largest tiles, which would take a tenth of the library.
 constexpr bool kHasLargeTiles = sizeof(Real) == sizeof(float);
+/// So do SSE2's partial vectors, which wait for their loads whatever the tile.
+template <bool kWhole>
+constexpr bool kHasLongSegments = kHasLargeTiles && (kWhole || HWY_TARGET != HWY_SSE2);
 
 /// Zeroes an array of vectors, which `= {}` does not do on NEON.
 HWY_INLINE void clear(Vector& vector) { vector = hn::Zero(d); }

@@ -186,7 +186,7 @@ std::optional<Arrangement> arrange(const Problem& problem) {
     if (lanes != Lanes::kChannels && !has_lines_in_rows(problem, lanes)) continue;
     for (const Fetch fetch : {Fetch::kInOrder, Fetch::kPermuted, Fetch::kPaired}) {
       Arrangement plan{.lanes = lanes, .fetch = fetch};
-      if (!fill_vector(problem, plan)) continue;
+      if (!kernels_for(problem, fetch).partial.run || !fill_vector(problem, plan)) continue;
       plan.in_strips = lanes == Lanes::kChannels && problem.src.channel == 1;
       plan.writes_directly = can_write_directly(problem, lanes);
       for (const int slide : {kWidth, kHeight}) {
