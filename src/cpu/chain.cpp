@@ -18,8 +18,13 @@ Chain::Chain(const Operation& op, ops::StepsDone done) : kernels_(kernels().map)
   // A plain copy moves bits, which keeps s32 exact.
   const bool copies =
       op.kind == dnnl_reorder && empty() && source_.converter == destination_.converter;
-  if (copies && bits_of(op.arguments[source_.slot].layout.type) == 8 * sizeof(Real))
+  const int copied_bytes = copies ? bits_of(op.arguments[source_.slot].layout.type) / 8 : 0;
+  if (copied_bytes == sizeof(Real)) {
     source_.converter = destination_.converter = nullptr;
+  } else {
+    copied_bytes_ = copied_bytes;
+  }
+  if (kernels_.takes_bf16 && !empty()) bf16_ = kernels_.converter(dnnl_bf16);
 }
 
 Chain::Tensor Chain::find(const Operation& op, Slot slot) const {

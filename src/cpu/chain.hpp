@@ -31,7 +31,8 @@ bool as_clamp(const auto& function, Real& low, Real& high) {
 
 /// Each step is one pass over a piece that stays in L1; the first reads the values, and the last
 /// writes the destination.
-/// Tensors of other types than `Real` are converted a piece at a time.
+/// Tensors of other types than `Real` are converted a piece at a time, unless the passes take
+/// them where they lie.
 class Chain {
  public:
   explicit Chain(const Operation&, ops::StepsDone = {});
@@ -83,11 +84,18 @@ class Chain {
   class Pieces;
 
   Tensor find(const Operation&, Slot) const;
+  /// Whether a pass can take this block of a tensor as the bf16 that it is.
+  bool passes_as_bf16(const Tensor&, const Place*, Dim cols) const;
+  /// A lone step whose blocks can all be used where they lie needs no buffer, and so no pieces.
+  /// The pass has its `x`. Returns whether it could.
+  bool run_in_place(const Buffers&, const Place*, Pass&, Dim rows, Dim cols, Traffic) const;
   void add(const Operation&, const ops::Step&);
   void add_eltwise(const ops::Step&);
   void add_dropout(const Operation&);
 
   const MapKernels& kernels_;
+  const Converter* bf16_ = nullptr;  ///< if passes take that type
+  int copied_bytes_ = 0;             ///< of an element, if the chain only copies narrow ones
   std::vector<Step> steps_;
   Tensor source_, destination_;
   Dropout dropout_{};

@@ -1,5 +1,6 @@
 // How a block passes through a chain's steps.
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "cpu/chain.hpp"
@@ -23,12 +24,20 @@ void locate(Grid<T>& grid, T* buffer, const Place& place, Dim row = 0, Dim col =
   grid.col_stride = place.col_stride;
 }
 
+template <class T>
+void locate_bf16(Grid<T>& grid, void* buffer, const Place& place) {
+  locate(grid, reinterpret_cast<T*>(static_cast<uint16_t*>(buffer) + place.offset),
+         {0, place.row_stride, 1});
+}
+
 void forget(Grid<const Real>& unused) { locate<const Real>(unused, nullptr, {}); }
 
 bool is_readable(const Grid<const Real>& y) { return y.col_stride == 0 || y.col_stride == 1; }
 
 /// Rows this short would leave much of their last vector empty.
 constexpr Dim kShortRow = 64;
+
+bool wastes_lanes(Dim cols) { return cols < kShortRow && cols % (2 * kSquare) != 0; }
 
 /// Runs a pass on dense rows that share one `y`, joining `kSquare` rows at a time into whole
 /// vectors.
@@ -63,6 +72,11 @@ Real scalar(const Buffers& buffers, Slot slot) {
 
 }  // namespace
 
+inline bool Chain::passes_as_bf16(const Tensor& tensor, const Place* places, Dim cols) const {
+  return bf16_ && tensor.converter == bf16_ && places[tensor.slot].col_stride == 1 &&
+         !wastes_lanes(cols);
+}
+
 inline void Chain::Step::launch(const Buffers& buffers, Pass& pass, Dim rows, Dim cols,
                                 Traffic traffic, Real x_weight) const {
   const bool is_dense = pass.x.row_stride == cols && pass.out.row_stride == cols &&
@@ -73,13 +87,14 @@ inline void Chain::Step::launch(const Buffers& buffers, Pass& pass, Dim rows, Di
   pass.parameters = &parameters;
   pass.x_scale = scalar(buffers, x_scale) * x_weight;
   pass.y_scale = scalar(buffers, y_scale) * y_weight;
+  if (pass.bf16) traffic = {};
   pass.streams = traffic.streams && cols >= kShortRow &&
                  reinterpret_cast<uintptr_t>(pass.out.data) % kAlignment == 0 &&
                  (rows == 1 || pass.out.row_stride % kSquare == 0);
   pass.ahead.first.data = nullptr;
   if (traffic.prefetches) look_ahead(pass);
   const bool joins = is_dense && !pass.z.data && pass.y.row_stride == 0 && rows >= 4 * kSquare &&
-                     cols < kShortRow && cols % (2 * kSquare) != 0;
+                     wastes_lanes(cols);
   joins ? launch_joined(kernel, pass) : kernel(pass);
 }
 
@@ -95,8 +110,9 @@ class Chain::Pieces {
 
   /// The values are either given, or those of a source that has to be converted.
   void run(const Grid<const Real>* values, Dim rows, Dim cols) {
-    Dim height = rows, width = cols;
+    Dim height = rows_ = rows, width = cols_ = cols;
     if (rows * cols > kPiece) {
+      if (chain_.empty() && converts_in_one_pass(values)) return;
       // Long rows stream best, but a transpose needs whole squares.
       const bool strided = values ? values->col_stride > 1 : strides(chain_.source_);
       const Dim least_rows = strided || transposes() ? std::min(rows, kSquare) : 1;
@@ -122,21 +138,22 @@ class Chain::Pieces {
 
   void finish(const Grid<const Real>* values) {
     const Tensor& written = chain_.destination_;
-    const bool stores_directly =
-        !chain_.empty() && !written.converter && places_[written.slot].col_stride == 1;
+    const bool stores_directly = written.converter
+                                     ? chain_.passes_as_bf16(written, places_, cols_)
+                                     : !chain_.empty() && places_[written.slot].col_stride == 1;
     if (chain_.empty() && converts_in_one_pass(values)) return;
     Pass pass;
     if (values) {
       locate(pass.x, values->data, {0, values->row_stride, values->col_stride}, row_, col_);
       if (values->col_stride != 1 || chain_.empty()) gather(pass.x, results_);
-    } else {
+    } else if (!find_bf16(pass, Pass::kX, pass.x, chain_.source_)) {
       read(pass.x, chain_.source_, results_);
     }
     hold(pass.out, results_);
     for (const Step& step : chain_.steps_) {
       const bool stores = stores_directly && &step == &chain_.steps_.back();
-      if (stores) find(pass.out, written.slot);
-      read(pass.y, step.y, y_);
+      if (stores && !find_bf16(pass, Pass::kOut, pass.out, written)) find(pass.out, written.slot);
+      if (!find_bf16(pass, Pass::kY, pass.y, step.y)) read_broadcast(pass.y, step.y);
       if (!is_readable(pass.y)) gather(pass.y, y_);
       read(pass.z, step.z, z_);
       if (step.z && pass.z.col_stride != 1) gather(pass.z, z_);
@@ -146,6 +163,7 @@ class Chain::Pieces {
       traffic.prefetches = false;  // Measured to slow a pass over a piece.
       step.launch(buffers_, pass, rows_, cols_, traffic, x_weight);
       hold(pass.x, results_);
+      pass.bf16 = 0;
     }
     if (stores_directly) return;
     if (written.converter) return write(results_, written.slot, *written.converter);
@@ -209,6 +227,26 @@ class Chain::Pieces {
     locate(grid, buffers_.at<T>(slot), places_[slot], row_, col_);
   }
 
+  /// The same, if the pass can take the tensor as bf16; `which` is the grid's bit.
+  template <class T>
+  bool find_bf16(Pass& pass, unsigned which, Grid<T>& grid, const Tensor& tensor) const {
+    if (!chain_.passes_as_bf16(tensor, places_, cols_)) return false;
+    locate_bf16(grid, buffers_.arguments[tensor.slot], piece_of(tensor.slot));
+    pass.bf16 |= which;
+    return true;
+  }
+
+  /// Reads a `y`, converting only once what its rows or columns repeat.
+  void read_broadcast(Grid<const Real>& grid, const Tensor& tensor) {
+    if (!tensor.converter) return read(grid, tensor, y_);
+    const auto [offset, row_stride, col_stride] = piece_of(tensor.slot);
+    const Dim cols = col_stride ? cols_ : 1;
+    tensor.converter->load(buffers_.arguments[tensor.slot],
+                           {offset, row_stride, col_stride ? col_stride : 1}, y_,
+                           row_stride ? rows_ : 1, cols);
+    locate<const Real>(grid, y_, {0, row_stride ? cols : 0, col_stride != 0});
+  }
+
   /// Points at this piece of a tensor, or at its conversion in `buffer`.
   void read(Grid<const Real>& grid, const Tensor& tensor, Real* buffer) const {
     if (!tensor) return forget(grid);
@@ -242,35 +280,69 @@ class Chain::Pieces {
   alignas(kAlignment) Real results_[kPiece], y_[kPiece], z_[kPiece];
 };
 
-void Chain::run(const Buffers& buffers, const Place* places, const Grid<const Real>& values,
-                Dim rows, Dim cols, Traffic traffic) const {
-  if (steps_.size() > 1 || destination_.converter)
-    return Pieces(*this, buffers, places, traffic).run(&values, rows, cols);
-  Pass pass;
-  locate(pass.out, buffers.at<Real>(destination_.slot), places[destination_.slot]);
-  const bool is_contiguous = values.col_stride == 1 && pass.out.col_stride == 1;
-  if (empty() && !(traffic.prefetches && is_contiguous && cols >= kShortRow)) {
-    if (values.data != pass.out.data) kernels_.copy(values, pass.out, rows, cols);
-    return;
-  }
-  // One step whose blocks can all be used where they lie needs no buffer, and so no pieces.
-  locate(pass.x, values.data, {0, values.row_stride, 1});
+inline bool Chain::run_in_place(const Buffers& buffers, const Place* places, Pass& pass, Dim rows,
+                                Dim cols, Traffic traffic) const {
+  const auto point = [&]<class T>(Grid<T>& grid, const Tensor& tensor, unsigned which) {
+    if (!tensor.converter)
+      return locate(grid, buffers.at<T>(tensor.slot), places[tensor.slot]), true;
+    if (!passes_as_bf16(tensor, places, cols)) return false;
+    locate_bf16(grid, buffers.arguments[tensor.slot], places[tensor.slot]);
+    pass.bf16 |= which;
+    return true;
+  };
+  if (steps_.size() != 1) return false;
+  const Step& step = steps_[0];
   forget(pass.y);
   forget(pass.z);
-  if (empty()) return Step{kernels_.unchanged}.launch(buffers, pass, rows, cols, traffic);
-  const Step& step = steps_[0];
-  if (is_contiguous && !step.y.converter && !step.z && !step.drops) {
-    if (step.y) locate(pass.y, buffers.at<const Real>(step.y.slot), places[step.y.slot]);
-    if (is_readable(pass.y)) return step.launch(buffers, pass, rows, cols, traffic);
+  if (step.z || step.drops || !point(pass.out, destination_, Pass::kOut) ||
+      (step.y && !point(pass.y, step.y, Pass::kY)) || pass.out.col_stride != 1 ||
+      !is_readable(pass.y))
+    return false;
+  step.launch(buffers, pass, rows, cols, traffic);
+  return true;
+}
+
+void Chain::run(const Buffers& buffers, const Place* places, const Grid<const Real>& values,
+                Dim rows, Dim cols, Traffic traffic) const {
+  Pass pass;
+  locate(pass.x, values.data, {0, values.row_stride, 1});
+  if (!empty() || destination_.converter) {
+    if (values.col_stride != 1 || !run_in_place(buffers, places, pass, rows, cols, traffic))
+      Pieces(*this, buffers, places, traffic).run(&values, rows, cols);
+    return;
   }
-  Pieces(*this, buffers, places, traffic).run(&values, rows, cols);
+  locate(pass.out, buffers.at<Real>(destination_.slot), places[destination_.slot]);
+  if (traffic.prefetches && values.col_stride == 1 && pass.out.col_stride == 1 &&
+      cols >= kShortRow) {
+    forget(pass.y);
+    forget(pass.z);
+    return Step{kernels_.unchanged}.launch(buffers, pass, rows, cols, traffic);
+  }
+  if (values.data != pass.out.data) kernels_.copy(values, pass.out, rows, cols);
 }
 
 void Chain::run(const Buffers& buffers, const Place* places, Dim rows, Dim cols,
                 Traffic traffic) const {
-  if (source_.converter) return Pieces(*this, buffers, places, traffic).run(nullptr, rows, cols);
-  run(buffers, places, places[source_.slot].in(buffers.at<const Real>(source_.slot)), rows, cols,
-      traffic);
+  const Place &from = places[source_.slot], &to = places[destination_.slot];
+  if (!source_.converter)
+    return run(buffers, places, from.in(buffers.at<const Real>(source_.slot)), rows, cols, traffic);
+  if (copied_bytes_ && from.col_stride == 1 && to.col_stride == 1) {
+    for (Dim row = 0; row < rows; ++row) {
+      const auto start = [&](Slot slot, const Place& place) {
+        return buffers.at<std::byte>(slot) +
+               (place.offset + row * place.row_stride) * copied_bytes_;
+      };
+      std::memmove(start(destination_.slot, to), start(source_.slot, from), cols * copied_bytes_);
+    }
+    return;
+  }
+  if (passes_as_bf16(source_, places, cols)) {
+    Pass pass;
+    locate_bf16(pass.x, buffers.arguments[source_.slot], from);
+    pass.bf16 = Pass::kX;
+    if (run_in_place(buffers, places, pass, rows, cols, traffic)) return;
+  }
+  Pieces(*this, buffers, places, traffic).run(nullptr, rows, cols);
 }
 
 void Chain::clear(const Buffers& buffers, const Place& place, Dim rows, Dim cols) const {

@@ -1,7 +1,7 @@
 // The planners for tensors of other types than `Real`.
 #include "core/error.hpp"
 #include "cpu/device.hpp"
-#include "cpu/kernels/map.hpp"
+#include "cpu/kernels/table.hpp"
 #include "cpu/planners.hpp"
 #include "ops/adapter.hpp"
 #include "ops/quantization.hpp"
@@ -54,11 +54,22 @@ Planned plan_widened(Operation& op) {
   })};
 }
 
+[[maybe_unused]] Planned plan_bf16_stencil(Operation& op) {
+  const auto suits = [](const Argument& argument) {
+    return argument.layout.type == dnnl_bf16 && argument.layout.is_plain();
+  };
+  if (!kernels().map.takes_bf16 || !std::ranges::all_of(op.arguments, suits))
+    return decline("the kernels do not take these tensors where they lie");
+  if (op.kind == dnnl_lrn) return plan_lrn(op);
+  return op.kind == dnnl_resampling ? plan_resampling(op) : decline("it is not LRN or resampling");
+}
+
 constexpr PlannerOf<> kNarrow[]{
     {"strips", FOR_FLOATS(plan_narrow_strips)},
     {"pixels", FOR_FLOATS(plan_narrow_pixels)},
     {"streamed", FOR_FLOATS(plan_streamed)},
-    {"words", plan_words},
+    {"stencil", FOR_FLOATS(plan_bf16_stencil)},
+    {"words", FOR_FLOATS(plan_words)},
     {"decoded", FOR_FLOATS(plan_decoded)},
     {"dequantized", [](Operation& op) { return ops::plan_dequantized(device(), op); }},
     {"widened", plan_widened}};

@@ -45,7 +45,10 @@ HWY_INLINE Vector prelu(Vector x, Vector y) { return hn::IfThenElse(x > hn::Zero
 /// An input times its scale, which is free: these passes wait for memory, not for the multiplier.
 template <class Reader>
 struct Scaled {
-  HWY_INLINE Scaled(const Grid<const Real>& from, Real by) : read{from}, scale(hn::Set(d, by)) {}
+  HWY_INLINE Scaled(const Grid<const Real>& from, Real by, bool is_bf16)
+      : read{from}, scale(hn::Set(d, by)) {
+    if constexpr (std::is_same_v<Reader, Contiguous>) read.is_bf16 = is_bf16;
+  }
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
     return read(row, col, count) * scale;
@@ -57,8 +60,8 @@ struct Scaled {
 
 template <Function f, class Y>
 struct Combined {
-  HWY_INLINE explicit Combined(const Pass& p)
-      : x(p.x, p.x_scale), y(p.y, p.y_scale), c(*p.parameters) {}
+  HWY_INLINE Combined(const Pass& p, unsigned bf16)
+      : x(p.x, p.x_scale, bf16 & Pass::kX), y(p.y, p.y_scale, bf16 & Pass::kY), c(*p.parameters) {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
     return clamp(f(x(row, col, count), y(row, col, count)), c.low, c.high);
@@ -71,8 +74,8 @@ struct Combined {
 
 template <Function f>
 void binary_pass(const Pass& p) {
-  if (p.y.col_stride == 0) return sweep<2>(p, Combined<f, Repeated>(p));
-  sweep<2>(p, Combined<f, Contiguous>(p));
+  if (p.y.col_stride == 0) return sweep<2, Combined<f, Repeated>>(p);
+  sweep<2, Combined<f, Contiguous>>(p);
 }
 
 using Choice = Vector(Vector x, Vector y, Vector z);
@@ -87,7 +90,8 @@ HWY_INLINE Vector prelu_backward(Vector x, Vector y, Vector z) {
 
 template <Choice f, class Y>
 struct Chosen {
-  HWY_INLINE explicit Chosen(const Pass& p) : x(p.x, p.x_scale), y(p.y, p.y_scale), z{p.z} {}
+  HWY_INLINE Chosen(const Pass& p, unsigned bf16)
+      : x(p.x, p.x_scale, bf16 & Pass::kX), y(p.y, p.y_scale, bf16 & Pass::kY), z{p.z} {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
     return f(x(row, col, count), y(row, col, count), z(row, col, count));
@@ -100,11 +104,13 @@ struct Chosen {
 
 template <Choice f>
 void ternary_pass(const Pass& p) {
-  if (p.y.col_stride == 0) return sweep<1>(p, Chosen<f, Repeated>(p));
-  sweep<1>(p, Chosen<f, Contiguous>(p));
+  if (p.y.col_stride == 0) return sweep<1, Chosen<f, Repeated>>(p);
+  sweep<1, Chosen<f, Contiguous>>(p);
 }
 
-void unchanged_pass(const Pass& p) { sweep<4>(p, Contiguous{p.x}); }
+void unchanged_pass(const Pass& p) {
+  sweep<4>(p.out, p.rows, p.cols, Contiguous{p.x}, p.streams, p.ahead);
+}
 
 template <dnnl_alg_kind_t... kAlgorithms>
 PassKernel find_kernel(dnnl_alg_kind_t algorithm) {
@@ -132,7 +138,8 @@ extern const MapKernels map_kernels{.copy = copy,
                                     .prelu_backward = ternary_pass<prelu_backward>,
                                     .toss = toss,
                                     .round_at_random = round_at_random,
-                                    .flush_streams = hwy::FlushStream};
+                                    .flush_streams = hwy::FlushStream,
+                                    .takes_bf16 = kTakesBf16};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -81,16 +81,15 @@ void load_block(const void* tensor, const Place& place, Real* to, Dim rows, Dim 
   }
 }
 
-/// bf16 is much cheaper two vectors at a time, up to the first NaN. Returns how far it got.
+/// Takes bf16 two vectors at a time. Returns how far it got.
 template <class E>
 HWY_INLINE Dim store_pairs(const Real* from, void* tensor, Dim index, Dim count) {
   Dim i = 0;
   if constexpr (std::is_same_v<E, Element<dnnl_bf16>> && std::is_same_v<Real, float>) {
-    for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    const bool is_native = has_bf16_rounding();
+    for (Bf16* to = static_cast<Bf16*>(tensor) + index; i + 2 * kLanes <= count; i += 2 * kLanes) {
       const Vector first = hn::LoadU(d, from + i), second = hn::LoadU(d, from + i + kLanes);
-      if (!hn::AllFalse(d, hn::IsEitherNaN(first, second))) break;
-      hn::StoreU(upper_halves(first, second), hn::Repartition<uint16_t, Floats>(),
-                 static_cast<uint16_t*>(tensor) + index + i);
+      if (!store_pair(first, second, to + i, is_native)) break;
     }
   }
   return i;

@@ -49,20 +49,24 @@ HWY_INLINE VectorOf<Code> low_bits(VectorOf<RealBits> bits) {
 /// Added to this, a small number is rounded into the lowest bits.
 inline constexpr Real kIntegerBias = Real{3} * (RealBits{1} << (kRealFraction - 1));
 
-/// Rounds two vectors of floats to one of bf16. The lower half of a NaN must be 0.
+/// Rounds floats to the bf16 in their upper halves. The lower half of a NaN must be 0.
+template <class V>
+HWY_INLINE auto rounded_to_bf16(V x) {
+  const hn::RebindToSigned<hn::DFromV<V>> integers;
+  // Half a step is added to all but the ties that are even already, which have none of these bits.
+  // AVX-512 tests for any of them at once.
+  const auto bits = hn::BitCast(integers, x), others = hn::Set(integers, 0x17fff);
+  const auto moves =
+      HWY_TARGET <= HWY_AVX3 ? hn::TestBit(bits, others) : (bits & others) != hn::Zero(integers);
+  return hn::BitCast(hn::Repartition<uint16_t, hn::DFromV<V>>(),
+                     hn::MaskedAddOr(bits, moves, bits, hn::Set(integers, 0x8000)));
+}
+
+/// The same, from two vectors to one of bf16.
 template <class V>
 HWY_INLINE auto upper_halves(V first, V second) {
-  const hn::RebindToSigned<hn::DFromV<V>> integers;
-  const hn::Repartition<uint16_t, hn::DFromV<V>> halves;
-  const auto rounded = [&](V x) HWY_ATTR {
-    // Half a step is added to all but the ties that are even already, which have none of these
-    // bits. AVX-512 tests for any of them at once.
-    const auto bits = hn::BitCast(integers, x), others = hn::Set(integers, 0x17fff);
-    const auto moves =
-        HWY_TARGET <= HWY_AVX3 ? hn::TestBit(bits, others) : (bits & others) != hn::Zero(integers);
-    return hn::BitCast(halves, hn::MaskedAddOr(bits, moves, bits, hn::Set(integers, 0x8000)));
-  };
-  return hn::ConcatOdd(halves, rounded(second), rounded(first));
+  return hn::ConcatOdd(hn::Repartition<uint16_t, hn::DFromV<V>>(), rounded_to_bf16(second),
+                       rounded_to_bf16(first));
 }
 
 /// Integers saturate, and a NaN becomes 0.

@@ -118,17 +118,17 @@ struct Gate {
   Exponential odds;
 };
 
-/// The chance that a gate is open, given odds of `2^power`, for `power >= -kFarPower`. Where it is
-/// denormal it lacks fewer bits than the rounding of a modest `x` costs `x` times it.
+/// The chance that a gate is open, given odds against of `2^power`, for `power <= kVanishingPower`.
+/// Where it is denormal it lacks fewer bits than the rounding of a modest `x` costs `x` times it.
 HWY_INLINE Vector chance(Vector power) {
-  const Vector odds = Gate(power).odds.value();
-  return odds / (odds + splat(1));
+  constexpr double kUnit = two_to(-int(kDwarfingPower));  // keeps such odds from overflowing
+  return splat(kUnit) / (quick_exp2<-64>(power, kUnit) + splat(kUnit));
 }
 
 /// Swish, for an `alpha` of 1 or more. `low` is an `x` at which the gate is shut.
 HWY_INLINE Vector steep_swish(Vector x, const Constants& c) {
   x = at_least(x, c.low);
-  return x * chance(x * (c.alpha * splat(kLog2e)));
+  return x * chance(x * (c.alpha * splat(-kLog2e)));
 }
 HWY_INLINE Vector swish(Vector x, const Constants& c) {
   return Gate(x * (c.alpha * splat(kLog2e))).pass(x);
@@ -140,20 +140,22 @@ HWY_INLINE Vector swish_slope(Vector x, const Constants& c) {
 constexpr double kDensity = std::numbers::inv_sqrtpi / std::numbers::sqrt2;  ///< the normal's, at 0
 constexpr double kLinear = 4 * kDensity, kCubic = 0.044715 * kLinear;
 
-HWY_INLINE Gate gelu_gate(Vector x) {
-  return Gate(x * polynomial(x * x, kLinear * std::numbers::log2e, kCubic * std::numbers::log2e));
+/// The logarithm of the odds that the gate is open, times `factor`.
+HWY_INLINE Vector gelu_odds(Vector x, double factor) {
+  return x * polynomial(x * x, kLinear * factor, kCubic * factor);
 }
 HWY_INLINE Vector gelu_tanh(Vector x, const Constants&) {
-  x = at_least(x, kIsDouble ? -25 : -12);
-  return x * chance(gelu_gate(x).power);
+  x = at_least(x, kIsDouble ? -21.6 : -11.2);
+  return x * chance(gelu_odds(x, -std::numbers::log2e));
 }
 HWY_INLINE Vector gelu_tanh_slope(Vector x, const Constants&) {
-  return gelu_gate(x).slope(x * polynomial(x * x, kLinear, 3 * kCubic));
+  return Gate(gelu_odds(x, std::numbers::log2e)).slope(x * polynomial(x * x, kLinear, 3 * kCubic));
 }
 
 HWY_INLINE Vector gelu_erf(Vector x, const Constants&) {
   const Bell bell(x);
-  return at_least(x, 0) - bell.height.power.times(bell.height.mantissa * bell.tail(bell.distance));
+  const Vector a = bell.distance, height = quick_exp2<-kVanishingPower>(a * splat(-kLog2e / 2) * a);
+  return hn::NegMulAdd(height, bell.tail(a), at_least(x, 0));
 }
 HWY_INLINE Vector gelu_erf_slope(Vector x, const Constants&) {
   const Bell bell(x);
@@ -196,37 +198,47 @@ HWY_INLINE Vector any_power(Vector x, const Constants& c) {
 
 template <Function f>
 struct Applied {
-  Contiguous x;
-  Constants c;
+  HWY_INLINE Applied(const Pass& p, unsigned bf16)
+      : x{p.x, (bf16 & Pass::kX) != 0}, c(*p.parameters) {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
     return f(x(row, col, count), c);
   }
+
+  Contiguous x;
+  Constants c;
 };
 
 template <Function slope>
 struct Chained {
-  Applied<slope> local;
-  Grid<const Real> gradient;
+  HWY_INLINE Chained(const Pass& p, unsigned bf16)
+      : local(p, bf16), gradient{p.y, (bf16 & Pass::kY) != 0} {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    const Real* from = &gradient(row, col);
-    return local(row, col, count) * (gradient.col_stride ? load(from, count) : splat(*from));
+    return local(row, col, count) *
+           (gradient.from.col_stride ? gradient(row, col, count) : splat(gradient.from(row, 0)));
   }
+
+  Applied<slope> local;
+  Contiguous gradient;
 };
 
 template <Function f, int kUnroll = 1>
 void forward(const Pass& p) {
-  sweep<kUnroll>(p, Applied<f>{{p.x}, Constants(*p.parameters)});
+  sweep<kUnroll, Applied<f>>(p);
 }
 
 /// For a function so cheap that the loop's own instructions would show.
 template <Function f>
 constexpr PassKernel kUnrolled = forward<f, 4>;
 
+/// For the functions that networks spend most time in, if there are registers for two at once.
+template <Function f>
+constexpr PassKernel kPaired = forward<f, kRegisters / 16>;
+
 template <Function slope>
 void backward(const Pass& p) {
-  sweep<1>(p, Chained<slope>{{{p.x}, Constants(*p.parameters)}, p.y});
+  sweep<1, Chained<slope>>(p);
 }
 
 struct Both {
@@ -290,20 +302,20 @@ Both find_kernels(dnnl_alg_kind_t algorithm, bool is_backward, Pass::Parameters&
     case dnnl_eltwise_elu_use_dst_for_bwd:
       return {forward<elu>, backward<elu_slope_from_result>};
     case dnnl_eltwise_tanh:
-      return {forward<hyperbolic_tangent>, backward<tanh_slope>};
+      return {kPaired<hyperbolic_tangent>, backward<tanh_slope>};
     case dnnl_eltwise_tanh_use_dst_for_bwd:
-      return {forward<hyperbolic_tangent>, backward<tanh_slope_from_result>};
+      return {kPaired<hyperbolic_tangent>, backward<tanh_slope_from_result>};
     case dnnl_eltwise_logistic:
-      return {forward<sigmoid>, backward<sigmoid_slope>};
+      return {kPaired<sigmoid>, backward<sigmoid_slope>};
     case dnnl_eltwise_logistic_use_dst_for_bwd:
-      return {forward<sigmoid>, backward<sigmoid_slope_from_result>};
+      return {kPaired<sigmoid>, backward<sigmoid_slope_from_result>};
     case dnnl_eltwise_swish:
-      parameters.low = -kFarPower * kLn2 / alpha;
-      return {alpha >= 1 ? forward<steep_swish> : forward<swish>, backward<swish_slope>};
+      parameters.low = -kVanishingPower * kLn2 / alpha;
+      return {alpha >= 1 ? kPaired<steep_swish> : forward<swish>, backward<swish_slope>};
     case dnnl_eltwise_gelu_tanh:
-      return {forward<gelu_tanh>, backward<gelu_tanh_slope>};
+      return {kPaired<gelu_tanh>, backward<gelu_tanh_slope>};
     case dnnl_eltwise_gelu_erf:
-      return {forward<gelu_erf>, backward<gelu_erf_slope>};
+      return {kPaired<gelu_erf>, backward<gelu_erf_slope>};
     case dnnl_eltwise_mish:
       return {forward<mish>, backward<mish_slope>};
     case dnnl_eltwise_soft_relu:

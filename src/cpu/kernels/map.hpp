@@ -65,6 +65,10 @@ struct Pass {
   /// may see them late, until this one calls `flush_streams`. Rows of `out` must start on a line.
   bool streams;
   Ahead ahead;
+  /// Which grids really hold bf16, if the kernels take that. Their columns are contiguous, and the
+  /// pass neither streams nor prefetches.
+  enum { kX = 1, kY = 2, kOut = 4 };
+  unsigned bf16 = 0;
 };
 
 using PassKernel = void (*)(const Pass&);
@@ -116,7 +120,7 @@ struct MapKernels {
   /// Backward, `x` is what the forward pass saved, and `y` the gradient of its result.
   PassKernel (*eltwise)(dnnl_alg_kind_t, bool is_backward, Pass::Parameters&);
   PassKernel (*binary)(dnnl_alg_kind_t);
-  PassKernel unchanged;
+  PassKernel unchanged;       ///< never takes bf16
   PassKernel prelu;           ///< `x > 0 ? x : x * y`
   PassKernel prelu_backward;  ///< `z > 0 ? x : x * y`
 
@@ -126,6 +130,8 @@ struct MapKernels {
   /// first index is a multiple of `kPiece`.
   void (*round_at_random)(int32_t seed, const Spacing&, Real* values, Range indices);
   void (*flush_streams)();
+  /// Whether passes, the reduce family, LRN and resampling can read and write bf16 themselves.
+  bool takes_bf16;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

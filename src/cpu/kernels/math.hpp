@@ -2,6 +2,7 @@
 // pass a NaN through. Polynomials for f32 are minimax fits; those for f64 are Taylor series.
 #pragma once
 
+#include <bit>
 #include <limits>
 #include <numbers>
 
@@ -20,6 +21,10 @@ inline constexpr int kExponentBias = std::numeric_limits<Real>::max_exponent - 1
 inline constexpr Real kFarPower = 2 * kExponentBias - 4;
 /// 1 is lost when it is added to this power of two.
 inline constexpr Real kDwarfingPower = kMantissaBits + 9;
+/// Two to minus this power is 0, and so is its product with a modest number.
+inline constexpr int kVanishingPower = kExponentBias + kMantissaBits + 25;
+/// Whether there is an instruction to multiply by a power of two.
+inline constexpr bool kScales = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 
 HWY_INLINE Vector splat(Real value) { return hn::Set(d, value); }
 HWY_INLINE auto bits(Vector x) { return hn::BitCast(bit_patterns, x); }
@@ -82,6 +87,7 @@ class PowerOfTwo {
   HWY_INLINE Vector times_normal(Vector x) const { return kScales ? times(x) : x * value(); }
 
   HWY_INLINE Vector value() const {
+    if constexpr (kScales) return times(splat(1));
     const auto biased = bits(shifted_) - hn::Set(bit_patterns, kExponentBias);
     return hn::BitCast(d, hn::ShiftLeft<kMantissaBits>(biased));
   }
@@ -89,8 +95,6 @@ class PowerOfTwo {
  private:
   /// Adding this rounds to an integer, and leaves it in the low bits with the bias of both halves.
   static constexpr Real kShift = (int64_t{3} << (kMantissaBits - 1)) + 2 * kExponentBias;
-  /// Whether there is an instruction to multiply by a power of two.
-  static constexpr bool kScales = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
   Vector shifted_, exponent_;
 };
 
@@ -117,10 +121,34 @@ HWY_INLINE Vector exp_of_fraction(Vector x) {
   return polynomial(x, 1, 0.9999997, 0.49999145, 0.16667648, 0.04189853, 0.008289837);
 }
 
-/// For `|x| <= 0.5`.
-HWY_INLINE Vector exp2_of_fraction(Vector x) {
-  if constexpr (kIsDouble) return exp_of_fraction(x * splat(kLn2));
-  return polynomial(x, 1, 0.693147, 0.24022247, 0.055507112, 0.009671294, 0.0013269406);
+/// `k * 2^x`, for `|x| <= 0.5`.
+HWY_INLINE Vector exp2_of_fraction(Vector x, double k = 1) {
+  if constexpr (kIsDouble) return splat(k) * exp_of_fraction(x * splat(kLn2));
+  return polynomial(x, k, k * 0.693147, k * 0.24022247, k * 0.055507112, k * 0.009671294,
+                    k * 0.0013269406);
+}
+
+constexpr double two_to(int n) { return std::bit_cast<double>(uint64_t(1023 + n) << 52); }
+
+/// `k * 2^x` in the fewest steps, for a power of two `k`. `x` is at most `kLeast + 2 *
+/// kExponentBias
+/// - 1`; one below `kLeast` may be taken for that.
+template <int kLeast, class V>
+HWY_INLINE V quick_exp2(V x, double k = 1) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if constexpr (sizeof(hn::TFromV<V>) == sizeof(float)) {
+    // What is left of an infinity is 0, so nothing has to be clamped.
+    const V fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+    return hn::MulByFloorPow2(polynomial(fraction, k, k * 0.6931513, k * 0.2401646, k * 0.055799514,
+                                         k * 0.009017481, k * 0.0018669526),
+                              x);
+  }
+#endif
+  // The power is moved into the normal range, and the polynomial as far the other way.
+  const V shift = splat((int64_t{3} << (kMantissaBits - 1)) + 1 - kLeast);
+  const V held = at_least(x, kLeast), shifted = held + shift;
+  return exp2_of_fraction(held - (shifted - shift), k * two_to(kLeast + kExponentBias - 1)) *
+         hn::BitCast(d, hn::ShiftLeft<kMantissaBits>(bits(shifted)));
 }
 
 /// For `|x| <= kFarPower * ln 2`.
@@ -149,9 +177,17 @@ HWY_INLINE Vector expm1(Vector x) {
   return hn::MulAdd(scale, hn::MulAdd(r * r, curve, r), scale - splat(1));
 }
 
+/// With `|x| = r + n ln 2 / 2` and `c = r coth r`, `exp(2 |x|)` is `2^n (c + r) / (c - r)`, whose
+/// division is merged with tanh's own.
 HWY_INLINE Vector tanh(Vector x) {
-  const Vector size = hn::Abs(x), grown = expm1(at_most(size + size, kDwarfingPower * kLn2));
-  return hn::CopySignToAbs(grown / (grown + splat(2)), x);
+  const Vector size = at_most(hn::Abs(x), kDwarfingPower * kLn2 / 2);
+  const PowerOfTwo power(size, splat(2 * kLog2e));
+  const Vector r = hn::NegMulAdd(power.exponent(), splat(kLn2 / 2), size);
+  const Vector c = kIsDouble ? polynomial(r * r, 1, 1. / 3, -1. / 45, 2. / 945, -1. / 4725,
+                                          2. / 93555, -1382. / 638512875)
+                             : polynomial(r * r, 1, 0.3333326, -0.0221365);
+  const Vector growth = hn::MulSub(power.value(), splat(0.5), splat(0.5)), sum = c + r;
+  return hn::CopySignToAbs(hn::MulAdd(growth, sum, r) / hn::MulAdd(growth, sum, c), x);
 }
 
 HWY_INLINE Vector logistic(Vector x) {

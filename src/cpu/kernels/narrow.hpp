@@ -85,7 +85,7 @@ struct Pooled {
 };
 
 /// `out = clamp(f(x * x_scale, y * y_scale), low, high)`, for a block whose columns are contiguous.
-/// The tensors have one type, and only bytes have scales.
+/// The tensors have one type, and only bytes have scales, with which their results are finite.
 struct Mapped {
   enum Function { kFirst, kSum, kProduct } function;
   const void *x, *y;

@@ -1,4 +1,5 @@
 // Maps of narrow types whose arithmetic costs less than passes of their own to convert would.
+#include "cpu/kernels/bf16.hpp"
 #include "cpu/kernels/narrow_codes.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -8,8 +9,16 @@ namespace {
 template <class E, Mapped::Function kFunction>
 HWY_FLATTEN void map_block(const Mapped& given) {
   using Code = typename E::Code;
+  const Lanes<Code> lanes;
   const Mapped job = given;
-  const Vector low = hn::Set(d, job.low), high = hn::Set(d, job.high);
+  [[maybe_unused]] const bool is_native = has_bf16_rounding();
+  // Bytes saturate in the same clamp.
+  const auto limit = [](Real bound) HWY_ATTR {
+    using Limits = std::numeric_limits<Code>;
+    return hn::Set(d,
+                   E::kBits == 8 ? std::clamp<Real>(bound, Limits::min(), Limits::max()) : bound);
+  };
+  const Vector low = limit(job.low), high = limit(job.high);
   const auto read = [](const Code* from, Dim count, Real scale) HWY_ATTR {
     const Vector values = load_elements<E>(from, 0, count);
     return E::kBits == 8 ? values * hn::Set(d, scale) : values;
@@ -20,14 +29,33 @@ HWY_FLATTEN void map_block(const Mapped& given) {
     Code* out = &job.out_place.in(static_cast<Code*>(job.out))(row, 0);
     const auto result = [&](Dim col, Dim count) HWY_ATTR {
       Vector values = read(x + col, count, job.x_scale);
-      if constexpr (kFunction == Mapped::kSum) values += read(y + col, count, job.y_scale);
+      if constexpr (kFunction == Mapped::kSum && E::kBits == 8) {
+        values = hn::MulAdd(load_elements<E>(y, col, count), hn::Set(d, job.y_scale), values);
+      } else if constexpr (kFunction == Mapped::kSum) {
+        values += load_elements<E>(y, col, count);
+      }
       if constexpr (kFunction == Mapped::kProduct) values *= read(y + col, count, job.y_scale);
       return clamp(values, low, high);
     };
+    const auto codes = [&](Dim col, Dim count) HWY_ATTR {
+      const Vector values = result(col, count);
+      if constexpr (E::kBits == 8) {
+        const auto bits = hn::BitCast(Lanes<RealBits>(), values + hn::Set(d, kIntegerBias));
+        return hn::BitCast(lanes, low_bits<uint8_t>(bits));
+      } else {
+        return encode_result<E>(values);
+      }
+    };
     const Dim whole = job.cols & -kLanes, rest = job.cols - whole;
+    Dim col = 0;
+    if constexpr (kTakesBf16 && std::is_same_v<E, Element<dnnl_bf16>>) {
+      while (is_native && col + 2 * kLanes <= whole &&
+             store_natively(result(col, kLanes), result(col + kLanes, kLanes), out + col))
+        col += 2 * kLanes;
+    }
     HWY_UNROLL(2)
-    for (Dim col = 0; col < whole; col += kLanes) store_result<E>(result(col, kLanes), out + col);
-    if (rest > 0) store_elements<E>(result(whole, rest), out, whole, rest);
+    for (; col < whole; col += kLanes) hn::StoreU(codes(col, kLanes), lanes, out + col);
+    if (rest > 0) hn::StoreN(codes(whole, rest), lanes, out + whole, rest);
   }
 }
 

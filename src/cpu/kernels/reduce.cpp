@@ -10,8 +10,9 @@ HWY_INLINE Vector clamped(Vector value, const Block& block) {
   return clamp(value, splat(block.low), splat(block.high));
 }
 
+template <class T>
 struct Multiply {
-  static HWY_INLINE Vector value(auto at) { return at.x() * at.factor(); }
+  static HWY_INLINE Vector value(auto at) { return at.template x<T>() * at.factor(); }
 };
 struct MultiplyAndScale {
   static HWY_INLINE Vector value(auto at) { return at.x() * at.factor() * at.scale(); }
@@ -67,40 +68,48 @@ struct Marked {
   }
 };
 
-template <Form kForm, class Formula>
+template <Form kForm, class T, class Formula>
 struct Evaluated {
   const Block& block;
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    return Formula::value(Cursor<kForm>{block, row, col, count});
+    return Formula::value(Cursor<kForm, T>{block, row, col, count});
   }
 };
 
-template <Form kForm, class Formula>
-void map(const Block& given) {
+template <Form kForm, class T, class Formula>
+HWY_FLATTEN void map(const Block& given) {
   const Block block = given;  // No store can change a copy, so its fields stay in registers.
-  sweep<4>(block.out, block.rows, block.cols, Evaluated<kForm, Formula>{block}, block.streams);
+  const Evaluated<kForm, T, Formula> values{block};
+  if constexpr (std::is_same_v<T, Bf16>) {
+    sweep_pairs(block.out, true, block.rows, block.cols, values);
+  } else {
+    sweep<4>(block.out, block.rows, block.cols, values, block.streams);
+  }
 }
 
-template <Form kForm>
+template <Form kForm, class T>
 constexpr reduce::BlockKernels kMaps{
-    map<kForm, Multiply>,
-    map<kForm, MultiplyAndScale>,
-    map<kForm, Translate>,
-    {map<kForm, Normalize<false>>, map<kForm, Marked<Normalize<false>>>},
-    {map<kForm, Normalize<true>>, map<kForm, Marked<Normalize<true>>>},
-    map<kForm, NormalizeAndScale>,
-    map<kForm, Gated<Unchanged>>,
-    map<kForm, Gradient<false>>,
-    map<kForm, Gated<Gradient<false>>>,
-    map<kForm, Gradient<true>>,
-    map<kForm, SoftmaxGradient>,
-    map<kForm, LogSoftmaxGradient>};
-constexpr reduce::BlockKernels kMapsByForm[]{kMaps<Form::kAlong>, kMaps<Form::kAcross>};
+    map<kForm, T, Multiply<T>>,
+    map<kForm, T, Multiply<Real>>,
+    map<kForm, T, MultiplyAndScale>,
+    map<kForm, T, Translate>,
+    {map<kForm, T, Normalize<false>>, map<kForm, T, Marked<Normalize<false>>>},
+    {map<kForm, T, Normalize<true>>, map<kForm, T, Marked<Normalize<true>>>},
+    map<kForm, T, NormalizeAndScale>,
+    map<kForm, T, Gated<Unchanged>>,
+    map<kForm, T, Gradient<false>>,
+    map<kForm, T, Gated<Gradient<false>>>,
+    map<kForm, T, Gradient<true>>,
+    map<kForm, T, SoftmaxGradient>,
+    map<kForm, T, LogSoftmaxGradient>};
+template <class T>
+constexpr reduce::BlockKernels kMapsByForm[]{kMaps<Form::kAlong, T>, kMaps<Form::kAcross, T>};
 
 }  // namespace
 
-extern const ReduceKernels reduce_kernels{fold_kernels, kMapsByForm, total_kernels};
+extern const ReduceKernels reduce_kernels{fold_kernels, kMapsByForm<Real>, bf16_fold_kernels,
+                                          kMapsByForm<Narrowest>, total_kernels};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

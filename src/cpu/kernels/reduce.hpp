@@ -57,6 +57,7 @@ struct FoldKernels {
 /// > 0`.
 struct BlockKernels {
   BlockKernel multiply;              ///< x * factor
+  BlockKernel rescale;               ///< the same, for an `x` of stored exponentials
   BlockKernel multiply_and_scale;    ///< x * factor * scale
   BlockKernel translate;             ///< x - center + offset
   BlockKernel normalize[2];          ///< (x - center) * factor + offset
@@ -104,6 +105,10 @@ struct TotalKernels {
 struct ReduceKernels {
   const reduce::FoldKernels* folds;  ///< by `Form`
   const reduce::BlockKernels* maps;  ///< by `Form`
+  /// The same where `x`, `y` and `out` hold bf16, but for stored exponentials. Only if the map
+  /// family `takes_bf16`.
+  const reduce::FoldKernels* bf16_folds;
+  const reduce::BlockKernels* bf16_maps;
   const reduce::TotalKernels& totals;
 };
 

@@ -1,6 +1,7 @@
 // What lets each formula of the reduce family be written once for both forms.
 #pragma once
 
+#include "cpu/kernels/bf16.hpp"
 #include "cpu/kernels/math.hpp"
 #include "cpu/kernels/reduce.hpp"
 
@@ -9,17 +10,20 @@ namespace tilednn::cpu::TILEDNN_ISA {
 
 using reduce::Block, reduce::Form;
 
-/// The operands of `count` values in a row.
-template <Form kForm>
+/// The operands of `count` values in a row, of a block whose data has type `T`.
+template <Form kForm, class T>
 struct Cursor {
   const Block& block;
   Dim row, col, count;
 
-  HWY_INLINE Vector x() const { return load(&block.x.data[row * block.x.row_stride + col], count); }
-  HWY_INLINE Vector y() const { return load(&block.y.data[row * block.y.row_stride + col], count); }
+  template <class Held = T>
+  HWY_INLINE Vector x() const {
+    return load(row_of<Held>(block.x, row) + col, count);
+  }
+  HWY_INLINE Vector y() const { return load(row_of<T>(block.y, row) + col, count); }
   /// For a pass that computes for long enough to bring in the next block meanwhile.
   HWY_INLINE void prefetch_x() const {
-    __builtin_prefetch(&block.x.data[row * block.x.row_stride + col] + block.x_ahead);
+    __builtin_prefetch(row_of<T>(block.x, row) + col + block.x_ahead);
   }
 
   HWY_INLINE Vector center() const { return line<Form::kAcross>(block.center); }
@@ -32,8 +36,9 @@ struct Cursor {
 
   HWY_INLINE uint8_t* mask() const { return &block.mask.data[row * block.mask.row_stride + col]; }
 
+  template <class Held = T>
   HWY_INLINE void write(Vector values) const {
-    store(values, &block.out.data[row * block.out.row_stride + col], count);
+    store(values, row_of<Held>(block.out, row) + col, count);
   }
 
   /// Moved by `steps` vectors along the reduced axis.
@@ -65,7 +70,7 @@ struct GatedCursor : At {
   }
 };
 
-extern const reduce::FoldKernels fold_kernels[2];
+extern const reduce::FoldKernels fold_kernels[2], bf16_fold_kernels[2];
 extern const reduce::TotalKernels total_kernels;
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

@@ -57,8 +57,8 @@ template <bool kStored>
 struct Exponentials : Term<Sum> {
   static HWY_INLINE Vector take(Vector sum, auto at) {
     at.prefetch_x();
-    const Vector value = exp(at_least(at.x() - at.center(), -kFarPower * kLn2)).value();
-    if constexpr (kStored) at.write(value);
+    const Vector value = quick_exp2<-kVanishingPower>((at.x() - at.center()) * splat(kLog2e));
+    if constexpr (kStored) at.template write<Real>(value);
     return sum + value;
   }
 };
@@ -169,9 +169,9 @@ HWY_NOINLINE void store_row_totals(const Real* vectors, int count, Real* totals)
   hn::StoreU(fold_lanes<Merge, kLanes>(vectors, count), d, totals);
 }
 
-template <class T>
+template <class Data, class T>
 void fold_along(const Block& given, Real* totals) {
-  using At = Cursor<Form::kAlong>;
+  using At = Cursor<Form::kAlong, Data>;
   const Block block = given;
   const Dim whole = block.cols & -kLanes, rest = block.cols & (kLanes - 1), steps = whole / kLanes;
   const Dim pitch = (block.rows + kLanes - 1) & -kLanes;
@@ -202,9 +202,9 @@ void fold_along(const Block& given, Real* totals) {
   }
 }
 
-template <class T>
+template <class Data, class T>
 void fold_across(const Block& given, Real* totals) {
-  using At = Cursor<Form::kAcross>;
+  using At = Cursor<Form::kAcross, Data>;
   const Block block = given;
   const Dim pitch = (block.cols + kLanes - 1) & -kLanes;
   Dim col = 0;
@@ -221,29 +221,29 @@ void fold_across(const Block& given, Real* totals) {
     fold_line<T>(At{block, 0, col, block.cols - col}, block.rows).store(totals + col, pitch);
 }
 
-template <Form kForm, class... Terms>
+template <Form kForm, class T, class... Terms>
 constexpr reduce::FoldKernel kFold =
-    kForm == Form::kAlong ? fold_along<Totals<Terms...>> : fold_across<Totals<Terms...>>;
+    kForm == Form::kAlong ? fold_along<T, Totals<Terms...>> : fold_across<T, Totals<Terms...>>;
 
-template <Form kForm>
-constexpr reduce::FoldKernels kFolds{kFold<kForm, Values<Sum>>,
-                                     kFold<kForm, Values<Product>>,
-                                     kFold<kForm, Values<Maximum>>,
-                                     kFold<kForm, Negated>,
-                                     kFold<kForm, Magnitudes>,
-                                     kFold<kForm, Squares>,
-                                     kFold<kForm, Powers>,
+template <Form kForm, class T>
+constexpr reduce::FoldKernels kFolds{kFold<kForm, T, Values<Sum>>,
+                                     kFold<kForm, T, Values<Product>>,
+                                     kFold<kForm, T, Values<Maximum>>,
+                                     kFold<kForm, T, Negated>,
+                                     kFold<kForm, T, Magnitudes>,
+                                     kFold<kForm, T, Squares>,
+                                     kFold<kForm, T, Powers>,
 
-                                     kFold<kForm, Exponentials<false>>,
-                                     kFold<kForm, Exponentials<true>>,
-                                     kFold<kForm, Dot>,
-                                     kFold<kForm, PreluGradients>,
-                                     kFold<kForm, Values<Sum>, Squares>,
-                                     kFold<kForm, Deviations, SquaredDeviations>,
-                                     kFold<kForm, CenteredDot, Values<Sum>>,
-                                     kFold<kForm, Gated<CenteredDot>, Gated<Values<Sum>>>,
-                                     kFold<kForm, ScaledCenteredDot, Scaled>,
-                                     kFold<kForm, NormalizedDot, Values<Sum>>};
+                                     kFold<kForm, T, Exponentials<false>>,
+                                     kFold<kForm, T, Exponentials<true>>,
+                                     kFold<kForm, T, Dot>,
+                                     kFold<kForm, T, PreluGradients>,
+                                     kFold<kForm, T, Values<Sum>, Squares>,
+                                     kFold<kForm, T, Deviations, SquaredDeviations>,
+                                     kFold<kForm, T, CenteredDot, Values<Sum>>,
+                                     kFold<kForm, T, Gated<CenteredDot>, Gated<Values<Sum>>>,
+                                     kFold<kForm, T, ScaledCenteredDot, Scaled>,
+                                     kFold<kForm, T, NormalizedDot, Values<Sum>>};
 
 /// Writes `value(i)` at each `i` that starts a vector.
 HWY_INLINE void fill(Real* out, Dim count, const auto& value) {
@@ -337,7 +337,9 @@ void inverse_deviation(const Real* variance, Real epsilon, const Real* scale, Re
 
 }  // namespace
 
-const reduce::FoldKernels fold_kernels[2]{kFolds<Form::kAlong>, kFolds<Form::kAcross>};
+const reduce::FoldKernels fold_kernels[2]{kFolds<Form::kAlong, Real>, kFolds<Form::kAcross, Real>};
+const reduce::FoldKernels bf16_fold_kernels[2]{kFolds<Form::kAlong, Narrowest>,
+                                               kFolds<Form::kAcross, Narrowest>};
 const reduce::TotalKernels total_kernels{
     merge<Sum>, merge<Product>, merge<Maximum>, add_moments, are_central, settle_moments,
     divide,     invert,         negated_log,    root,        product,     inverse_deviation};

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cpu/kernels/bf16.hpp"
 #include "cpu/kernels/powers.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -27,22 +28,53 @@ HWY_INLINE void for_each_row(const Resample& job, const auto& visit) {
     with_terms(job.row_terms[row], [&](const auto terms) HWY_ATTR { visit(row, terms); });
 }
 
-/// Sums the terms of a row, of which there is at least one, for vectors that are `step` apart.
-template <int kVectors>
-HWY_INLINE void blend(const auto& row, const Real* from, Dim step, Dim count,
-                      Vector (&sums)[kVectors]) {
-  FOR_EACH_VECTOR sums[v] = splat(row[0].weight) * load(from + row[0].offset + v * step, count);
-  for (size_t i = 1; i < row.size(); ++i) {
-    const auto [offset, weight] = row[i];
-    FOR_EACH_VECTOR {
-      sums[v] = hn::MulAdd(splat(weight), load(from + offset + v * step, count), sums[v]);
+/// Pairs of vectors of bf16 are cheapest to take as their even and their odd channels.
+template <int kVectors, class T>
+constexpr bool kInterleaves = kVectors > 1 && std::is_same_v<T, Bf16>;
+
+/// Vector `v` of those that are `step` apart.
+template <int kVectors, class T>
+HWY_INLINE Vector load_from_group(const T* from, int v, Dim step, Dim count) {
+  if constexpr (kInterleaves<kVectors, T>) {
+    const auto both = hn::BitCast(bit_patterns, hn::LoadU(bf16_pair, from + (v & -2) * step));
+    return hn::BitCast(d,
+                       v % 2 ? both & hn::Set(bit_patterns, 0xffff0000) : hn::ShiftLeft<16>(both));
+  } else {
+    return load(from + v * step, count);
+  }
+}
+
+template <int kVectors, class T>
+HWY_INLINE void store_group(const Vector (&values)[kVectors], T* to, Dim count) {
+  FOR_EACH_VECTOR {
+    if constexpr (!kInterleaves<kVectors, T>) {
+      store(values[v], to + v * kLanes, count);
+    } else if (v % 2) {
+      const auto both =
+          hn::InterleaveOdd(bf16_pair, rounded_to_bf16(values[v - 1]), rounded_to_bf16(values[v]));
+      hn::StoreU(both, bf16_pair, to + (v - 1) * kLanes);
     }
   }
 }
 
-template <int kVectors>
-HWY_INLINE void resample_channels(const auto& row, const auto& col, Real zero, const Real* from,
-                                  Real* to, Dim count) {
+/// Sums the terms of a row, of which there is at least one, for vectors that are `step` apart.
+template <int kVectors, class T>
+HWY_INLINE void blend(const auto& row, const T* from, Dim step, Dim count,
+                      Vector (&sums)[kVectors]) {
+  FOR_EACH_VECTOR sums[v] =
+      splat(row[0].weight) * load_from_group<kVectors>(from + row[0].offset, v, step, count);
+  for (size_t i = 1; i < row.size(); ++i) {
+    const auto [offset, weight] = row[i];
+    FOR_EACH_VECTOR {
+      sums[v] = hn::MulAdd(splat(weight), load_from_group<kVectors>(from + offset, v, step, count),
+                           sums[v]);
+    }
+  }
+}
+
+template <int kVectors, class T>
+HWY_INLINE void resample_channels(const auto& row, const auto& col, Real zero, const T* from, T* to,
+                                  Dim count) {
   Vector sums[kVectors], blended[kVectors];
   FOR_EACH_VECTOR sums[v] = splat(zero);
   HWY_UNROLL(2)
@@ -50,26 +82,28 @@ HWY_INLINE void resample_channels(const auto& row, const auto& col, Real zero, c
     blend(row, from + offset, kLanes, count, blended);
     FOR_EACH_VECTOR sums[v] = hn::MulAdd(splat(weight), blended[v], sums[v]);
   }
-  FOR_EACH_VECTOR store(sums[v], to + v * kLanes, count);
+  store_group(sums, to, count);
 }
 
 /// One row, for some channels that fill groups of `kVectors`, each with `count`.
-template <int kVectors>
-HWY_INLINE void resample_row(const Resample& job, const auto& down, Real* to, Range channels,
+template <int kVectors, class T>
+HWY_INLINE void resample_row(const Resample& job, const auto& down, T* to, Range channels,
                              Dim count) {
+  const T* from = reinterpret_cast<const T*>(job.from);
   for (Dim col = 0; col < job.cols; ++col, to += job.to_col) {
     with_terms(down.empty() ? Terms{} : job.col_terms[col], [&](const auto across) HWY_ATTR {
       Dim c = channels.begin;
-      do resample_channels<kVectors>(down, across, job.zero, job.from + c, to + c, count);
+      do resample_channels<kVectors>(down, across, job.zero, from + c, to + c, count);
       while (kVectors > 1 && (c += kVectors * kLanes) < channels.end);
     });
   }
 }
 
+template <class T>
 HWY_FLATTEN void resample_pixels(const Resample& given) {
   const Resample job = given;
   for_each_row(job, [&](Dim row, const auto down) HWY_ATTR {
-    Real* const to = job.to + row * job.to_row;
+    T* const to = reinterpret_cast<T*>(job.to) + row * job.to_row;
     Dim c = job.channels & -(kGroup * kLanes);
     if (c > 0) resample_row<kGroup>(job, down, to, {0, c}, kLanes);
     for (; c + kLanes <= job.channels; c += kLanes)
@@ -168,6 +202,12 @@ HWY_INLINE void sum_windows(const Response& job, const Real* values, const auto&
   });
 }
 
+/// In blocks of channels, only the vectors' own columns are contiguous.
+template <class T>
+HWY_INLINE auto* address(const auto& grid, Dim row, Dim col) {
+  return row_of<T>(grid, row) + col * grid.col_stride;
+}
+
 HWY_NOINLINE Vector any_damping(Vector w, Real beta) {
   if (beta == 0 || beta == 0.5 || beta == 1)
     return beta == 0 ? splat(1) : splat(1) / (beta == 1 ? w : hn::Sqrt(w));
@@ -190,41 +230,46 @@ HWY_INLINE Vector damping(Vector w, Real beta) {
   }
 }
 
-template <bool kThreeQuarters, bool kBackward>
+template <class T, bool kThreeQuarters, bool kBackward>
 void damp(const Response job) {
   sum_windows<true>(job, job.x, [&](Vector sum, Dim at, Dim row, Dim col, Dim count) HWY_ATTR {
     const Vector x = hn::LoadU(d, job.x + at), w = hn::MulAdd(sum, splat(job.scale), splat(job.k));
     const Vector factor = damping<kThreeQuarters>(w, job.beta);
     if constexpr (kBackward) {
-      const Vector direct = load(&job.diff_dst(row, col), count) * factor;
+      const Vector direct = load(address<T>(job.diff_dst, row, col), count) * factor;
       store(direct, job.direct + at, count);
       store(direct * x / w, job.shared + at, count);
     } else {
-      __builtin_prefetch(&job.ahead(row, col), 0, 2);
-      store(x * factor, &job.out(row, col), count);
+      __builtin_prefetch(address<T>(job.ahead, row, col), 0, 2);
+      store(x * factor, address<T>(job.out, row, col), count);
     }
   });
 }
 
-template <bool kBackward>
+template <class T, bool kBackward>
 HWY_FLATTEN void respond(const Response& job) {
-  job.beta == 0.75 ? damp<true, kBackward>(job) : damp<false, kBackward>(job);
+  job.beta == 0.75 ? damp<T, true, kBackward>(job) : damp<T, false, kBackward>(job);
 }
 
+template <class T>
 HWY_FLATTEN void response_gradient(const Response& given) {
   const Response job = given;
   const Vector slope = splat(-2 * job.beta * job.scale);
   sum_windows<false>(
       job, job.shared, [&](Vector sum, Dim at, Dim row, Dim col, Dim count) HWY_ATTR {
         const Vector x = hn::LoadU(d, job.x + at), direct = hn::LoadU(d, job.direct + at);
-        store(hn::MulAdd(slope * x, sum, direct), &job.out(row, col), count);
+        store(hn::MulAdd(slope * x, sum, direct), address<T>(job.out, row, col), count);
       });
 }
 
+template <class T>
+constexpr ResponseKernels kResponses{respond<T, false>, respond<T, true>, response_gradient<T>};
+
 }  // namespace
 
-extern const StencilKernels stencil_kernels{resample_pixels, copy_pixels,   resample_lines,
-                                            respond<false>,  respond<true>, response_gradient};
+extern const StencilKernels stencil_kernels{resample_pixels<Real>, resample_pixels<Narrowest>,
+                                            copy_pixels,           resample_lines,
+                                            kResponses<Real>,      kResponses<Narrowest>};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -58,19 +58,27 @@ struct Response {
   Dim rows, cols;
 };
 
+struct ResponseKernels {
+  void (*respond)(const Response&);
+  /// direct = diff_dst / w^beta, and shared = direct * x / w
+  void (*terms)(const Response&);
+  /// out = direct - 2 beta scale x (the sum of `shared` at `window`)
+  void (*gradient)(const Response&);
+};
+
 struct StencilKernels {
   /// Channels are contiguous.
   void (*resample_pixels)(const Resample&);
-  /// The same, if each output is one term of weight 1.
+  /// The same from bf16 to bf16, if the map family `takes_bf16`.
+  void (*resample_bf16_pixels)(const Resample&);
+  /// The same in `Real`, if each output is one term of weight 1.
   void (*copy_pixels)(const Resample&);
   /// The destination's columns are contiguous.
   void (*resample_lines)(const Resample&);
 
-  void (*respond)(const Response&);
-  /// direct = diff_dst / w^beta, and shared = direct * x / w
-  void (*response_terms)(const Response&);
-  /// out = direct - 2 beta scale x (the sum of `shared` at `window`)
-  void (*response_gradient)(const Response&);
+  ResponseKernels lrn;
+  /// For a `diff_dst`, an `ahead` and an `out` of bf16, if the map family `takes_bf16`.
+  ResponseKernels bf16_lrn;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

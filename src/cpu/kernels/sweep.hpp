@@ -1,8 +1,8 @@
 // The loop that every map kernel is made of, and the family's entry points.
 #pragma once
 
+#include "cpu/kernels/bf16.hpp"
 #include "cpu/kernels/map.hpp"
-#include "cpu/kernels/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
@@ -64,17 +64,53 @@ HWY_INLINE void sweep(Grid<Real> out, Dim rows, Dim cols, const Values& values,
   }
 }
 
+/// The same, where `out` may hold bf16, which is cheaper to round two vectors at a time.
+template <class Values>
+HWY_INLINE void sweep_pairs(Grid<Real> out, bool is_bf16, Dim rows, Dim cols,
+                            const Values& values) {
+  const bool is_native = has_bf16_rounding();
+  for (Dim row = 0; row < rows; ++row) {
+    Real* reals = row_of<Real>(out, row);
+    Bf16* codes = row_of<Bf16>(out, row);
+    Dim col = 0;
+    for (; col + 2 * kLanes <= cols; col += 2 * kLanes) {
+      const Vector first = values(row, col, kLanes), second = values(row, col + kLanes, kLanes);
+      if (HWY_LIKELY(is_bf16)) {
+        if (!store_pair(first, second, codes + col, is_native)) break;
+      } else {
+        hn::StoreU(first, d, reals + col);
+        hn::StoreU(second, d, reals + col + kLanes);
+      }
+    }
+    for (; col < cols; col += kLanes) {
+      const Vector last = values(row, col, cols - col);
+      is_bf16 ? store(last, codes + col, cols - col) : store(last, reals + col, cols - col);
+    }
+  }
+}
+
+/// One loop serves every mix of types, by branches that never change their way.
+template <class Values>
+HWY_NOINLINE HWY_FLATTEN void sweep_mixed(const Pass& pass) {
+  sweep_pairs(pass.out, pass.bf16 & Pass::kOut, pass.rows, pass.cols, Values(pass, pass.bf16));
+}
+
+/// `Values` is made from the pass and its `bf16`.
 template <int kUnroll, class Values>
-HWY_INLINE void sweep(const Pass& pass, const Values& values) {
-  sweep<kUnroll>(pass.out, pass.rows, pass.cols, values, pass.streams, pass.ahead);
+HWY_INLINE void sweep(const Pass& pass) {
+  if constexpr (kTakesBf16)
+    if (pass.bf16) return sweep_mixed<Values>(pass);
+  sweep<kUnroll>(pass.out, pass.rows, pass.cols, Values(pass, 0), pass.streams, pass.ahead);
 }
 
 /// Reads a block whose columns are contiguous.
 struct Contiguous {
   Grid<const Real> from;
+  bool is_bf16 = false;
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    return load(from.data + row * from.row_stride + col, count);
+    return HWY_LIKELY(is_bf16) ? load(row_of<Bf16>(from, row) + col, count)
+                               : load(row_of<Real>(from, row) + col, count);
   }
 };
 

@@ -21,14 +21,15 @@ class Concat final : public Plan {
         cols_(runs_.back().end),
         rows_(dst.elements() / cols_),
         width_(round_up(even_piece(cols_, kLongPiece), kLineValues)),
-        height_(ceil_div(kTile, cols_)) {
+        height_(ceil_div(kTile, cols_)),
+        bytes_(2. * dst.elements() * bits_of(dst.type) / 8) {
     name = "map";
   }
 
   void run(const Buffers& buffers) const override {
     const Dim across = ceil_div(cols_, width_), tiles = across * ceil_div(rows_, height_);
-    const int threads = threads_for(2. * rows_ * cols_ / kernels().lanes);
-    const Traffic traffic(2. * rows_ * cols_ * sizeof(Real), threads, false);
+    const int threads = threads_for(bytes_ / sizeof(Real) / kernels().lanes);
+    const Traffic traffic(bytes_, threads, false);
     parallel_for(threads, [&](int thread) {
       const Range share = Range{0, tiles}.piece(thread, threads);
       for (Dim tile = share.begin; tile < share.end; ++tile)
@@ -54,6 +55,7 @@ class Concat final : public Plan {
   Chain copy_;
   std::vector<Range> runs_;
   Dim cols_, rows_, width_, height_;
+  double bytes_;
 };
 
 /// Whether `layout` has no gaps and no padding, and has its axes in this order.
@@ -81,13 +83,14 @@ Planned plan_concat(const Operation& op) {
   if (!op.attributes.scales.empty() || std::ssize(op.arguments) > kMaxArguments)
     return decline("there are scales, or many sources");
   const Layout& dst = op.layout(DNNL_ARG_DST);
+  if (bits_of(dst.type) < 8) return decline("elements share bytes");
   const SmallVector<int> order = dst.order();
   Dim rows = 1;
   for (int i = 0; order[i] != op.axis; ++i) rows *= dst.dims[order[i]] / dst.block_of(order[i]);
   std::vector<Range> runs;
   Dim cols = 0;
   for (const auto& [id, written, layout, was_any] : op.arguments) {
-    if (layout.type != kRealType || !have_same_blocks(layout, dst) || !is_dense(layout, order))
+    if (layout.type != dst.type || !have_same_blocks(layout, dst) || !is_dense(layout, order))
       return decline("the tensors are not dense and alike");
     if (!written && rows > 0) runs.push_back({cols, cols += layout.elements() / rows});
   }

@@ -1,4 +1,5 @@
 // Reorder, eltwise and binary: the source passes through the chain, in any layouts.
+#include <cmath>
 #include <utility>
 
 #include "cpu/kernels/narrow.hpp"
@@ -45,6 +46,8 @@ class OnePass {
     if (places[x_].col_stride != 1 || places[y_].col_stride != 1 || places[out_].col_stride != 1)
       return false;
     const auto scale = [&](Slot slot) { return slot == kNoSlot ? 1 : *buffers.at<Real>(slot); };
+    if (!(std::abs(scale(scales_[0])) < kMaxScale && std::abs(scale(scales_[1])) < kMaxScale))
+      return false;
     kernel_({job_.function, buffers.arguments[x_], buffers.arguments[y_], buffers.arguments[out_],
              places[x_], places[y_], places[out_], rows, cols, scale(scales_[0]), scale(scales_[1]),
              job_.low, job_.high});
@@ -53,6 +56,7 @@ class OnePass {
 
  private:
   static constexpr std::array kNoScales{kNoSlot, kNoSlot};
+  static constexpr Real kMaxScale = 0x1p50;
 
   Slot x_, y_, out_;
   std::array<Slot, 2> scales_ = kNoScales;

@@ -79,14 +79,13 @@ class Backward final : public Normalization {
   /// Takes a tile into its run's sums for a layer's parameters, which fold it the other way.
   void add_to_parameters(const Buffers& buffers, const Slab& slab, const Tile& tile) const {
     const Block& block = tile.block;
-    const Form other = tiling_.form == Form::kAlong ? Form::kAcross : Form::kAlong;
-    kernels_.folds[static_cast<int>(other)].normalized_dot({.x = block.x,
-                                                            .y = block.y,
-                                                            .rows = block.rows,
-                                                            .cols = block.cols,
-                                                            .scale = block.factor,
-                                                            .shift = block.center},
-                                                           tile.lines());
+    tiling_.crosswise_folds->normalized_dot({.x = block.x,
+                                             .y = block.y,
+                                             .rows = block.rows,
+                                             .cols = block.cols,
+                                             .scale = block.factor,
+                                             .shift = block.center},
+                                            tile.lines());
     const Dim pitch = round_up(tile.reduced.count, tiling_.lanes);
     const Dim offset = slab.index() / tiling_.run * row_pitch_ + tile.reduced.start;
     for (int line = 0; line < 2; ++line) {

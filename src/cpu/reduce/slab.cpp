@@ -90,7 +90,7 @@ void Tile::read(Role role) {
     return;
   }
   if (tiling_.cols().inner.strides[role] == 1 || block.cols == 1) {
-    operand.data = origin(role);
+    operand.data = data(role);
     operand.row_stride = tiling_.rows().inner.strides[role];
     return;
   }
@@ -109,7 +109,7 @@ void Tile::hold_results() {
 
 void Tile::aim() {
   if (!writes_directly()) return hold_results();
-  block.out.data = origin(kOut);
+  block.out.data = data(kOut);
   block.out.row_stride = tiling_.rows().inner.strides[kOut];
   block.out.col_stride = 1;
   block.streams = streams_ && reinterpret_cast<uintptr_t>(block.out.data) % kAlignment == 0 &&

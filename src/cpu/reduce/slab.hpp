@@ -24,6 +24,10 @@ class Tile {
   T* origin(Role role) const {
     return buffers_.at<T>(tiling_.slots[role]) + offset(role);
   }
+  /// The same, as the kernels take `kX`, `kY` or `kOut`.
+  Real* data(Role role) const {
+    return tiling_.in_bf16 ? reinterpret_cast<Real*>(origin<uint16_t>(role)) : origin(role);
+  }
   Place place(Role role) const {
     return {offset(role), tiling_.rows().inner.strides[role], tiling_.cols().inner.strides[role]};
   }

@@ -44,8 +44,7 @@ class Softmax final : public Plan {
     const bool is_alone = tiling_.reduced.spans == 1;
     const auto exponentiate = [&](Tile& tile, Real* sums) {
       tile.read(kX);
-
-      is_alone ? tile.hold_results() : tile.aim();
+      is_alone || tiling_.in_bf16 ? tile.hold_results() : tile.aim();
       tiling_.folds->stored_exponentials(tile.block, sums);
     };
     Real* sums = slab.fold(1, totals_.add, exponentiate);
@@ -53,7 +52,7 @@ class Softmax final : public Plan {
     totals_.invert(sums, slab.count());
     slab.block().factor = sums;
     slab.for_each_tile([&](Tile& tile) {
-      if (!is_alone && !tile.writes_directly()) {
+      if (!is_alone && (tiling_.in_bf16 || !tile.writes_directly())) {
         Arena arena;
         exponentiate(tile, arena.take<Real>(slab.pitch()));
       } else if (!is_alone) {
@@ -62,7 +61,7 @@ class Softmax final : public Plan {
       tile.take_results();
       tile.aim();
       tile.block.streams &= is_alone;
-      tiling_.maps->multiply(tile.block);
+      tiling_.maps->rescale(tile.block);
       tile.commit();
     });
   }

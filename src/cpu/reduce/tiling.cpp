@@ -140,6 +140,9 @@ Tiling::Tiling(const Operation& op, const Problem& problem)
   if (block > 1) keep_blocks(problem, block);
 
   choose_form();
+  if (has(kOut) && !op.is_backward() && !Chain(op).empty())
+    epilogue.emplace(op, rows().axes, cols().axes, Epilogue::Inlining{});
+  choose_kernels();
   choose_tile(problem);
   if (block > 1) kept.cut(block);
   if (problem.needs_runs)
@@ -147,11 +150,7 @@ Tiling::Tiling(const Operation& op, const Problem& problem)
   runs = ceil_div(kept.spans, run);
   if (cols().inner.strides[kX] == 1 && !converters[kX])
     x_ahead = usual_step(reduced.spans > 1 ? reduced : kept);
-  folds = &kernels().reduce.folds[static_cast<int>(form)];
-  maps = &kernels().reduce.maps[static_cast<int>(form)];
   pitch = round_up(cols().extent, lanes) | lanes;  // An odd count spreads rows over L1's sets.
-  if (has(kOut) && !op.is_backward() && !Chain(op).empty())
-    epilogue.emplace(op, rows().axes, cols().axes, Epilogue::Inlining{});
 }
 
 void Tiling::keep_blocks(const Problem& problem, Dim block) {
@@ -179,6 +178,22 @@ void Tiling::choose_form() {
   if (length < (along ? 2 * lanes : lanes / 2) && height >= 2 * length && !has(kMask))
     along = !along;
   form = along ? Form::kAlong : Form::kAcross;
+}
+
+void Tiling::choose_kernels() {
+  const Kernels& table = kernels();
+  const auto is_bf16_in_rows = [&](Role role) {
+    return !has(role) ||
+           (converters[role] == table.map.converter(dnnl_bf16) && cols().inner.strides[role] == 1);
+  };
+  in_bf16 = table.map.takes_bf16 && !epilogue && !has(kSecondOut) &&
+            std::ranges::all_of(std::array{kX, kY, kOut}, is_bf16_in_rows);
+  if (in_bf16) std::ranges::fill(converters, nullptr);
+  const FoldKernels* both = in_bf16 ? table.reduce.bf16_folds : table.reduce.folds;
+  const int index = static_cast<int>(form);
+  folds = &both[index];
+  crosswise_folds = &both[1 - index];
+  maps = &(in_bf16 ? table.reduce.bf16_maps : table.reduce.maps)[index];
 }
 
 void Tiling::choose_tile(const Problem& problem) {

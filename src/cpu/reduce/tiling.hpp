@@ -92,7 +92,8 @@ struct Tiling {
   Slot slots[kRoles];
   bool is_padded[kRoles]{};
   const Converter* converters[kOut + 1]{};  ///< for plain operands of another type than `Real`
-  const FoldKernels* folds;
+  bool in_bf16 = false;  ///< the kernels take them as they are, and so there are no converters
+  const FoldKernels *folds, *crosswise_folds;  ///< of this form, and of the other
   const BlockKernels* maps;
   std::optional<Epilogue> epilogue;  ///< of `kOut`, if there is more to do than to store it
   Dim lanes;
@@ -105,6 +106,7 @@ struct Tiling {
  private:
   void keep_blocks(const Problem&, Dim block);
   void choose_form();
+  void choose_kernels();
   void choose_tile(const Problem&);
 };
 

@@ -31,7 +31,9 @@ struct Axis {
 class Lrn final : public Plan {
  public:
   explicit Lrn(const Operation& op)
-      : backward_(op.is_backward()), blocked_(!op.layout(DNNL_ARG_SRC).is_plain()) {
+      : backward_(op.is_backward()),
+        blocked_(!op.layout(DNNL_ARG_SRC).is_plain()),
+        bf16_(kernels().map.converter(op.layout(DNNL_ARG_SRC).type)) {
     const int out = backward_ ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST;
     slots_ = {op.slot(DNNL_ARG_SRC), op.slot(backward_ ? DNNL_ARG_DIFF_DST : out), op.slot(out)};
     list_axes(op);
@@ -190,9 +192,12 @@ class Lrn final : public Plan {
   }
 
   void run_box(const Buffers& buffers, Real* room, const Box& box) const {
-    const auto grid = [&](Space space, const Offsets& at) {
-      Real* base = space == kRoom ? room : buffers.at<Real>(slots_[space]);
-      return Grid<Real>{base + at[space], axes_[1].strides[space], axes_[0].strides[space]};
+    const auto grid = [&](Space space, const Offsets& at, Dim further = 0) {
+      const Dim bytes = (at[space] + further) * (bf16_ ? sizeof(uint16_t) : sizeof(Real));
+      Real* start = space == kRoom
+                        ? room + at[kRoom]
+                        : reinterpret_cast<Real*>(buffers.at<std::byte>(slots_[space]) + bytes);
+      return Grid<Real>{start, axes_[1].strides[space], axes_[0].strides[space]};
     };
     const auto apply = [&](void (*kernel)(const Response&), int halves) {
       for_each_plane(box, halves, [&](const Offsets& at, Dim rows, Dim cols) {
@@ -202,8 +207,7 @@ class Lrn final : public Plan {
         job.shared = backward_ ? job.direct + room_ : nullptr;
         job.row_stride = axes_[1].strides[kRoom];
         job.diff_dst = grid(kDiffDst, at);
-        job.ahead = grid(kSrc, at);
-        job.ahead.data += next_box_;
+        job.ahead = grid(kSrc, at, next_box_);
         job.out = grid(kOut, at);
         job.rows = rows;
         job.cols = cols;
@@ -212,18 +216,27 @@ class Lrn final : public Plan {
     };
     const Kernels& table = kernels();
     for_each_plane(box, backward_ ? 2 : 1, [&](const Offsets& at, Dim rows, Dim cols) {
+      if (bf16_) {
+        for (Dim row = 0; row < rows; ++row)
+          bf16_->load(grid(kSrc, at).data,
+                      {row * axes_[1].strides[kSrc], 0, axes_[0].strides[kSrc]},
+                      &grid(kRoom, at)(row, 0), 1, cols);
+        return;
+      }
       Range{0, cols}.in_pieces(blocked_ ? table.lanes : cols, [&](Range piece) {
         Grid<Real> from = grid(kSrc, at).from(0, piece.begin);
         if (blocked_) from.col_stride = 1;
         table.map.copy(from, grid(kRoom, at).from(0, piece.begin), rows, piece.size());
       });
     });
-    if (backward_) apply(table.stencil.response_terms, 1);
-    apply(backward_ ? table.stencil.response_gradient : table.stencil.respond, 0);
+    const ResponseKernels& lrn = bf16_ ? table.stencil.bf16_lrn : table.stencil.lrn;
+    if (backward_) apply(lrn.terms, 1);
+    apply(backward_ ? lrn.gradient : lrn.respond, 0);
   }
 
   bool backward_;
-  bool blocked_;  ///< every tensor has its channels in blocks of one vector
+  bool blocked_;           ///< every tensor has its channels in blocks of one vector
+  const Converter* bf16_;  ///< if every tensor has that type
   std::array<Slot, kRoom> slots_;
   std::array<Axis, kAxes> axes_;
   std::vector<Dim> window_{0};

@@ -72,6 +72,9 @@ class Resampling final : public Plan {
  public:
   explicit Resampling(const Operation& op) : Resampling(op, Axes(op)) {}
 
+  /// A source of bf16 is read only by pixels, which are written as they are.
+  bool can_read_source() const { return !in_bf16_ || (by_pixels_ && is_direct_); }
+
   void run(const Buffers& buffers) const override {
     const Dim across = ceil_div(cols_, block_cols_), down = ceil_div(rows_, block_rows_);
     const Dim deep = ceil_div(channels_, block_channels_);
@@ -124,6 +127,7 @@ class Resampling final : public Plan {
         from_(op.slot(DNNL_ARG_SRC)),
         to_(op.slot(DNNL_ARG_DST)),
         by_pixels_(axes.by_pixels),
+        in_bf16_(op.layout(DNNL_ARG_SRC).type == dnnl_bf16),
         images_(op.layout(DNNL_ARG_DST).dims[0]),
         channels_(axes.interleaved ? 1 : op.layout(DNNL_ARG_DST).dims[1]),
         rows_(row_terms_.outputs()),
@@ -146,11 +150,12 @@ class Resampling final : public Plan {
             .to_col = even_stride(axes.cols),
             .zero = op.is_backward() ? Real{0} : -Real{0}};
     is_direct_ &= by_pixels_ ? job_.to_channel == 1 : job_.to_col == 1 || cols_ == 1;
-    is_direct_ &= epilogue_.is_all_inlined() && to.type == kRealType;
+    is_direct_ &= epilogue_.is_all_inlined() && to.type == from.type;
     if (!by_pixels_) put_columns_on_lanes();
     const StencilKernels& table = kernels().stencil;
     const bool copies = op.algorithm == dnnl_resampling_nearest && !op.is_backward();
     kernel_ = !by_pixels_ ? table.resample_lines
+              : in_bf16_  ? table.resample_bf16_pixels
               : copies    ? table.copy_pixels
                           : table.resample_pixels;
 
@@ -198,7 +203,11 @@ class Resampling final : public Plan {
   void run_block(const Buffers& buffers, Real* room, Dim image, Range channels, Range rows,
                  Range cols) const {
     Resample job = job_;
-    job.from = buffers.at<Real>(from_) + image * from_image_ + channels.begin * job.from_channel;
+    const auto start = [&](Slot slot, Dim offset) {
+      return in_bf16_ ? reinterpret_cast<Real*>(buffers.at<uint16_t>(slot) + offset)
+                      : buffers.at<Real>(slot) + offset;
+    };
+    job.from = start(from_, image * from_image_ + channels.begin * job.from_channel);
     job.channels = channels.size();
     job.rows = rows.size();
     job.cols = cols.size();
@@ -210,8 +219,8 @@ class Resampling final : public Plan {
       job.to_channel = by_pixels_ ? 1 : job.cols;
       job.to_col = by_pixels_ ? job.channels : 1;
     } else {
-      job.to = buffers.at<Real>(to_) + image * to_image_ + channels.begin * job.to_channel +
-               rows.begin * job.to_row + cols.begin * job.to_col;
+      job.to = start(to_, image * to_image_ + channels.begin * job.to_channel +
+                              rows.begin * job.to_row + cols.begin * job.to_col);
     }
     kernel_(job);
     for (Dim row = rows.begin; room && row < rows.end; ++row, room += job.to_row) {
@@ -232,7 +241,7 @@ class Resampling final : public Plan {
   std::vector<LaneIndex> lanes_;
   std::vector<Real> lane_weights_;
   Slot from_, to_;
-  bool by_pixels_, is_direct_ = true;
+  bool by_pixels_, in_bf16_, is_direct_ = true;
   Dim images_, channels_, rows_, cols_;
   Dim block_channels_, block_rows_, block_cols_;
   Dim from_image_, to_image_;
@@ -251,7 +260,10 @@ Planned plan_resampling(Operation& op) {
     forward.arguments[op.slot(DNNL_ARG_DIFF_DST)].id = DNNL_ARG_SRC;
     forward.arguments[op.slot(DNNL_ARG_DIFF_SRC)].id = DNNL_ARG_DST;
   }
-  return {std::make_unique<Resampling>(forward)};
+  auto plan = std::make_unique<Resampling>(forward);
+  if (!plan->can_read_source())
+    return decline("bf16 is not in channels-last pixels, or has post-ops");
+  return {std::move(plan)};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,0 +1,71 @@
+// Loads and stores for the kernels that take bf16 where it lies, which saves them a pass each way.
+#pragma once
+
+#include "cpu/kernels/elements.hpp"
+#include "cpu/kernels/table.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+
+/// Such kernels are built only for floats, and where a part of a vector costs one masked access.
+inline constexpr bool kTakesBf16 =
+    HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && sizeof(Real) == sizeof(float);
+
+using Bf16 = uint16_t;
+/// Where kernels do not take bf16, those made for this type are the usual ones, and take no room.
+using Narrowest = std::conditional_t<kTakesBf16, Bf16, Real>;
+/// As many as two vectors of floats.
+inline constexpr hn::Repartition<Bf16, Floats> bf16_pair;
+
+/// Row `row` of a block whose `data` really points at elements of type `T`.
+template <class T, class R>
+HWY_INLINE auto* row_of(const Grid<R>& grid, Dim row) {
+  using Held = std::conditional_t<std::is_const_v<R>, const T, T>;
+  return reinterpret_cast<Held*>(grid.data) + row * grid.row_stride;
+}
+
+HWY_INLINE Vector load(const Bf16* from, Dim count) {
+  return load_elements<Element<dnnl_bf16>>(from, 0, count);
+}
+
+HWY_INLINE void store(Vector values, Bf16* to, Dim count) {
+  store_elements<Element<dnnl_bf16>>(values, to, 0, count);
+}
+
+/// Whether the CPU has an instruction that rounds to bf16.
+inline bool has_bf16_rounding() {
+  static const bool has = kTakesBf16 && may_use(dnnl_cpu_isa_avx512_core_bf16);
+  return has;
+}
+
+/// Stores two vectors by that instruction, unless it would flush a denormal. Returns whether it
+/// did.
+template <class V>
+HWY_INLINE bool store_natively([[maybe_unused]] V first, [[maybe_unused]] V second,
+                               [[maybe_unused]] Bf16* to) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if constexpr (sizeof(hn::TFromV<V>) == sizeof(float)) {
+    if (HWY_LIKELY(
+            _kortestz_mask16_u8(_mm512_fpclass_ps_mask(first.raw, HWY_X86_FPCLASS_SUBNORMAL),
+                                _mm512_fpclass_ps_mask(second.raw, HWY_X86_FPCLASS_SUBNORMAL)))) {
+      hn::Vec<decltype(bf16_pair)> codes;
+      asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(codes.raw) : "v"(first.raw), "v"(second.raw));
+      hn::StoreU(codes, bf16_pair, to);
+      return true;
+    }
+  }
+#endif
+  return false;
+}
+
+/// Stores two vectors, which is much cheaper than one at a time, unless they hold a NaN that it
+/// might spoil. Returns whether it did.
+HWY_INLINE bool store_pair(Vector first, Vector second, Bf16* to, bool is_native) {
+  if (HWY_LIKELY(is_native && store_natively(first, second, to))) return true;
+  if (!hn::AllFalse(d, hn::IsEitherNaN(first, second))) return false;
+  hn::StoreU(upper_halves(first, second), bf16_pair, to);
+  return true;
+}
+
+}  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();
