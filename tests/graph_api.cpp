@@ -206,7 +206,8 @@ dnnl::engine counting_engine() {
   const auto allocate = [](size_t bytes, size_t) -> void* {
     if (is_exhausted) return nullptr;
     ++allocations, ++live;
-    return new float[bytes / 4 + 2] + 1;
+    auto* floats = new float[bytes / 4 + 2];
+    return floats + 1;
   };
   const auto deallocate = [](void* block) {
     --live;
