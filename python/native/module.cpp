@@ -55,6 +55,7 @@ NB_MODULE(_native, module) {
   define(module, "normalize", normalize);
   define(module, "batch_norm_backward", batch_norm_backward);
   define(module, "softmax", softmax);
+  module.def("attend_by_heads", attend_by_heads);
   module.def("lstm", lstm);
   module.def("lstm_backward", lstm_backward);
 }

@@ -54,6 +54,14 @@ void batch_norm_backward(nb::handle gradient, nb::handle source, nb::handle weig
 
 nb::object softmax(nb::handle source, nb::handle dim, bool log, nb::handle out);
 
+// On views of one rank, whose batch axes broadcast; `key` is [..., keys, depth]. A mask is added,
+// or else boolean. A query that sees no key gives zeros.
+void attend(const Array& query, const Array& key, const Array& value,
+            const std::optional<Array>& mask, bool is_causal, double scale, const Array& dst,
+            const std::optional<Array>& log_sums = std::nullopt);
+
+void attend_by_heads(std::array<nb::handle, 6> tensors, bool is_causal, double scale);
+
 nb::object lstm(const LstmArrays& arrays, bool reverse, bool training, nb::handle allocate);
 
 void lstm_backward(const LstmArrays& arrays, const LstmArrays& gradients, bool reverse,

@@ -144,6 +144,10 @@ def batch_norm_backward(
 ) -> None:
     """Fill `results` with the gradients of source, scale and shift. `variance` includes epsilon."""
 
+def attend_by_heads(tensors: Sequence[object], is_causal: bool, scale: float, /) -> None:
+    """`tensors` are the query, the key and the value, each [batch, heads, rows, depth]; a mask or
+    None; and, to fill, the result and each query's log of the sum of exp(scores)."""
+
 def lstm(
     arrays: Sequence[object], reverse: bool, training: bool, allocate: _Allocate[_Array], /
 ) -> _Array | None:

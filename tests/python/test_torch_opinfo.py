@@ -15,6 +15,7 @@ NAMES = {"addmm", "bmm", "matmul", "mm", "softmax", "native_layer_norm"} | {
     for name in (
         *(f"conv{form}{axes}d" for form in ("", "_transpose") for axes in (1, 2, 3)),
         *("linear", "gelu", "silu", "max_pool2d", "batch_norm", "layer_norm", "group_norm"),
+        "scaled_dot_product_attention",
     )
 }
 NOT_F32_ON_CPU = {"triton_optimized", "with_dtype"}

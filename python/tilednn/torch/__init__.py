@@ -11,7 +11,7 @@ from typing import Literal, get_args
 
 import torch
 
-from tilednn.torch import _convolution, _lstm, _memory_bound, _normalization, _products
+from tilednn.torch import _attention, _convolution, _lstm, _memory_bound, _normalization, _products
 from tilednn.torch._counters import Counters, counters, reset_counters
 from tilednn.torch._operator import Operator, register
 
@@ -54,6 +54,7 @@ def _operators(algorithm: Algorithm) -> list[Operator]:
     return [
         *_convolution.operators(direct=algorithm == "direct"),
         *_products.OPERATORS,
+        *_attention.OPERATORS,
         *_lstm.OPERATORS,
         *_memory_bound.OPERATORS,
         *_normalization.OPERATORS,

@@ -1,0 +1,185 @@
+"""Time attention through the graph API and in eager PyTorch, and print a Markdown table."""
+
+import argparse
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+import tilednn
+import tilednn.torch
+from graph_client import Graph, Kind
+from tilednn.bench.library import OURS, PEER, Library
+
+
+class Problem(NamedTuple):
+    batch: int
+    heads: int
+    key_heads: int
+    queries: int
+    keys: int
+    depth: int
+    mask: Literal["none", "padding", "causal"] = "none"
+
+
+PROBLEMS = {
+    "bert-128": Problem(1, 12, 12, 128, 128, 64, "padding"),
+    "bert-8x384": Problem(8, 12, 12, 384, 384, 64, "padding"),
+    "vit-50": Problem(1, 12, 12, 50, 50, 64),
+    "vit-197": Problem(1, 12, 12, 197, 197, 64),
+    "gpt2-prefill": Problem(1, 12, 12, 1024, 1024, 64, "causal"),
+    "gpt2-decoding": Problem(1, 12, 12, 1, 100, 64),
+    "whisper": Problem(1, 6, 6, 1500, 1500, 64),
+    "diffusion-40": Problem(1, 8, 8, 4096, 4096, 40),
+    "diffusion-80": Problem(1, 8, 8, 4096, 4096, 80),
+    "llama-prefill": Problem(1, 32, 8, 512, 512, 128, "causal"),
+    "llama-decoding": Problem(1, 32, 8, 1, 4096, 128),
+}
+TYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "f16": torch.float16}
+
+
+class Inputs:
+    """Heads lie side by side, as projections leave them; a decoder's cache is dense."""
+
+    def __init__(self, problem: Problem, dtype: torch.dtype) -> None:
+        def heads(count: int, rows: int) -> Tensor:
+            values = (
+                torch.randn(problem.batch, rows, count, problem.depth).to(dtype).transpose(1, 2)
+            )
+            return values.contiguous() if problem.queries == 1 else values
+
+        self.query = heads(problem.heads, problem.queries)
+        self.key, self.value = (heads(problem.key_heads, problem.keys) for _ in range(2))
+        self.is_causal, self.mask = problem.mask == "causal", None
+        if problem.mask == "padding":
+            self.mask = torch.zeros(problem.batch, 1, 1, problem.keys, dtype=dtype)
+            self.mask[..., -problem.keys // 8 :] = torch.finfo(dtype).min
+
+    def attend(self) -> Tensor:
+        tensors = self.query, self.key, self.value, self.mask
+        return scaled_dot_product_attention(*tensors, is_causal=self.is_causal, enable_gqa=True)
+
+
+@dataclass
+class Side:
+    name: str
+    call: Callable[[], object]
+    result: Tensor | None = None
+    """Where `call` leaves its answer, if it returns none."""
+    switch: Callable[[], AbstractContextManager[object]] = nullcontext
+
+
+def as_graph(
+    library: Library, owner: ExitStack, given: Inputs, stores_mask: bool
+) -> Iterator[Side]:
+    """oneDNN's documented pattern. A causal mask is stored, or made of indices."""
+    query, key, value, mask = given.query, given.key, given.value, given.mask
+    result = destination = torch.empty(query.shape, dtype=query.dtype)
+    if query.shape[1] != key.shape[1]:
+        query, destination = (each.unflatten(1, (key.shape[1], -1)) for each in (query, result))
+        key, value = key.unsqueeze(2), value.unsqueeze(2)
+    graph, shape = Graph(library, owner), (*query.shape[:-1], key.shape[-2])
+    inner = partial(torch.empty, shape, device="meta")
+    scores = graph.add(Kind.MATMUL, [query, key], inner(), transpose_b=True)
+    scale = torch.tensor([query.shape[-1] ** -0.5])
+    scores = graph.add(Kind.MULTIPLY, [scores, scale], inner())
+    if given.is_causal and stores_mask:
+        mask = torch.full(shape[-2:], -torch.inf, dtype=query.dtype).triu(1)
+    elif given.is_causal:
+        indices = [
+            graph.add(Kind.GEN_INDEX, [scores], inner(dtype=torch.int32), axis) for axis in (-2, -1)
+        ]
+        is_seen = graph.add(Kind.GREATER_EQUAL, indices, inner(dtype=torch.bool))
+        scores = graph.add(Kind.SELECT, [is_seen, scores, torch.tensor([-torch.inf])], inner())
+    if mask is not None:
+        scores = graph.add(Kind.ADD, [scores, mask[(None,) * (len(shape) - mask.dim())]], inner())
+    weights = graph.add(Kind.SOFTMAX, [scores], inner(dtype=query.dtype), axis=-1)
+    if call := graph.compile(graph.add(Kind.MATMUL, [weights, value], destination)):
+        yield Side(library.name, call, result)
+
+
+def check(sides: list[Side], given: Inputs) -> None:
+    right = given.attend()
+    tolerance = 1e-4 if right.dtype == torch.float32 else 3e-2
+    for side in sides:
+        with side.switch():
+            answer = side.call()
+        got = answer if side.result is None else side.result
+        torch.testing.assert_close(got, right, atol=tolerance, rtol=0, msg=f"{side.name} differs")
+
+
+def measure(sides: list[Side], rounds: int) -> dict[str, float]:
+    """Median seconds, of the faster side where two share a name. Sides take turns of 10 ms."""
+    times: list[list[float]] = [[] for _ in sides]
+    for _ in range(rounds):
+        for side, taken in zip(sides, times, strict=True):
+            with side.switch():
+                stop = time.perf_counter() + 0.01
+                while (start := time.perf_counter()) < stop:
+                    side.call()
+                    taken.append(time.perf_counter() - start)
+    medians = zip(map(statistics.median, times), (side.name for side in sides), strict=True)
+    return {name: seconds for seconds, name in sorted(medians, reverse=True)}
+
+
+def compare(libraries: list[Library], given: Inputs, rounds: int) -> str:
+    with ExitStack() as owner:
+        sides = [
+            Side("PyTorch", given.attend),
+            Side("eager", given.attend, None, tilednn.torch.enable),
+        ]
+        for library in libraries:
+            for stores_mask in {False, given.is_causal}:
+                sides += as_graph(library, owner, given, stores_mask)
+        check(sides, given)
+        seconds = measure(sides, rounds)
+
+    def columns(peer: str, ours: str) -> str:
+        if peer not in seconds or ours not in seconds:
+            return "| | | not fused"
+        ratio = seconds[peer] / seconds[ours]
+        return f"| {seconds[peer] * 1e3:.3f} | {seconds[ours] * 1e3:.3f} | {ratio:.2f}x"
+
+    return f"{columns(PEER, OURS)} {columns('PyTorch', 'eager')} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
+    parser.add_argument("--types", nargs="+", choices=TYPES, default=["f32", "bf16"])
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each side is timed for")
+    ours = Path(tilednn.__file__).parent / "lib/libdnnl.so.3"
+    parser.add_argument("--library", type=Path, default=ours, help="tileDNN (default: %(default)s)")
+    peer = Path(sys.base_prefix, "lib/libdnnl.so.3")
+    parser.add_argument("--peer", type=Path, default=peer, help="oneDNN (default: %(default)s)")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    libraries = [Library(arguments.peer, PEER), Library(arguments.library, OURS)]
+    threads = torch.get_num_threads()
+    for library in libraries:
+        library.use_threads(threads)
+    torch.manual_seed(0)
+    print(f"oneDNN {libraries[0].version}, PyTorch {torch.__version__}, {threads} threads, in ms\n")
+    print("| problem | type | oneDNN's graph | ours | speed-up | PyTorch | with ours | speed-up |")
+    print("| --- | --- | --- | --- | --- | --- | --- | --- |")
+    for name in arguments.problems:
+        for type_name in arguments.types:
+            given = Inputs(PROBLEMS[name], TYPES[type_name])
+            print(
+                f"| {name} | {type_name} {compare(libraries, given, arguments.rounds)}", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
