@@ -75,7 +75,15 @@ def _efficientnet_b0() -> nn.Module:
     config = transformers.EfficientNetConfig(
         width_coefficient=1.0, depth_coefficient=1.0, hidden_dim=1280
     )
-    return cast(nn.Module, transformers.EfficientNetModel(config))
+    model: nn.Module = transformers.EfficientNetModel(config)
+    # As initialised, its activations fall through the denormals to zero. So learn the statistics.
+    for module in model.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.reset_parameters()
+            module.momentum = 1.0
+    with torch.no_grad():
+        model(_images(2))
+    return model
 
 
 def _conformer() -> nn.Module:

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 
 import tilednn.torch
@@ -27,12 +27,17 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def compare(call: Callable[[], object], rounds: int) -> Comparison:
-    """The two sides take turns, so that a busy spell on the machine slows both."""
-    stock, ours = [], []
+def take_turns(
+    sides: Mapping[str, Callable[[], object]], rounds: int, enabled: Container[str] = ()
+) -> dict[str, float]:
+    """Median seconds. The sides take turns, so that a busy spell on the machine slows them all."""
+    seconds: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(rounds):
-        with tilednn.torch.disable():
-            stock.append(_seconds(call))
-        with tilednn.torch.enable():
-            ours.append(_seconds(call))
-    return Comparison(statistics.median(stock), statistics.median(ours))
+        for name, call in sides.items():
+            with tilednn.torch.enable() if name in enabled else tilednn.torch.disable():
+                seconds[name].append(_seconds(call))
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def compare(call: Callable[[], object], rounds: int) -> Comparison:
+    return Comparison(**take_turns({"stock": call, "ours": call}, rounds, enabled={"ours"}))

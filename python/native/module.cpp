@@ -56,6 +56,7 @@ NB_MODULE(_native, module) {
   define(module, "batch_norm_backward", batch_norm_backward);
   define(module, "softmax", softmax);
   module.def("attend_by_heads", attend_by_heads);
+  bind_graph(module);
   module.def("lstm", lstm);
   module.def("lstm_backward", lstm_backward);
 }

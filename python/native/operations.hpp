@@ -61,6 +61,7 @@ void attend(const Array& query, const Array& key, const Array& value,
             const std::optional<Array>& log_sums = std::nullopt);
 
 void attend_by_heads(std::array<nb::handle, 6> tensors, bool is_causal, double scale);
+void bind_graph(nb::module_& module);
 
 nb::object lstm(const LstmArrays& arrays, bool reverse, bool training, nb::handle allocate);
 

@@ -159,3 +159,27 @@ def lstm_backward(
     arrays: Sequence[object], gradients: Sequence[object], reverse: bool, workspace: object, /
 ) -> None:
     """`gradients` match `arrays`: the last three are read, and the others filled."""
+
+_Sizes = Sequence[int]
+
+class Graph:
+    """One compiled partition of the graph API, whose names it uses without their prefixes."""
+
+    def __init__(
+        self,
+        inputs: Sequence[tuple[str, _Sizes, _Sizes, bool]],
+        operations: Sequence[tuple[str, Sequence[int], str, Sequence[tuple[str, object]]]],
+        results: Sequence[tuple[int, _Sizes, _Sizes]],
+        /,
+    ) -> None:
+        """Tensors are numbered: first the inputs, then each operation's one result. An input is
+        its type, shape, strides, and whether it is constant; an operation is its kind, operands,
+        result's type and attributes; a result is its number, shape and strides."""
+
+    def run(self, inputs: Sequence[int], results: Sequence[int], /) -> None:
+        """Takes addresses, and trusts them. Constants are read once for each set of addresses."""
+
+class Spans:
+    def __init__(self, addresses_and_sizes: Sequence[tuple[int, int]], /) -> None: ...
+    def hash(self, most_bytes: int = ...) -> int:
+        """Of the bytes there now. Evenly spaced pieces stand for a span above `most_bytes`."""

@@ -25,7 +25,7 @@ def _in_library_shapes(
     """Views with an axis each for layers and directions; weights are [inputs, gates, hidden]."""
 
     def sequence_and_states(tensors: Sequence[Tensor]) -> list[Tensor]:
-        return [tensors[0], *(state.view(1, 1, *state.shape) for state in tensors[1:])]
+        return [tensors[0], *(state.view(1, 1, *state.shape[-2:]) for state in tensors[1:])]
 
     return [
         *sequence_and_states(inputs),

@@ -1,0 +1,78 @@
+"""The back end of `torch.compile(model, backend="tilednn")`.
+
+`trace` records a graph's ATen calls, `rules` spells them in the library's graph API, `schedule`
+gathers them into partitions, and `program` runs those among the calls that stay with PyTorch.
+Fusion is the library's work.
+"""
+
+from collections.abc import Callable, Container, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._dynamo.backends.common import aot_autograd
+from torch.fx import GraphModule, Node
+
+from tilednn.torch import _keep_freed_memory
+from tilednn.torch._compiler.program import Program
+from tilednn.torch._compiler.rules import keeps_whole
+from tilednn.torch._compiler.trace import UntraceableError, trace
+
+
+def _needs_autograd(node: Node) -> bool:
+    if node.op == "placeholder":
+        return False
+    module = getattr(node.target, "__module__", None) or ""
+    results = torch.utils._pytree.tree_leaves(node.meta.get("example_value"))
+    return any(name in module for name in ("functorch", "forward_ad")) or any(
+        isinstance(result, Tensor) and result.grad_fn is not None for result in results
+    )
+
+
+def _is_weight(node: Node) -> bool:
+    """Dynamo marks the parameters and buffers of modules."""
+    return "_dynamo_static_input_type" in node.meta.get("tensor_dict", ())
+
+
+def _program(graph: GraphModule, examples: str, weights: Container[int]) -> Program:
+    inputs = [node.meta.get(examples) for node in graph.graph.find_nodes(op="placeholder")]
+    return Program(trace(graph, inputs, keeps_whole), weights)
+
+
+def _compile_aten(graph: GraphModule, inputs: Sequence[Any], packs: bool = False) -> Any:
+    """For the graphs of AOTAutograd, which takes a function of one list."""
+    weights = torch._guards.TracingContext.get().fw_metadata.static_input_indices if packs else ()  # type: ignore[union-attr]
+    try:
+        run = partial(_program(graph, "val", set(weights)).run)
+    except UntraceableError:
+        run = partial(lambda arguments: graph(*arguments))
+    run._boxed_call = True  # type: ignore[attr-defined]
+    return run
+
+
+def backend(
+    graph: GraphModule, inputs: Sequence[Any], options: dict[str, Any] | None = None
+) -> Callable[..., Any]:
+    """With the option `pack_weights` false, each call reads the weights where they lie."""
+    options = {"pack_weights": True, **(options or {})}
+    packs = options.pop("pack_weights")
+    if options:
+        raise ValueError(f"tileDNN's only option is 'pack_weights', not {next(iter(options))!r}")
+    _keep_freed_memory()
+
+    # Inference needs none of AOTAutograd's work, which would add a quarter to the first call.
+    if not any(map(_needs_autograd, graph.graph.nodes)):
+        placeholders = graph.graph.find_nodes(op="placeholder")
+        weights = {index for index, node in enumerate(placeholders) if packs and _is_weight(node)}
+        try:
+            program = _program(graph, "example_value", weights)
+        except UntraceableError:
+            pass  # AOTAutograd takes apart subclasses, higher-order operators and the like.
+        else:
+            return lambda *arguments: program.run(list(arguments))
+    return aot_autograd(
+        fw_compiler=_compile_aten,
+        inference_compiler=partial(_compile_aten, packs=packs),
+        keep_inference_input_mutations=True,
+    )(graph, inputs)

@@ -1,0 +1,44 @@
+"""Runs a call that no partition holds: on an eager kernel of ours if that is faster."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+
+import tilednn.torch
+from tilednn.torch._compiler.values import Call, Environment, resolve
+
+aten = torch.ops.aten
+
+
+def _functional_batch_norm(source: Tensor, weight: Any, bias: Any, *rest: Any) -> tuple[Any, ...]:
+    """AOTAutograd's form of the operator returns the running statistics."""
+    statistics, kernel = [x.clone() for x in rest[:2]], _kernel(aten.native_batch_norm.default)
+    return *kernel(source, weight, bias, *statistics, *rest[2:]), *statistics
+
+
+@cache
+def _kernel(operator: OpOverload) -> Callable[..., Any]:
+    if operator is aten._native_batch_norm_legit_functional.default:
+        return _functional_batch_norm
+    ours = {f"aten::{each.name}": each for each in tilednn.torch._operators("auto")}
+    if operator.name() not in ours:
+        return operator
+    served = partial(ours[operator.name()].in_front_of(lambda _, *a, **k: operator(*a, **k)), None)
+    return lambda *a, **k: (operator if tilednn.torch.is_enabled() else served)(*a, **k)
+
+
+def run_call(call: Call, environment: Environment, is_folded: bool = False) -> None:
+    arguments = resolve(call.arguments, environment)
+    if call.copies_first:
+        arguments = arguments[0].clone(), *arguments[1:]
+    is_plain = not is_folded and all(x.is_plain for x in call.reads)
+    kernel = _kernel(call.operator) if is_plain else call.operator
+    results = kernel(*arguments, **resolve(call.options, environment))
+    if type(call.results) is list:
+        environment.update(zip(call.results, results, strict=True))
+    else:
+        environment[call.results] = results

@@ -1,0 +1,85 @@
+"""Tells whether weights have changed since they were packed.
+
+Version counters miss writes through `.data`, and fused optimizers'. But PyTorch notes any request
+to write to a copy-on-write storage, and when no copy is alive that is all that it does. So each
+storage is marked copy-on-write, and one that has lost its mark is hashed to see if it did change.
+
+Memory that PyTorch does not own, such as a mapped file, cannot be marked, and an earlier NumPy
+view writes past the mark. For those there are the version counters, and a sample of the bytes.
+"""
+
+import threading
+from operator import attrgetter
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
+
+from tilednn import _native
+
+SAMPLED_BYTES = 1024
+
+_is_marked = torch._C._is_cow_tensor
+_version = attrgetter("_version")
+
+
+def _span(tensor: Tensor) -> tuple[int, int]:
+    """The address and the size of the bytes that hold a tensor."""
+    axes = zip(tensor.shape, tensor.stride(), strict=True)
+    elements = tensor.numel() and 1 + sum((size - 1) * stride for size, stride in axes)
+    return tensor.const_data_ptr(), elements * tensor.element_size()
+
+
+class _Marks:
+    """One for the process, since a new mark hides the loss of the old one from other programs."""
+
+    def __init__(self) -> None:
+        self.renewals = 0
+        self._hashes: WeakKeyDictionary[torch.UntypedStorage, int] = WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def hash_of(self, tensor: Tensor) -> int | None:
+        """Of its whole storage, which is left marked. None if it cannot be marked."""
+        storage = tensor.untyped_storage()
+        with self._lock:
+            if not (_is_marked(tensor) and storage in self._hashes):
+                try:
+                    torch._lazy_clone(tensor)
+                except RuntimeError:
+                    return None
+                self.renewals += 1
+                start = tensor.const_data_ptr() - tensor.storage_offset() * tensor.element_size()
+                self._hashes[storage] = _native.Spans([(start, storage.nbytes())]).hash()
+            return self._hashes[storage]
+
+
+_marks = _Marks()
+
+
+class Watch:
+    """It holds no tensor, so that weights die with their model. They must stay where they are."""
+
+    def __init__(self, weights: list[Tensor]) -> None:
+        self._spans = _native.Spans([_span(x) for x in weights])
+        self._sample = self._spans.hash(SAMPLED_BYTES)
+        self._renewals = -1
+        hashes = enumerate(map(_marks.hash_of, weights))
+        self._hashes = {index: found for index, found in hashes if found is not None}
+        self._counted = [index for index, x in enumerate(weights) if not x.is_inference()]
+        self._versions = self._read_versions(weights)
+
+    def _read_versions(self, weights: list[Tensor]) -> list[int]:
+        return list(map(_version, map(weights.__getitem__, self._counted)))
+
+    def sees_change(self, weights: list[Tensor]) -> bool:
+        if self._read_versions(weights) != self._versions:
+            return True
+        if self._spans.hash(SAMPLED_BYTES) != self._sample:
+            return True
+        renewals = _marks.renewals
+        if renewals == self._renewals and all(
+            map(_is_marked, map(weights.__getitem__, self._hashes))
+        ):
+            return False
+        self._renewals = renewals
+        return any(_marks.hash_of(weights[index]) != old for index, old in self._hashes.items())
