@@ -5,8 +5,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import tilednn.torch
-from tilednn import _native
-from tilednn.torch._compiler import program
+from tilednn.torch._compiler import partition, program
 from torch_checks import assert_close, significant_strides
 
 # A partition that the library refuses would pass by falling back.
@@ -40,8 +39,8 @@ def left_to_pytorch(monkeypatch):
 @pytest.fixture
 def packings(monkeypatch):
     """Grows by one whenever a partition is compiled with constant weights."""
-    graphs, graph = [], _native.Graph
-    monkeypatch.setattr(_native, "Graph", lambda *parts: graphs.append(parts) or graph(*parts))
+    graphs, build = [], partition._build
+    monkeypatch.setattr(partition, "_build", lambda *parts: graphs.append(parts) or build(*parts))
     return graphs
 
 

@@ -31,20 +31,22 @@ _TYPES = {
 }
 
 
-@lru_cache(maxsize=256)
-def _literal(number: str) -> Tensor:
-    """By `float.hex`, which tells the zeros apart and makes NaN equal to itself."""
-    return torch.tensor(float.fromhex(number), dtype=torch.float32, device="cpu")
+def _build(
+    inputs: tuple[Any, ...], numbers: tuple[str, ...], *rest: Any
+) -> tuple[_native.Graph, Tensor]:
+    """A graph, and its last inputs. `float.hex` tells zeros apart and makes NaN equal to itself."""
+    literals = torch.tensor(list(map(float.fromhex, numbers)), dtype=torch.float32, device="cpu")
+    return _native.Graph(inputs + (("f32", (), (), True),) * len(numbers), *rest), literals
 
 
 # Without packed weights a graph is its description alone, so a model's layers share it.
-_shared_graph = lru_cache(maxsize=256)(_native.Graph)
+_build_shared = lru_cache(maxsize=256)(_build)
 
 
 @dataclass
 class _Compiled:
     graph: _native.Graph | None  # None if the library refused these shapes.
-    literals: list[Tensor]
+    literals: Tensor | None
     constants: list[int]  # The addresses of the weights and the literals.
     results: list[tuple[tuple[int, ...], tuple[int, ...], torch.dtype]]
     multiply_adds: int
@@ -107,15 +109,12 @@ class Partition:
     def _compile(self, environment: Environment, packs: bool) -> _Compiled:
         constants = [environment[x] for x in self.constants]
         variables = [environment[x] for x in self._variables]
-        numbers = resolve(self._numbers, environment)
-        literals = [_literal(x if type(x) is str else float(x).hex()) for x in numbers]
+        numbers = tuple(
+            x if type(x) is str else float(resolve(x, environment)).hex() for x in self._numbers
+        )
         inputs = tuple(
             (_TYPES[x.dtype], tuple(x.shape), x.stride(), is_constant)
-            for tensors, is_constant in (
-                (variables, False),
-                (constants, packs),
-                (literals, True),
-            )
+            for tensors, is_constant in ((variables, False), (constants, packs))
             for x in tensors
         )
         ops = tuple(
@@ -123,16 +122,19 @@ class Partition:
             for index, each in enumerate(self._ops)
         )
         results = resolve(self._results, environment)
+        addresses = [x.const_data_ptr() for x in constants]
         try:
-            graph = (_native.Graph if packs else _shared_graph)(inputs, ops, results)
+            graph, literals = (_build if packs else _build_shared)(inputs, numbers, ops, results)
+            first = literals.const_data_ptr()
+            addresses += range(first, first + literals.nbytes, literals.itemsize)
         except ValueError as error:
-            graph = None
+            graph = literals = None
             if all(0 not in each[1] for each in (*inputs, *results)):
                 warnings.warn(f"tileDNN leaves part of a graph to PyTorch: {error}", stacklevel=1)
         return _Compiled(
             graph,
             literals,
-            [x.const_data_ptr() for x in (*constants, *literals)],
+            addresses,
             [(*each[1:], x.dtype) for each, x in zip(results, self.made, strict=True)],
             resolve(self._multiply_adds, environment),
         )

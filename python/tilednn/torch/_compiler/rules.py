@@ -14,7 +14,7 @@ import sympy
 import torch
 from torch import Tensor
 from torch._ops import OpOverload
-from torch.utils._sympy.functions import FloatPow, ToFloat
+from torch.utils._sympy.functions import FloatPow, FloorDiv, ToFloat
 
 from tilednn.torch._compiler.values import Call, Size, Value
 from tilednn.torch._types import FLOATS, multiplies
@@ -244,7 +244,7 @@ def _attention(out: Value, query: Value, key: Value, value: Value, *settings: An
         if heads == groups:
             return x
         first, own_heads, *matrix = (1,) * (4 - len(x.shape)) + x.shape
-        split = (groups, heads // groups) if own_heads == heads else (own_heads, 1)
+        split = (groups, FloorDiv(heads, groups)) if own_heads == heads else (own_heads, 1)
         return _reshape([first, *split, *matrix], x)
 
     wide = partial(op, dtype=torch.float32)
