@@ -37,7 +37,7 @@ def build(name: str, batch: int, layout: str = "contiguous") -> tuple[nn.Module,
     model = MODELS[name]
     network, inputs = model.build().train(model.trains), model.batch(batch)
     if layout != "contiguous":
-        network.to(memory_format=FORMATS[layout])  # type: ignore[call-overload]
+        network.to(memory_format=FORMATS[layout])
         inputs = inputs.contiguous(memory_format=FORMATS[layout])
     return network, inputs
 
@@ -46,9 +46,9 @@ def call_of(network: nn.Module, inputs: Tensor, bf16: bool, backend: str | None 
     """A forward pass, or a step of training. Either returns the network's first result."""
     torch._dynamo.config.allow_rnn = True  # Or no back end is shown an LSTM.
     network = copy.deepcopy(network) if network.training else network
-    options = {"freezing": True} if backend == "inductor" and not network.training else None
-    compiled = backend and torch.compile(network, backend=backend, options=options)  # type: ignore[arg-type]
-    forward = torch.autocast("cpu", torch.bfloat16, enabled=bf16)((compiled or network).__call__)
+    options: Any = {"freezing": True} if backend == "inductor" and not network.training else None
+    model: Any = torch.compile(network, backend=backend, options=options) if backend else network
+    forward = torch.autocast("cpu", torch.bfloat16, enabled=bf16)(model.__call__)
     if not network.training:
         return torch.no_grad()(lambda: tree_leaves(forward(inputs))[:1])
 

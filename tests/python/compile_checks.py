@@ -5,43 +5,13 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import tilednn.torch
-from tilednn.torch._compiler import partition, program
 from torch_checks import assert_close, significant_strides
 
 # A partition that the library refuses would pass by falling back.
-pytestmark = [
+MARKS = [
     pytest.mark.filterwarnings("error:tileDNN leaves"),
     pytest.mark.usefixtures("plain_cpu", "fresh_compiler"),
 ]
-
-
-@pytest.fixture
-def fresh_compiler():
-    torch.compiler.reset()
-    torch.manual_seed(0)
-    tilednn.torch.reset_counters()
-
-
-@pytest.fixture
-def left_to_pytorch(monkeypatch):
-    """The names of the operators, views aside, that have run outside partitions."""
-    names, run_call = [], program.run_call
-
-    def recording(call, environment, is_folded=False):
-        if not (call.is_view or is_folded):
-            names.append(call.operator.overloadpacket.__name__)
-        run_call(call, environment, is_folded)
-
-    monkeypatch.setattr(program, "run_call", recording)
-    return names
-
-
-@pytest.fixture
-def packings(monkeypatch):
-    """Grows by one whenever a partition is compiled with constant weights."""
-    graphs, build = [], partition._build
-    monkeypatch.setattr(partition, "_build", lambda *parts: graphs.append(parts) or build(*parts))
-    return graphs
 
 
 def compiled(function, **settings):

@@ -24,3 +24,40 @@ def run_python():
         return done
 
     return run
+
+
+@pytest.fixture
+def fresh_compiler():
+    import torch
+
+    import tilednn.torch
+
+    torch.compiler.reset()
+    torch.manual_seed(0)
+    tilednn.torch.reset_counters()
+
+
+@pytest.fixture
+def left_to_pytorch(monkeypatch):
+    """The names of the operators, views aside, that have run outside partitions."""
+    from tilednn.torch._compiler import program
+
+    names, run_call = [], program.run_call
+
+    def recording(call, environment, is_folded=False):
+        if not (call.is_view or is_folded):
+            names.append(call.operator.overloadpacket.__name__)
+        run_call(call, environment, is_folded)
+
+    monkeypatch.setattr(program, "run_call", recording)
+    return names
+
+
+@pytest.fixture
+def packings(monkeypatch):
+    """Grows by one whenever a partition is compiled with constant weights."""
+    from tilednn.torch._compiler import partition
+
+    graphs, build = [], partition._build
+    monkeypatch.setattr(partition, "_build", lambda *parts: graphs.append(parts) or build(*parts))
+    return graphs

@@ -12,11 +12,12 @@ from torch import nn
 
 import check_pretrained
 import tilednn.torch
-from compile_checks import assert_agree, assert_same, compiled, pytestmark  # noqa: F401
-from compile_checks import fresh_compiler, left_to_pytorch, packings  # noqa: F401
+from compile_checks import MARKS, assert_agree, assert_same, compiled
 from tilednn import _native
 from tilednn.torch._compiler.partition import MOST_PACKED_SHAPES
 from torch_checks import assert_close
+
+pytestmark = MARKS
 
 
 class Network(nn.Module):

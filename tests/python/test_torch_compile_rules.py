@@ -4,8 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from compile_checks import assert_agree, assert_same, compiled, pytestmark  # noqa: F401
-from compile_checks import fresh_compiler, left_to_pytorch  # noqa: F401
+from compile_checks import MARKS, assert_agree, assert_same, compiled
+
+pytestmark = MARKS
 
 IMAGE, MATRIX, VECTOR = (2, 6, 9, 8), (5, 8), (8,)
 HEADS = (2, 4, 7, 8)

@@ -24,10 +24,10 @@ def _functional_batch_norm(source: Tensor, weight: Any, bias: Any, *rest: Any) -
 def _kernel(operator: OpOverload) -> Callable[..., Any]:
     if operator is aten._native_batch_norm_legit_functional.default:
         return _functional_batch_norm
-    ours = {f"aten::{each.name}": each for each in tilednn.torch._operators("auto")}
-    if operator.name() not in ours:
+    ours = {f"aten.{each.name}.default": each for each in tilednn.torch._operators("auto")}
+    if str(operator) not in ours:
         return operator
-    served = partial(ours[operator.name()].in_front_of(lambda _, *a, **k: operator(*a, **k)), None)
+    served = partial(ours[str(operator)].in_front_of(lambda _, *a, **k: operator(*a, **k)), None)
     return lambda *a, **k: (operator if tilednn.torch.is_enabled() else served)(*a, **k)
 
 

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from tilednn import _native
 from tilednn.torch._compiler.eager import run_call
-from tilednn.torch._compiler.rules import Op, Operand
-from tilednn.torch._compiler.values import Call, Environment, Value, resolve, symbols_in
+from tilednn.torch._compiler.ops import Op, Operand
+from tilednn.torch._compiler.values import Call, Environment, Value, address_of, resolve, symbols_in
 from tilednn.torch._counters import count_served
 
 # Each packed shape holds a copy of the weights, so only shapes that come back get one.
@@ -122,13 +122,13 @@ class Partition:
             for index, each in enumerate(self._ops)
         )
         results = resolve(self._results, environment)
-        addresses = [x.const_data_ptr() for x in constants]
+        addresses = [address_of(x) for x in constants]
+        graph = literals = None
         try:
             graph, literals = (_build if packs else _build_shared)(inputs, numbers, ops, results)
-            first = literals.const_data_ptr()
+            first = address_of(literals)
             addresses += range(first, first + literals.nbytes, literals.itemsize)
         except ValueError as error:
-            graph = literals = None
             if all(0 not in each[1] for each in (*inputs, *results)):
                 warnings.warn(f"tileDNN leaves part of a graph to PyTorch: {error}", stacklevel=1)
         return _Compiled(
@@ -169,7 +169,7 @@ class Partition:
                 run_call(call, scratch)
             environment.update((x, scratch[x]) for x in self.made)
             return
-        inputs = [environment[x].const_data_ptr() for x in self._variables] + compiled.constants
+        inputs = [address_of(environment[x]) for x in self._variables] + compiled.constants
         results = [
             torch.empty_strided(shape, strides, dtype=dtype, device="cpu")
             for shape, strides, dtype in compiled.results

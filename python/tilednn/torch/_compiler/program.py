@@ -14,7 +14,15 @@ from tilednn.torch._compiler.eager import run_call
 from tilednn.torch._compiler.partition import Partition, Shapes
 from tilednn.torch._compiler.schedule import schedule
 from tilednn.torch._compiler.trace import UntraceableError
-from tilednn.torch._compiler.values import Environment, Graph, Value, resolve, symbols_in, values_in
+from tilednn.torch._compiler.values import (
+    Environment,
+    Graph,
+    Value,
+    address_of,
+    resolve,
+    symbols_in,
+    values_in,
+)
 from tilednn.torch._compiler.weights import Watch
 
 
@@ -65,7 +73,7 @@ class Program:
         self._kept = [x for x in folded if x in last_reader]
 
     def _prepare(self, weights: list[Tensor], environment: Environment) -> _Prepared:
-        key = tuple(map(Tensor.const_data_ptr, weights))
+        key = tuple(map(address_of, weights))
         prepared = self._prepared.get(key)
         if prepared and not prepared.watch.sees_change(weights):
             return prepared

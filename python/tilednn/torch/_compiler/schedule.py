@@ -7,8 +7,9 @@ from enum import IntEnum
 
 from torch import Tag
 
+from tilednn.torch._compiler.ops import Operand
 from tilednn.torch._compiler.partition import Partition
-from tilednn.torch._compiler.rules import Operand, translate
+from tilednn.torch._compiler.rules import translate
 from tilednn.torch._compiler.values import Call, Graph, Value, values_in
 
 

@@ -84,13 +84,14 @@ class _Recorder(TorchDispatchMode):
             return [self._result(each, call, given) for each in result]
         if not isinstance(result, Tensor):
             return None
-        shared = (x for x in given if isinstance(x, Tensor) and torch._C._is_alias_of(x, result))
+        memory = result.untyped_storage()
+        shared = (x for x in given if isinstance(x, Tensor) and x.untyped_storage() is memory)
         base = self.convert(next(shared, None))
         value = self._name(result)
         value.maker, value.base = call, base
         return value
 
-    def __torch_dispatch__(  # type: ignore[override]
+    def __torch_dispatch__(
         self, operator: OpOverload, types: Any, arguments: tuple[Any, ...] = (), options: Any = None
     ) -> Any:
         options = options or {}

@@ -1,7 +1,7 @@
 """A traced graph: tensors, the ATen calls between them, and sizes that vary from run to run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from types import CodeType
@@ -16,6 +16,10 @@ from torch.utils._sympy.printers import PythonPrinter
 Size = Any
 # What a run knows so far: a tensor for each `Value`, and a number for each symbol's name.
 Environment = dict[Any, Any]
+
+
+# `data_ptr` asks to write, which would clear the marks that `weights` relies on.
+address_of: Callable[[torch.Tensor], int] = torch.Tensor.const_data_ptr  # type: ignore[attr-defined]
 
 
 @dataclass(eq=False)

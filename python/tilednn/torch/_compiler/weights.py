@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 
 from tilednn import _native
+from tilednn.torch._compiler.values import address_of
 
 SAMPLED_BYTES = 1024
 
@@ -27,7 +28,7 @@ def _span(tensor: Tensor) -> tuple[int, int]:
     """The address and the size of the bytes that hold a tensor."""
     axes = zip(tensor.shape, tensor.stride(), strict=True)
     elements = tensor.numel() and 1 + sum((size - 1) * stride for size, stride in axes)
-    return tensor.const_data_ptr(), elements * tensor.element_size()
+    return address_of(tensor), elements * tensor.element_size()
 
 
 class _Marks:
@@ -48,7 +49,7 @@ class _Marks:
                 except RuntimeError:
                     return None
                 self.renewals += 1
-                start = tensor.const_data_ptr() - tensor.storage_offset() * tensor.element_size()
+                start = address_of(tensor) - tensor.storage_offset() * tensor.element_size()
                 self._hashes[storage] = _native.Spans([(start, storage.nbytes())]).hash()
             return self._hashes[storage]
 
