@@ -38,7 +38,7 @@ def operand_of(given: Any) -> Operand:
     require(
         isinstance(given, Op | sympy.Expr) or (isinstance(given, Value) and given.dtype in FLOATS)
     )
-    return given  # type: ignore[no-any-return]
+    return given
 
 
 def op(kind: str, *inputs: Any, dtype: Any = None, **attributes: Any) -> Op:

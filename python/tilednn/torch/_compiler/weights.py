@@ -20,7 +20,7 @@ from tilednn.torch._compiler.values import address_of
 
 SAMPLED_BYTES = 1024
 
-_is_marked = torch._C._is_cow_tensor
+_is_marked = torch._C._is_cow_tensor  # type: ignore[attr-defined]
 _version = attrgetter("_version")
 
 
@@ -49,7 +49,7 @@ class _Marks:
                 except RuntimeError:
                     return None
                 self.renewals += 1
-                start = address_of(tensor) - tensor.storage_offset() * tensor.element_size()
+                start = address_of(tensor) - int(tensor.storage_offset()) * tensor.element_size()
                 self._hashes[storage] = _native.Spans([(start, storage.nbytes())]).hash()
             return self._hashes[storage]
 
