@@ -105,6 +105,20 @@ def test_strided_arrays_are_not_copied(run_python):
     """)
 
 
+def test_a_layer_packs_once_for_winograd(run_python):
+    log = run_python("""
+        import os
+        os.environ["ONEDNN_VERBOSE"] = "1"
+        import numpy as np, tilednn
+
+        layer = tilednn.Conv(np.ones((64, 64, 3, 3), np.float32), padding=1)
+        for batch in (1, 2, 1, 3):
+            layer(np.ones((batch, 64, 56, 56), np.float32))
+    """).stdout
+    assert len(re.findall("exec,cpu,reorder,.* dst:f32:.*opaque", log)) == log.count("reorder") == 1
+    assert log.count("exec,cpu,convolution,winograd") == 4
+
+
 def test_nothing_leaks():
     x, grown = ones(2, 4, 6, 6), array.array("f", [1, 2])
 
