@@ -81,6 +81,11 @@ def sequence_cases(rows: int, width: int) -> Iterator[Case]:
     yield Case(f"rms_norm, {name}", tilednn.rms_norm, torch.rms_norm, arguments[:3], line)
 
 
+def attention_case(*shape: int) -> Case:
+    stock = functional.scaled_dot_product_attention
+    return Case(f"attention, {name_of(shape)}", tilednn.attention, stock, [normal(*shape)] * 3)
+
+
 def in_python(call: Callable[[], object]) -> Timer:
     return lambda count: timeit.timeit(call, number=count) / count
 
@@ -125,9 +130,13 @@ def main() -> None:
     print(f"Microseconds a call, f32, {torch.get_num_threads()} threads\n")
     print(f"| call | NumPy | NumPy, `out=` | C API | PyTorch {torch.__version__} |")
     print("| --- | --- | --- | --- | --- |")
-    cases = [*image_cases(1, 4, 4), *sequence_cases(4, 16)]
+    cases = [*image_cases(1, 4, 4), *sequence_cases(4, 16), attention_case(1, 2, 4, 16)]
     if not arguments.small:
-        cases += [*image_cases(8, 64, 56), *sequence_cases(512, 1024)]
+        cases += [
+            *image_cases(8, 64, 56),
+            *sequence_cases(512, 1024),
+            attention_case(1, 12, 512, 64),
+        ]
     for case in cases:
         cells = microseconds(case, library, arguments.seconds)
         print(f"| {case.label} | {' | '.join(cells)} |", flush=True)

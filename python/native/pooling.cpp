@@ -44,7 +44,7 @@ struct Windows {
     Dims shape = dst.shape;
     shape[0] = shape[1] = 1;
     const auto type = dst.type == dnnl_f64 ? dnnl_f64 : dnnl_f32;
-    const Array factors = allocated(dense(type, Shape(shape).first(dst.rank)));
+    Array factors = allocated(dense(type, Shape(shape).first(dst.rank)));
     for (dnnl_dim_t at = 0; at < factors.elements(); ++at) {
       double factor = 1;
       for (int axis = 0; axis < axes; ++axis) {
@@ -59,11 +59,11 @@ struct Windows {
     return factors;
   }
 
-  void pool(dnnl_alg_kind_t algorithm, const Operand& src, const Operand& dst,
-            const Operand& workspace, const Activation* activation) const {
-    const Operand factors(algorithm == dnnl_pooling_avg_include_padding
-                              ? overhang_factors(*dst.array())
-                              : std::nullopt);
+  void pool(dnnl_alg_kind_t algorithm, const Array& input, const Array& output,
+            const std::optional<Array>& taps, const Activation* activation) const {
+    const Operand src(input), dst(output), workspace(taps);
+    const Operand factors(algorithm == dnnl_pooling_avg_include_padding ? overhang_factors(output)
+                                                                        : std::nullopt);
     run({{DNNL_ARG_SRC, src},
          {Fusion::kFactorsArgument, factors},
          {DNNL_ARG_DST, dst},
@@ -145,8 +145,7 @@ nb::object pool(nb::handle source, const PoolingOptions& options, bool is_max,
   const auto algorithm = is_max              ? dnnl_pooling_max
                          : count_include_pad ? dnnl_pooling_avg_include_padding
                                              : dnnl_pooling_avg_exclude_padding;
-  windows.pool(algorithm, Operand(std::move(input)), Operand(std::move(output)),
-               Operand(std::nullopt), function);
+  windows.pool(algorithm, input, output, std::nullopt, function);
   return result.finish();
 }
 
@@ -159,7 +158,7 @@ nb::tuple max_pool2d(nb::handle source, const PoolingOptions& options) {
   const Result maxima(nb::none(), dense(input.type, shape), {input});
   const Result indices(nb::none(), dense(dnnl_s64, shape), {input});
   const Array taps = allocated(dense(dnnl_u8, shape));
-  windows.pool(dnnl_pooling_max, Operand(input), Operand(maxima.array()), Operand(taps), nullptr);
+  windows.pool(dnnl_pooling_max, input, maxima.array(), taps, nullptr);
   place_maxima(windows, input.shape[3], maxima.array(), static_cast<std::uint8_t*>(taps.data),
                static_cast<std::int64_t*>(indices.array().data));
   return nb::make_tuple(maxima.finish(), indices.finish());

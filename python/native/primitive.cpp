@@ -87,7 +87,7 @@ class Call {
       const auto* planned =
           dnnl_primitive_desc_query_md(primitive_desc.get(), dnnl_query_exec_arg_md, id);
       Slot& slot = slots_.emplace_back();
-      slot.given = memory_at(packings_of(operand) ? planned : operand, nullptr);
+      slot.given = memory_at(packable(operand) ? planned : operand, nullptr);
       if (id == DNNL_ARG_DST || id == DNNL_ARG_DIFF_SRC || id == DNNL_ARG_DIFF_WEIGHTS)
         slot.result_bytes = dnnl_memory_desc_get_size(operand);
       // A primitive does not describe the scales of its attributes.
@@ -106,8 +106,8 @@ class Call {
     for (const auto& [id, operand, convert] : arguments) {
       if (!operand) continue;
       const Slot& slot = slots_[at];
-      if (Packings* packings = packings_of(operand))
-        main_.bound[at].memory = packings->in_layout(layout_of(slot.given), *operand.array());
+      if (const Array* weights = packable(operand))
+        main_.bound[at].memory = weights->packings->in_layout(layout_of(slot.given), *weights);
       else
         check(dnnl_memory_set_data_handle(slot.given.get(), operand.data()));
       ask_for_huge_pages(operand.data(), slot.result_bytes);
@@ -124,8 +124,9 @@ class Call {
     std::size_t result_bytes = 0;
   };
 
-  static Packings* packings_of(const Operand& operand) {
-    return operand.array() ? operand.array()->packings.get() : nullptr;
+  static const Array* packable(const Operand& operand) {
+    const std::optional<Array>& array = operand.array();
+    return array && array->packings ? &*array : nullptr;
   }
 
   std::vector<Slot> slots_;

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tilednn._functions import (
+        attention,
         batch_norm,
         conv,
         conv_transpose,
@@ -26,6 +27,7 @@ __all__ = [
     "Conv",
     "ConvTranspose",
     "Linear",
+    "attention",
     "batch_norm",
     "conv",
     "conv_transpose",

@@ -192,3 +192,27 @@ def group_norm(
     """
     refuse_gradients(input, weight, bias, out)
     return _native.group_norm(input, num_groups, weight, bias, eps, activation, out)
+
+
+def attention(
+    query: Array,
+    key: object,
+    value: object,
+    attn_mask: object | None = None,
+    *,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    out: Array | None = None,
+) -> Array:
+    """`softmax(scale * query @ key.mT + mask) @ value`, as `scaled_dot_product_attention`.
+
+    The arrays are (..., heads, length, features), and their leading axes broadcast. `attn_mask`
+    broadcasts to the scores: floats are added, and bools say which take part. With `is_causal`,
+    query i sees keys 0 to i alone. A query that sees no key gives zeros. `scale` defaults to
+    `features ** -0.5`. With `enable_gqa`, each head of keys and values serves a group of queries.
+    """
+    refuse_gradients(query, key, value, attn_mask, out)
+    return _native.attention(
+        query, key, value, attn_mask, bool(is_causal), scale, bool(enable_gqa), out
+    )

@@ -119,6 +119,17 @@ def group_norm(
     out: _Array | None,
     /,
 ) -> _Array: ...
+def attention(
+    query: _Array,
+    key: object,
+    value: object,
+    mask: object | None,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool,
+    out: _Array | None,
+    /,
+) -> _Array: ...
 def normalize(
     over: Literal["batch", "layer", "group"],
     src: object,

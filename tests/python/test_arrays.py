@@ -197,6 +197,37 @@ def test_batch_norm(seed, training):
         p.check_fused(tilednn.batch_norm, expected, x, None, None, weight, bias, True, eps=0.1)
 
 
+@pytest.mark.parametrize("seed", range(120))
+def test_attention(seed):
+    p = Problem(seed)
+    queries, keys, depth, width = (p.rng.choice([1, 2, 5, 16, 33, 70]) for _ in range(4))
+    if seed % 10 == 0:
+        queries, keys = p.rng.choice([(0, keys), (queries, 0)])
+    grouped, heads = seed % 3 == 0, p.rng.randint(1, 3)
+    batch = p.sizes(p.rng.randint(0, 2), 1, 3) + ((heads * 2,) if grouped else ())
+    shared = [p.rng.choice([size, 1]) for size in batch]
+    if grouped:
+        shared[-1] = heads
+    elif seed % 3 == 1:
+        batch, shared = shared, batch
+    q, k = p.array(*batch, queries, depth), p.array(*shared, keys, depth)
+    v = p.array(*shared, keys, width)
+    options = {"scale": p.rng.choice([None, 0.1]), "enable_gqa": grouped}
+
+    scores = (*(batch if grouped else np.broadcast_shapes(batch, shared)), queries, keys)
+    sizes = [p.rng.choice([size, size, 1]) for size in scores[p.rng.randint(0, len(scores)) :]]
+    mask = p.rng.choice([None, p.array(*sizes), np.asarray(p.array(*sizes) > -0.5)])
+    added = torch.zeros(scores, dtype=torch.float64)
+    if mask is not None:
+        added += doubles(mask)[0].log() if mask.dtype == bool else doubles(mask)[0]
+    if is_causal := p.rng.random() < 0.3:
+        added += torch.ones(queries, keys).tril().log()
+    whole = [doubles(q)[0].expand(*scores[:-1], depth), *doubles(k, v)]
+    expected = functional.scaled_dot_product_attention(*whole, added, **options)
+    options["is_causal"] = is_causal
+    p.check(lambda **out: tilednn.attention(q, k, v, mask, **options, **out), expected)
+
+
 @pytest.mark.parametrize("name", typing.get_args(Activation))
 def test_every_activation(name):
     x = np.linspace(-8, 8, 101, dtype=np.float32)[:, None]
@@ -246,6 +277,7 @@ CALLS = {
     "conv_transpose": lambda x, w, **out: tilednn.conv_transpose(x, w, padding=1, **out),
     "Conv": lambda x, w, **out: tilednn.Conv(w, padding=1)(x, **out),
     "matmul": lambda x, w, **out: tilednn.matmul(x, x, **out),
+    "attention": lambda x, w, **out: tilednn.attention(x, x, x, is_causal=True, **out),
     "pool": lambda x, w, **out: tilednn.pool(x, 3, 1, 1, mode="avg", **out),
     "softmax": lambda x, w, **out: tilednn.softmax(x, 1, **out),
     "batch_norm": lambda x, w, **out: tilednn.batch_norm(x, None, None, training=True, **out),
@@ -279,7 +311,7 @@ def test_out_may_overlap_an_input(name, overlap):
     assert_near(CALLS[name](x, w, out=out), *doubles(expected))
 
 
-@pytest.mark.parametrize("name", sorted(set(CALLS) - {"matmul"}))
+@pytest.mark.parametrize("name", sorted(set(CALLS) - {"matmul", "attention"}))
 def test_a_channels_last_input_gives_such_a_result(name):
     x, w = np.ones((2, 6, 6, 8), np.float32), np.ones((8, 8, 3, 3), np.float32)
     assert CALLS[name](x.transpose(0, 3, 1, 2), w).transpose(0, 2, 3, 1).flags.c_contiguous
