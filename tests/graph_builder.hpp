@@ -22,6 +22,7 @@ constexpr auto kS64 = static_cast<DataType>(dnnl_s64);
 // A single number is set as the attribute's own type.
 struct Setting {
   Setting(Attr name, double number) : name(name), value(number) {}
+  Setting(Attr name, std::integral auto number) : Setting(name, double(number)) {}
   Setting(Attr name, std::initializer_list<int64_t> list) : name(name), value(Dims(list)) {}
   Setting(Attr name, const Dims& list) : name(name), value(list) {}
   Setting(Attr name, const std::vector<float>& list) : name(name), value(list) {}

@@ -1,0 +1,157 @@
+"""Runs a graph of one operation through either library's C API."""
+
+import re
+from ctypes import (
+    Structure,
+    addressof,
+    byref,
+    c_float,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint8,
+    c_void_p,
+)
+from dataclasses import dataclass, field
+
+import numpy as np
+from c_api import ROOT, Refused, dims
+
+F16, BF16, F32, S32, S8, U8, BOOLEAN, S4, U4, S64 = 1, 2, 3, 4, 5, 6, 8, 11, 12, 16
+STORED = {F16: "f2", BF16: "u2", F32: "f4", S32: "i4", S8: "i1", U8: "u1", BOOLEAN: "u1", S64: "i8"}
+STRIDED, VARIABLE, HOST_SCALAR, FUSION = 2, 1, 3, 1
+UNSUPPORTED = "unsupported"
+
+
+def _enumerators(prefix):
+    headers = sorted((ROOT / "include/oneapi/dnnl").rglob("*graph*.h"))
+    text, values, value = "".join(header.read_text() for header in headers), {}, -1
+    for name, given in re.findall(rf"^ +{prefix}(\w+)(?: = (\w+))?,", text, re.MULTILINE):
+        values[name] = value = int(given, 0) if given else value + 1
+    return values
+
+
+KINDS, ATTRIBUTES = _enumerators("dnnl_graph_op_(?!attr)"), _enumerators("dnnl_graph_op_attr_")
+
+
+class Logical(Structure):
+    _fields_ = (
+        ("id", c_size_t),
+        ("ndims", c_int),
+        ("dims", c_int64 * 12),
+        ("type", c_int),
+        ("property", c_int),
+        ("layout", c_int),
+        ("strides", c_int64 * 12),
+    )
+
+
+@dataclass
+class Input:
+    values: np.ndarray
+    type: int = F32
+    property: int = VARIABLE
+
+    def stored(self):
+        if self.type in {S4, U4}:
+            codes = self.values.ravel().astype(int) & 15
+            return (codes[::2] | codes[1::2] << 4).astype("u1")
+        if self.type == BF16:
+            return np.array(self.values.astype("f4").view("u4") >> 16, "u2", order="C")
+        return np.array(self.values, STORED[self.type], order="C")
+
+    def __repr__(self):
+        return f"{self.type}:{list(self.values.shape)}"
+
+
+@dataclass
+class Case:
+    inputs: list
+    attributes: dict = field(default_factory=dict)
+    types: list | None = None  # of the outputs; one like the first input if None
+
+
+def _set(library, op, name, value):
+    attribute = ATTRIBUTES[name]
+    if isinstance(value, str):
+        library.call("graph_op_set_attr_str", op, attribute, value.encode(), c_size_t(len(value)))
+        return
+    suffix, element = (
+        ("f32", c_float)
+        if attribute < ATTRIBUTES["axis"]
+        else ("s64", c_int64)
+        if attribute < ATTRIBUTES["exclude_pad"]
+        else ("bool", c_uint8)
+    )
+    values = np.ravel(value).tolist()
+    array = (element * len(values))(*values)
+    library.call("graph_op_set_attr_" + suffix, op, attribute, array, c_size_t(len(values)))
+
+
+def _pointers(addresses):
+    return c_size_t(len(addresses)), (c_void_p * len(addresses))(*addresses)
+
+
+def _read(logical, buffer):
+    shape, strides = logical.dims[: logical.ndims], logical.strides[: logical.ndims]
+    stored = np.dtype(STORED[logical.type])
+    array = np.ndarray(shape, stored, buffer, strides=[stored.itemsize * s for s in strides])
+    return (np.array(array.astype("u4") << 16).view("f4") if logical.type == BF16 else array) * 1.0
+
+
+def _dense(identity, shape, data_type, role=VARIABLE):
+    if shape is None:
+        unknown = dims([-(2**63)] * 12)
+        return Logical(identity, -1, unknown, data_type, role, STRIDED, unknown)
+    strides = [int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]
+    return Logical(identity, len(shape), dims(shape), data_type, role, STRIDED, dims(strides))
+
+
+def run(library, kind, case, shapes=None):
+    """Returns the outputs. The library infers their `shapes` unless they are given."""
+    op = library.make("graph_op_create", c_size_t(0), KINDS[kind], b"the operation")
+    for name, value in case.attributes.items():
+        _set(library, op, name, value)
+    inputs, outputs = [], []
+    for given in case.inputs:
+        inputs.append(_dense(len(inputs), given.values.shape, given.type, given.property))
+        library.call("graph_op_add_input", op, byref(inputs[-1]))
+    for index, data_type in enumerate(case.types or [case.inputs[0].type]):
+        outputs.append(_dense(len(inputs) + index, shapes and shapes[index], data_type))
+        library.call("graph_op_add_output", op, byref(outputs[-1]))
+
+    graph, partition, supported = library.make("graph_graph_create", 1), c_void_p(), c_uint8()
+    library.call("graph_add_op", graph, op)
+    library.call("graph_graph_finalize", graph)
+    library.call("graph_graph_filter", graph, FUSION)
+    library.call("graph_graph_get_partitions", graph, c_size_t(1), byref(partition))
+    library.call("graph_partition_is_supported", partition, byref(supported))
+    if not supported:
+        raise Refused(UNSUPPORTED)
+    compiled = library.make("graph_compiled_partition_create", partition)
+    ports = [_pointers([addressof(port) for port in side]) for side in (inputs, outputs)]
+    library.call(
+        "graph_partition_compile", partition, compiled, *ports[0], *ports[1], library.engine
+    )
+
+    results = []
+    for port in outputs:
+        query = "graph_compiled_partition_query_logical_tensor"
+        library.call(query, compiled, c_size_t(port.id), byref(port))
+        size = c_size_t()
+        library.call("graph_logical_tensor_get_mem_size", byref(port), byref(size))
+        results.append(np.full(size.value + 8, 255, "u1"))
+
+    def tensor(port, array):
+        data = c_void_p(array.ctypes.data)
+        if port.property == HOST_SCALAR:
+            return library.make("graph_tensor_create_scalar", byref(port), data).value
+        return library.make("graph_tensor_create", byref(port), library.engine, data).value
+
+    sources = [given.stored() for given in case.inputs]
+    stream = library.make("stream_create", library.engine, 1)
+    read = _pointers(list(map(tensor, inputs, sources)))
+    written = _pointers(list(map(tensor, outputs, results)))
+    library.call("graph_compiled_partition_execute", compiled, stream, *read, *written)
+    library.call("stream_wait", stream)
+    return list(map(_read, outputs, results))
