@@ -126,11 +126,23 @@ TEST_F(GraphFormulas, RoundingUpAddsNoPaddingToAMean) {
   expect(pooled(AvgPool, {{Attr::exclude_pad, false}}), {1, 3, 1}, {3, 9, 13.5});
 }
 
+TEST_F(GraphFormulas, AWindowAfterTheImageIsDroppedFromAMeanOrAStatedShape) {
+  const Id x = line({1, 2, 3, 4});
+  Settings settings = window({2}, {{Attr::kernel, {1}}, {Attr::rounding_type, "ceil"}});
+  const Id maxima = graph.op(MaxPool, {x}, settings);
+  EXPECT_EQ(graph.run(maxima).dims, (Dims{1, 3, 1}));
+  graph.lay_out(maxima, {1, 2, 1}, {2, 1, 1});
+  expect(maxima, {1, 2, 1}, {1, 3});
+  settings.emplace_back(Attr::exclude_pad, true);
+  expect(graph.op(AvgPool, {x}, settings), {1, 2, 1}, {1, 3});
+}
+
 TEST_F(GraphFormulas, SoftmaxStatisticsAreTheLogarithmOfTheSum) {
   const Id x = graph.input({2, 2}, kF32, {100, 100, -INFINITY, -INFINITY});
   const auto results = graph.op(SoftMax, {x}, {{Attr::mode, "inf_as_zero"}}, {kF32, kF32});
   expect(results[0], {2, 2}, {0.5, 0.5, 0, 0});
-  expect(results[1], {2, 1}, {100 + std::log(2), -INFINITY});
+  expect(results[1], {2, 1}, {100 + std::log(2), 0});
+  expect(graph.op(SoftMax, {x}, {}, {kF32, kF32})[1], {2, 1}, {100 + std::log(2), -INFINITY});
 }
 
 TEST_F(GraphFormulas, RunningStatisticsKeepTheMomentumsShare) {
@@ -146,6 +158,7 @@ TEST_F(GraphFormulas, RunningStatisticsKeepTheMomentumsShare) {
 TEST_F(GraphFormulas, NormalizationsTakeAnyRank) {
   const Settings plain{{Attr::use_affine, false}, {Attr::keep_stats, false}, {Attr::epsilon, 0}};
   expect(graph.op(LayerNorm, {row({1, 5})}, plain), {2}, {-1, 1});
+  expect(graph.op(LayerNorm, {row({1, 5}), row({2, 3})}, {plain[1], plain[2]}), {2}, {-2, 3});
   const Dims dims{1, 1, 2, 1, 1, 1, 2};
   const Id x = graph.input(dims, kF32, {1, 7, 5, -7}), ones = row({1, 1}, kBf16);
   expect(graph.op(BatchNormInference, {x, ones, ones, row({1, 7}), row({4, 49})}, {plain[2]}), dims,
@@ -184,7 +197,11 @@ TEST_F(GraphFormulas, DropoutScalesWhatItsMaskKeepsInAnyLayout) {
   expect_array(arrays[0], {20, 30}, kept);
   EXPECT_NEAR(double(std::ranges::count(arrays[1].values, 1)), 150, 40);
   graph.lay_out(x, {20, 30}, {1, 20});
-  expect(graph.op(Dropout, inputs), {20, 30}, kept);
+  for (const Dims& strides : {Dims{1, 20}, {60, 2}}) {
+    const Id again = graph.op(Dropout, inputs);
+    graph.lay_out(again, {20, 30}, strides);
+    expect(again, {20, 30}, kept);
+  }
 }
 
 TEST_F(GraphFormulas, ATensorOfSizesNeedsTheResultsShapeStated) {
@@ -219,16 +236,16 @@ void expect_failures(dnnl_status_t status, const std::vector<Request>& requests)
 }
 
 TEST(GraphErrors, OperandsAndAttributesMustBeTheKinds) {
-  expect_failures(dnnl_invalid_graph_op,
-                  {{Add, {{2}}, {}, "Add \"op0\" (id 0): it has 1 inputs, and takes at least 2"},
-                   {ReLU, {{2}, {2}}, {}, "takes at most 1"},
-                   {Elu, {{2}}, {}, "needs `alpha`"},
-                   {ReLU, {{2}}, {{Attr::alpha, 1}}, "takes no `alpha`"},
-                   {Concat, {{2}}, {{Attr::axis, {0, 1}}}, "`axis` must be one s64"},
-                   {GELU, {{2}}, {{Attr::mode, "nearest"}}, "one of: gelu_erf gelu_tanh"},
-                   {LayerNorm, {{2}, {2}, {2}}, {}, "3 outputs with `keep_stats`"},
-                   {LayerNorm, {{2}}, {{Attr::keep_stats, false}}, "3 inputs with `use_affine`"},
-                   {ReduceSum, {{2}}, {}, "needs `axes`"}});
+  expect_failures(
+      dnnl_invalid_graph_op,
+      {{Add, {{2}}, {}, "Add \"op0\" (id 0): it has 1 inputs, and takes at least 2"},
+       {ReLU, {{2}, {2}}, {}, "takes at most 1"},
+       {Elu, {{2}}, {}, "needs `alpha`"},
+       {ReLU, {{2}}, {{Attr::alpha, 1}}, "takes no `alpha`"},
+       {Concat, {{2}}, {{Attr::axis, "last"}}, "`axis` must be"},
+       {GELU, {{2}}, {{Attr::mode, "nearest"}}, "one of: gelu_erf gelu_tanh"},
+       {LayerNorm, {{2}, {2}, {2}}, {}, "3 outputs with `keep_stats`"},
+       {DynamicDequantize, {{2}, {1}}, {{Attr::qtype, "per_group"}}, "need each other"}});
 }
 
 TEST(GraphErrors, ShapesMustFit) {

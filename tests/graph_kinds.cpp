@@ -83,7 +83,8 @@ TEST(GraphKinds, FunctionsAndTheirDerivatives) {
       {Square, kNone, {}, eltwise_square},
       {Tanh, TanhBackward, {}, eltwise_tanh, 0, 0, eltwise_tanh_use_dst_for_bwd}};
   Random random(0);
-  for (const Row& row : rows) {
+  // A GPU builds a program for each, and shares the lowering.
+  for (const Row& row : std::span(rows).first(tests_gpu() ? 2 : std::size(rows))) {
     const auto problem = [&](Algorithm algorithm) {
       return eltwise_problem(random, {3, 11}, {PostOp::kEltwise, algorithm, row.alpha, row.beta});
     };
@@ -204,9 +205,8 @@ TEST(GraphKinds, Pooling) {
 
   for (const Algorithm algorithm : {pooling_avg_include_padding, pooling_avg_exclude_padding}) {
     const Problem means = pooling_problem(random, {2, 3, {kAxes[0]}, algorithm});
-    const Settings settings =
-        settings_of({kAxes[0]}) +
-        Setting{Attr::exclude_pad, algorithm == pooling_avg_exclude_padding};
+    const Settings settings = settings_of({kAxes[0]}) +
+                              Setting{Attr::exclude_pad, algorithm == pooling_avg_exclude_padding};
     expect_right(means, Kind::AvgPool, settings);
     expect_right(gradient_problem(random, means), Kind::AvgPoolBackward,
                  settings + Setting{Attr::src_shape, {2, 3, 9}}, {kDiffDst}, {kDiffSrc});

@@ -269,23 +269,14 @@ void check_value(const Op& op, const Kind& kind, const AttributeName& name,
   }
 }
 
-/// Some attributes say how many operands there are, or stand in for one.
+/// Some attributes ask for more outputs, or for another attribute.
 void check_agreement(const Op& op, const Kind& kind) {
   const Settings given{op};
-  if (kind.optional.meets(keep_stats))
-    expect(op.outputs.size() == (given.integer(keep_stats, true) ? 3 : 1), op,
-           "it must have 3 outputs with `keep_stats`, and 1 without");
-  if (kind.optional.meets(use_affine)) {
-    const bool is_backward = op.kind == dnnl_graph_op_layer_norm_backward;
-    const size_t count = is_backward ? op.outputs.size() : op.inputs.size();
-    expect(count == (given.integer(use_affine, true) ? 3 : 1), op, "it must have 3 ",
-           is_backward ? "outputs" : "inputs", " with `use_affine`, and 1 without");
-  }
-  if (kind.optional.meets(axes))
-    expect(given.has(axes) != (op.inputs.size() == 2), op,
-           "it needs `axes` either as an attribute or as an input");
-  if (given.is(qtype, "per_group"))
-    expect(given.has(group_shape), op, "`per_group` needs `group_shape`");
+  const Attr adds_outputs = op.kind == dnnl_graph_op_layer_norm_backward ? use_affine : keep_stats;
+  if (kind.optional.meets(adds_outputs) && given.integer(adds_outputs, true))
+    expect(op.outputs.size() == 3, op, "it must have 3 outputs with `", name_of(adds_outputs), "`");
+  expect(given.is(qtype, "per_group") == given.has(group_shape), op,
+         "`group_shape` and a `qtype` of per_group need each other");
 }
 
 bool has_supported_types(const Op& op) {

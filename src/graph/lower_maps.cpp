@@ -133,26 +133,28 @@ Results lower_prelu_backward(const Lowering& of) {
 
 Results lower_dropout(const Lowering& of) {
   Network& net = of.net;
-  const Shape shape = net.shape(of.inputs[0]);
-  const auto number = [&](Value input) { return net.reshaped(input, repeated(1, shape.size())); };
-  const Value dst = net.tensor(shape, of.type);
-  const Value mask = of.op.outputs.size() > 1 ? net.tensor(shape, dnnl_u8) : kNoValue;
+  // A draw depends on the place in memory, so the result is one dense row, whatever the layouts.
+  const Shape shape = net.shape(of.inputs[0]), row{elements_of(shape)};
+  const auto number = [&](Value input) { return net.reshaped(input, {1}); };
+  const Value dst = net.tensor(row, of.type);
+  const Value mask = of.op.outputs.size() > 1 ? net.tensor(row, dnnl_u8) : kNoValue;
   const Dropout dropout{.seed_type = net.type(of.inputs[1]), .has_offset = true};
   net.add(
       [](const Layouts& layouts, Attributes attributes) {
         auto with_mask = std::make_shared<Dropout>(*attributes.dropout);
         with_mask->mask = layouts(DNNL_ARG_ATTR_DROPOUT_MASK);
         attributes.dropout = with_mask;
-        return ops::eltwise(dnnl_forward_training, dnnl_eltwise_linear, forward_data(layouts), 1, 0,
+        return ops::eltwise(dnnl_forward_training, dnnl_eltwise_linear,
+                            {layouts(DNNL_ARG_SRC), layouts(DNNL_ARG_DST).row_major()}, 1, 0,
                             attributes);
       },
-      {{DNNL_ARG_SRC, of.inputs[0]},
+      {{DNNL_ARG_SRC, net.reshaped(of.inputs[0], row)},
        {DNNL_ARG_ATTR_DROPOUT_SEED, number(of.inputs[1])},
        {DNNL_ARG_ATTR_DROPOUT_OFFSET, number(of.inputs[2])},
        {DNNL_ARG_ATTR_DROPOUT_PROBABILITY, number(as_type(net, of.inputs[3], dnnl_f32))}},
       {{DNNL_ARG_DST, dst}, {DNNL_ARG_ATTR_DROPOUT_MASK, mask}},
       {.dropout = std::make_shared<Dropout>(dropout)});
-  return {dst, mask};
+  return {net.reshaped(dst, shape), mask == kNoValue ? mask : net.reshaped(mask, shape)};
 }
 
 }  // namespace tilednn::graph

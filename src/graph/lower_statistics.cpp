@@ -27,14 +27,20 @@ int softmax_axis(const Lowering& of) {
   return axis_in(of.net.rank(of.inputs[0]), of.integer(Attr::axis, otherwise));
 }
 
-Value log_sum_exp(Network& net, Value src, int axis) {
+Value log_sum_exp(const Lowering& of, int axis) {
+  Network& net = of.net;
+  const Value src = of.inputs[0];
   const dnnl_data_type_t real = real_type(net.type(src));
   const Value largest = reduced(net, dnnl_reduction_max, src, 1 << axis, real);
   // Infinities would give a difference that is not a number.
   const Value shift = net.eltwise(dnnl_eltwise_clip_v2, largest, -FLT_MAX, FLT_MAX);
   const Value terms = net.eltwise(dnnl_eltwise_exp, net.binary(dnnl_binary_sub, src, shift, real));
   const Value sum = reduced(net, dnnl_reduction_sum, terms, 1 << axis, real);
-  return net.binary(dnnl_binary_add, net.eltwise(dnnl_eltwise_log, sum), shift);
+  const Value result = net.binary(dnnl_binary_add, net.eltwise(dnnl_eltwise_log, sum), shift);
+  if (!of.is(Attr::mode, "inf_as_zero")) return result;
+  // A masked row gets 0, so that exp(src - result) is still its softmax.
+  const Value zero = net.scalar(0);
+  return net.select(net.binary(dnnl_binary_ne, sum, zero, dnnl_u8), result, zero);
 }
 
 /// A normalization in either direction. Its flags follow from its operands.
@@ -159,8 +165,12 @@ class Normalization {
   std::vector<Operand> reads_, writes_;
 };
 
+Value affine_input(const Lowering& of, size_t index) {
+  return of.integer(Attr::use_affine, true) ? of.optional_input(index) : kNoValue;
+}
+
 Results with_own_statistics(const Lowering& of, dnnl_primitive_kind_t kind) {
-  return Normalization(of, kind).forward(of.optional_input(1), of.optional_input(2),
+  return Normalization(of, kind).forward(affine_input(of, 1), affine_input(of, 2),
                                          of.op.outputs.size() > 1);
 }
 
@@ -195,7 +205,7 @@ Results lower_softmax(const Lowering& of) {
                             attributes);
       },
       {{DNNL_ARG_SRC, src}}, {{DNNL_ARG_DST, dst}});
-  return {dst, of.op.outputs.size() > 1 ? log_sum_exp(of.net, src, axis) : kNoValue};
+  return {dst, of.op.outputs.size() > 1 ? log_sum_exp(of, axis) : kNoValue};
 }
 
 Results lower_softmax_backward(const Lowering& of) {
@@ -258,8 +268,7 @@ Results lower_rms_norm(const Lowering& of) {
 }
 
 Results lower_layer_norm_backward(const Lowering& of) {
-  return Normalization(of, dnnl_layer_normalization)
-      .backward(of.integer(Attr::use_affine, true) ? of.optional_input(4) : kNoValue);
+  return Normalization(of, dnnl_layer_normalization).backward(affine_input(of, 4));
 }
 
 }  // namespace tilednn::graph

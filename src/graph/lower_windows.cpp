@@ -6,6 +6,21 @@
 namespace tilednn::graph {
 namespace {
 
+/// An image's shape, in the order N C X.
+std::optional<Shape> stated_image(const Lowering& of, Attr name, int rank) {
+  const std::optional<Shape> shape = of.stated_shape(name);
+  if (!shape) return shape;
+  require(shape->size() == rank, "the result must have ", rank, " axes, and is ", Sizes{*shape});
+  return of.is(Attr::data_format, "NCX") ? *shape : reordered(*shape, moving(rank - 1, 1, rank));
+}
+
+/// Rounding up may add a window that starts after the image. PyTorch and ONNX drop it. oneDNN keeps
+/// it for a maximum, and so does this, unless the caller's result is not of that `size`.
+bool keeps_empty_window(const Lowering& of, int axis, Dim size) {
+  const std::optional<Shape> stated = stated_image(of, Attr::dst_shape, of.net.rank(of.inputs[0]));
+  return of.algorithm == dnnl_pooling_max && (!stated || (*stated)[2 + axis] == size);
+}
+
 /// A window between a large image, over which it slides, and the small one of its positions.
 struct Slide : Window {
   /// Its padding is as given, until `pad` applies `auto_pad`.
@@ -54,8 +69,11 @@ struct Slide : Window {
       const Dim room = size + padding_l[i] + padding_r[i] - span(i);
       require(room >= 0, "the window spans ", span(i), ", and spatial axis ", i, " has only ",
               room + span(i), " with its padding");
-      const bool rounds_up = of.is(Attr::rounding_type, "ceil");
-      overhang[i] = rounds_up ? round_up(room, strides[i]) - room : 0;
+      if (of.is(Attr::rounding_type, "ceil")) {
+        const Dim last = round_up(room, strides[i]);
+        if (last < padding_l[i] + size || keeps_empty_window(of, i, last / strides[i] + 1))
+          overhang[i] = last - room;
+      }
       padding_r[i] += overhang[i];
       size = (room + overhang[i]) / strides[i] + 1;
     }
@@ -68,14 +86,6 @@ struct Slide : Window {
 
   Dims overhang{};  ///< the part of `padding_r` that rounding up has added
 };
-
-/// An image's shape, in the order N C X.
-std::optional<Shape> stated_image(const Lowering& of, Attr name, int rank) {
-  const std::optional<Shape> shape = of.stated_shape(name);
-  if (!shape) return shape;
-  require(shape->size() == rank, "the result must have ", rank, " axes, and is ", Sizes{*shape});
-  return of.is(Attr::data_format, "NCX") ? *shape : reordered(*shape, moving(rank - 1, 1, rank));
-}
 
 /// The order that takes weights to: the small image's channels, a group of the large one's, X.
 Shape weights_order(const Lowering& of, int rank) {

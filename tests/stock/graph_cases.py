@@ -149,7 +149,7 @@ def quantization(draw, kind):
     is_per_channel = attributes.get("qtype") == "per_channel"
     factors = [shape[attributes.get("axis", 1)] if is_per_channel else 1]
     if kind == "dynamic_dequantize" and draw.flip():
-        integer, factors = draw.choice([S8, U8, S4, U4]), draw.sizes(2, 2)
+        integer, factors = draw.choice([S8, U8, S4, U4]), [draw.randint(2, 4), 6]
         shape, attributes = [32 * factors[0], factors[1]], {"qtype": "per_group"}
         attributes["group_shape"] = [32, 1]
     is_decoded = "dequantize" in kind
@@ -158,7 +158,7 @@ def quantization(draw, kind):
     if "dynamic" in kind:
         inputs += [scales, points][: draw.randint(1, 2)]
     else:
-        attributes |= {"scales": scales.values, "zps": points.stored() * draw.flip()}
+        attributes |= {"scales": scales.values, "zps": points.values.astype(int) * draw.flip()}
     return Case(inputs, attributes, [F32 if is_decoded else integer])
 
 
@@ -194,7 +194,13 @@ def window(draw, is_dilated):
         attributes.get("auto_pad", "None"), span - 1
     )
     small = (large - span + padding) // strides + 1
-    return attributes, kernel.tolist(), large, small.tolist(), (small - 1) * strides + span - padding
+    return (
+        attributes,
+        kernel.tolist(),
+        large,
+        small.tolist(),
+        (small - 1) * strides + span - padding,
+    )
 
 
 @draws("""convolution convolution_backward_data convolution_backward_weights conv_transpose

@@ -19,7 +19,8 @@ from c_api import ROOT, Refused, dims
 
 F16, BF16, F32, S32, S8, U8, BOOLEAN, S4, U4, S64 = 1, 2, 3, 4, 5, 6, 8, 11, 12, 16
 STORED = {F16: "f2", BF16: "u2", F32: "f4", S32: "i4", S8: "i1", U8: "u1", BOOLEAN: "u1", S64: "i8"}
-STRIDED, VARIABLE, HOST_SCALAR, FUSION = 2, 1, 3, 1
+VARIABLE, CONSTANT, HOST_SCALAR = 1, 2, 3
+STRIDED, FUSION = 2, 1
 UNSUPPORTED = "unsupported"
 
 
@@ -52,13 +53,14 @@ class Input:
     type: int = F32
     property: int = VARIABLE
 
-    def stored(self):
+    def stored(self, strides):
+        values = self.values.transpose(np.argsort(strides)[::-1]).ravel()
         if self.type in {S4, U4}:
-            codes = self.values.ravel().astype(int) & 15
+            codes = values.astype(int) & 15
             return (codes[::2] | codes[1::2] << 4).astype("u1")
         if self.type == BF16:
-            return np.array(self.values.astype("f4").view("u4") >> 16, "u2", order="C")
-        return np.array(self.values, STORED[self.type], order="C")
+            values = values.astype("f4").view("u4") >> 16
+        return values.astype(STORED[self.type])
 
     def __repr__(self):
         return f"{self.type}:{list(self.values.shape)}"
@@ -99,29 +101,46 @@ def _read(logical, buffer):
     return (np.array(array.astype("u4") << 16).view("f4") if logical.type == BF16 else array) * 1.0
 
 
-def _dense(identity, shape, data_type, role=VARIABLE):
+def _logical(identity, shape, data_type, role, draw):
     if shape is None:
         unknown = dims([-(2**63)] * 12)
         return Logical(identity, -1, unknown, data_type, role, STRIDED, unknown)
-    strides = [int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]
+    order, strides, size = list(range(len(shape))), [0] * len(shape), 1
+    if draw and role == VARIABLE and data_type in STORED:
+        draw.shuffle(order)
+        role = draw.choice([VARIABLE, CONSTANT])
+    for axis in reversed(order):
+        strides[axis], size = size, size * shape[axis]
     return Logical(identity, len(shape), dims(shape), data_type, role, STRIDED, dims(strides))
 
 
-def run(library, kind, case, shapes=None):
-    """Returns the outputs. The library infers their `shapes` unless they are given."""
+def build(library, kind, case, shapes=None, draw=None):
+    """The graph, its inputs and its outputs, whose `shapes` are unknown unless they are given.
+
+    With `draw`, each tensor has its axes in any order, and may be a constant.
+    """
     op = library.make("graph_op_create", c_size_t(0), KINDS[kind], b"the operation")
     for name, value in case.attributes.items():
         _set(library, op, name, value)
     inputs, outputs = [], []
     for given in case.inputs:
-        inputs.append(_dense(len(inputs), given.values.shape, given.type, given.property))
+        inputs.append(_logical(len(inputs), given.values.shape, given.type, given.property, draw))
         library.call("graph_op_add_input", op, byref(inputs[-1]))
     for index, data_type in enumerate(case.types or [case.inputs[0].type]):
-        outputs.append(_dense(len(inputs) + index, shapes and shapes[index], data_type))
+        shape = shapes and shapes[index]
+        outputs.append(_logical(len(inputs) + index, shape, data_type, VARIABLE, draw))
+        outputs[-1].property = VARIABLE
         library.call("graph_op_add_output", op, byref(outputs[-1]))
 
-    graph, partition, supported = library.make("graph_graph_create", 1), c_void_p(), c_uint8()
+    graph = library.make("graph_graph_create", 1)
     library.call("graph_add_op", graph, op)
+    return graph, inputs, outputs
+
+
+def run(library, kind, case, shapes=None, draw=None):
+    """Returns the outputs as floats, or raises `Refused`."""
+    graph, inputs, outputs = build(library, kind, case, shapes, draw)
+    partition, supported = c_void_p(), c_uint8()
     library.call("graph_graph_finalize", graph)
     library.call("graph_graph_filter", graph, FUSION)
     library.call("graph_graph_get_partitions", graph, c_size_t(1), byref(partition))
@@ -148,7 +167,7 @@ def run(library, kind, case, shapes=None):
             return library.make("graph_tensor_create_scalar", byref(port), data).value
         return library.make("graph_tensor_create", byref(port), library.engine, data).value
 
-    sources = [given.stored() for given in case.inputs]
+    sources = list(map(Input.stored, case.inputs, [port.strides[: port.ndims] for port in inputs]))
     stream = library.make("stream_create", library.engine, 1)
     read = _pointers(list(map(tensor, inputs, sources)))
     written = _pointers(list(map(tensor, outputs, results)))
