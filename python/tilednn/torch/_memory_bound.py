@@ -14,34 +14,35 @@ from tilednn.torch._types import FLOATS
 SMALLEST_TENSOR = 32_768
 
 
-def is_worth_serving(tensor: Tensor, size_factor: int = 1) -> bool:
-    """Large, floating and dense, so that PyTorch's result would have the same strides."""
-    return (
-        tensor.numel() >= SMALLEST_TENSOR * size_factor
-        and tensor.dtype in FLOATS
-        and (tensor.is_contiguous() or tensor.is_contiguous(memory_format=torch.channels_last))
-    )
+def objection_to(tensor: Tensor, size_factor: int = 1) -> str:
+    """Empty if it is large, floating and dense, so that PyTorch's result would have its strides."""
+    if tensor.numel() < SMALLEST_TENSOR * size_factor:
+        return f"fewer than {SMALLEST_TENSOR * size_factor:,} elements"
+    if tensor.dtype not in FLOATS:
+        return f"the type is {tensor.dtype}"
+    if not (tensor.is_contiguous() or tensor.is_contiguous(memory_format=torch.channels_last)):
+        return "neither contiguous nor channels-last"
+    return ""
 
 
-def _activate(name: Activation, source: Tensor, in_place: bool) -> Tensor | None:
-    if not is_worth_serving(source):
-        return None
+def _activate(name: Activation, source: Tensor, in_place: bool) -> Tensor | str:
+    if reason := objection_to(source):
+        return reason
     result = source if in_place else torch.empty_like(source)
     _native.activation(name, source, result)
     return result
 
 
-def _gelu(source: Tensor, approximate: str = "none") -> Tensor | None:
-    # In bf16, PyTorch's exact form is faster.
+def _gelu(source: Tensor, approximate: str = "none") -> Tensor | str:
     if approximate != "tanh" and (approximate != "none" or source.dtype is torch.bfloat16):
-        return None
+        return "PyTorch's exact form is faster in bfloat16"
     return _activate("gelu" if approximate == "none" else "gelu_tanh", source, in_place=False)
 
 
-def _softmax(source: Tensor, axis: int, half_to_float: bool) -> Tensor | None:
-    if half_to_float or not (is_worth_serving(source) and source.is_contiguous()):
-        return None
-    return _native.softmax(source, axis, False, None)
+def _softmax(source: Tensor, axis: int, half_to_float: bool) -> Tensor | str:
+    if half_to_float or not source.is_contiguous():
+        return "not contiguous"
+    return objection_to(source) or _native.softmax(source, axis, False, None)
 
 
 def _max_pool2d(
@@ -51,10 +52,13 @@ def _max_pool2d(
     padding: Sequence[int] = (0, 0),
     dilation: Sequence[int] = (1, 1),
     ceil_mode: bool = False,
-) -> tuple[Tensor, Tensor] | None:
-    # PyTorch's channels-last kernel is already vectorised.
-    if source.dim() != 4 or source.stride(1) == 1 or not is_worth_serving(source):
-        return None
+) -> tuple[Tensor, Tensor] | str:
+    if source.dim() != 4:
+        return "there is no batch axis"
+    if source.stride(1) == 1:
+        return "PyTorch's channels-last kernel is as fast"
+    if reason := objection_to(source):
+        return reason
     return _native.max_pool2d(source, (kernel, stride or None, padding, dilation, ceil_mode))
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from tilednn import _native
-from tilednn.torch._memory_bound import is_worth_serving
+from tilednn.torch._memory_bound import objection_to
 from tilednn.torch._operator import Operator
 
 Results = tuple[Tensor | None, Tensor | None, Tensor | None]
@@ -18,8 +18,8 @@ NARROW_GAIN = 8
 HALVES_GAIN = 32
 
 
-def _repays(source: Tensor, size_factor: int = 1) -> bool:
-    return is_worth_serving(source, size_factor if source.dtype is torch.float32 else HALVES_GAIN)
+def _objection(source: Tensor, size_factor: int = 1) -> str:
+    return objection_to(source, size_factor if source.dtype is torch.float32 else HALVES_GAIN)
 
 
 def _parameter_type(source: Tensor, *parameters: Tensor | None) -> torch.dtype:
@@ -58,17 +58,16 @@ def _batch_norm(
     training: bool,
     momentum: float,
     epsilon: float,
-) -> Results | None:
-    # With running statistics ours is faster alone, but whole models measured slower.
-    if not (training and _repays(source)):
-        return None
+) -> Results | str:
+    if not training:
+        return "with running statistics, whole models measured faster on PyTorch's"
+    if reason := _objection(source):
+        return reason
     channels = source.shape[1:2]
     count = source.numel() // channels[0]
     running = [tensor for tensor in (running_mean, running_variance) if tensor is not None]
-    if count < 2 or len(running) == 1:
-        return None
-    if any(tensor.shape != channels for tensor in running):
-        return None
+    if count < 2 or len(running) == 1 or any(tensor.shape != channels for tensor in running):
+        return "the running statistics do not suit the source"
     dtype = _parameter_type(source, weight, bias, *running)
     result, mean, variance = _normalize("batch", source, weight, bias, epsilon, channels)
     if running:
@@ -88,13 +87,15 @@ def _batch_norm_backward(
     training: bool,
     epsilon: float,
     wanted: Sequence[bool],
-) -> Results | None:
-    if not (training and all(wanted) and _repays(source, NARROW_GAIN)):
-        return None
-    if weight is None or mean is None or inverse_deviation is None:
-        return None
+) -> Results | str:
+    if reason := _objection(source, NARROW_GAIN):
+        return reason
+    if not training or mean is None or inverse_deviation is None:
+        return "the forward pass used running statistics"
+    if weight is None or not all(wanted):
+        return "not all three gradients are wanted"
     if gradient.stride() != source.stride() or gradient.dtype is not source.dtype:
-        return None
+        return "the gradient's layout or type is not the source's"
     _parameter_type(source, weight, mean, inverse_deviation)
     variance = inverse_deviation.float().pow(-2)
     results = torch.empty_like(source), torch.empty_like(weight), torch.empty_like(weight)
@@ -104,11 +105,11 @@ def _batch_norm_backward(
 
 def _layer_norm(
     source: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, epsilon: float
-) -> Results | None:
-    if not (_repays(source, NARROW_GAIN) and source.is_contiguous()):
-        return None
-    if tuple(shape) != source.shape[-1:] or source.dim() < 2:
-        return None
+) -> Results | str:
+    if reason := _objection(source, NARROW_GAIN):
+        return reason
+    if tuple(shape) != source.shape[-1:] or source.dim() < 2 or not source.is_contiguous():
+        return "not over the last axis of a contiguous batch"
     dtype = _parameter_type(source, weight, bias)
     result, mean, variance = _normalize("layer", source, weight, bias, epsilon, source.shape[:-1])
     return (
@@ -127,12 +128,13 @@ def _group_norm(
     pixels: int,
     groups: int,
     epsilon: float,
-) -> Results | None:
-    # In 16 bits ours measured no faster.
-    if source.dtype is not torch.float32 or not _repays(source, NARROW_GAIN):
-        return None
+) -> Results | str:
+    if reason := _objection(source, NARROW_GAIN):
+        return reason
+    if source.dtype is not torch.float32:
+        return "PyTorch's is as fast in 16 bits"
     if source.shape[:2] != (batch, channels):
-        return None
+        return "the sizes are not the source's"
     dtype = _parameter_type(source, weight, bias)
     result, mean, variance = _normalize("group", source, weight, bias, epsilon, (batch, groups))
     return result, mean, _inverse_deviation(variance, epsilon, dtype)
