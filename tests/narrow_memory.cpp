@@ -122,6 +122,43 @@ TEST(NarrowMemory, SumAndConcat) {
   });
 }
 
+TEST(NarrowMemory, TransposesOfHalves) {
+  for_each_case(100, [](Random& random) {
+    const Dims dims{random.size(2), random.size(150), random.size(20), random.size(20)};
+    Problem problem = reorder_problem(random, dims);
+    const DataType type = random.pick({kBf16, kF16});
+    for (const int arg : {kSrc, kDst})
+      problem.lay_out(arg,
+                      {dims, type, random.pick({Tag::abcd, Tag::acdb, Tag::cdba, Tag::aBcd16b})});
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
+TEST(NarrowMemory, ConversionsOfSpacedHalves) {
+  for_each_case(60, [](Random& random) {
+    const Dims dims{random.size(3), random.size(150)};
+    const int64_t stride = random.between(2, 34);
+    Problem problem = reorder_problem(random, dims);
+    problem.lay_out(kSrc, {dims, random.pick({kBf16, kF16}), Dims{dims[1] * stride + 1, stride}});
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
+TEST(NarrowMemory, GradientsOfChannelsFirstConvolutions) {
+  for_each_case(10, [](Random& random) {
+    const Convolution shape{random.size(2),
+                            random.pick<int64_t>({3, 40, 70}),
+                            random.between(16, 70),
+                            {{9, 3}, {8, 3}}};
+    for (const Gradient gradient : {Gradient::kData, Gradient::kWeights}) {
+      Problem problem = gradient_problem(random, convolution_problem(random, shape), gradient);
+      EXPECT_TRUE(is_right(problem));
+      problem.lay_out_all([](const Operand& operand) { return dense(operand.dims, "", kBf16); });
+      EXPECT_TRUE(is_right(problem));
+    }
+  });
+}
+
 TEST(NarrowMemory, BytesSaturateUnderAnyScales) {
   for_each_case(40, [](Random& random) {
     const Dims dims = random_images(random);

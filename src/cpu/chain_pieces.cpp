@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cpu/chain.hpp"
+#include "cpu/kernels/narrow.hpp"
 #include "cpu/kernels/table.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
@@ -335,6 +336,13 @@ void Chain::run(const Buffers& buffers, const Place* places, Dim rows, Dim cols,
       std::memmove(start(destination_.slot, to), start(source_.slot, from), cols * copied_bytes_);
     }
     return;
+  }
+  const Kernels& table = kernels();
+  if (copied_bytes_ == 2 && from.row_stride == 1 && to.col_stride == 1 && table.narrow &&
+      2 * std::min(rows, cols) >= table.lanes) {
+    return table.narrow->transpose_halves(
+        buffers.at<uint16_t>(source_.slot) + from.offset, from.col_stride,
+        buffers.at<uint16_t>(destination_.slot) + to.offset, to.row_stride, cols, rows);
   }
   if (passes_as_bf16(source_, places, cols)) {
     Pass pass;

@@ -8,6 +8,31 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
+/// Loads 16-bit elements that are a few apart, two vectors at a time, by permuting all that lie
+/// between them. Returns whether that paid.
+template <class E>
+HWY_INLINE bool load_spaced(const uint16_t* from, Dim stride, Real* to, Dim count) {
+  constexpr Dim kPair = 2 * kLanes;
+  if (stride < 2 || stride > kPair || count < kLanes) return false;
+  const auto all_lanes = [](Dim value) HWY_ATTR { return hn::Set(bf16_pair, value); };
+  const auto sources = hn::Iota(bf16_pair, 0) * all_lanes(stride);
+  const auto order = hn::IndicesFromVec(bf16_pair, sources & all_lanes(kPair - 1));
+  for (Dim i = 0; i < count; i += kPair, from += kPair * stride) {
+    const Dim reach = std::min(kPair * stride, (count - i - 1) * stride + 1);
+    auto codes = hn::Zero(bf16_pair);
+    for (Dim first = 0; first < reach; first += kPair) {
+      const auto some = reach - first >= kPair ? hn::LoadU(bf16_pair, from + first)
+                                               : hn::LoadN(bf16_pair, from + first, reach - first);
+      codes = hn::IfThenElse(sources >= all_lanes(first), hn::TableLookupLanes(some, order), codes);
+    }
+    store(E::decode(hn::LowerHalf(codes)), to + i, count - i);
+    if (i + kLanes < count)
+      store(E::decode(hn::UpperHalf(Lanes<typename E::Code>(), codes)), to + i + kLanes,
+            count - i - kLanes);
+  }
+  return true;
+}
+
 // Whole vectors of neighbours have loops of their own, and everything else shares these.
 
 template <class E>
@@ -17,6 +42,8 @@ HWY_NOINLINE void load_rest(const void* tensor, Dim index, Dim stride, Real* to,
     for (Dim i = 0; i < count; i += kLanes) store(value, to + i, count - i);
     return;
   }
+  if constexpr (kTakesBf16 && E::kBits == 16)
+    if (load_spaced<E>(static_cast<const uint16_t*>(tensor) + index, stride, to, count)) return;
   for (Dim i = 0; i < count; i += kLanes)
     store(load_elements<E>(tensor, index + i * stride, count - i, stride), to + i, count - i);
 }

@@ -117,6 +117,9 @@ struct NarrowKernels {
   }
 
   std::array<OfType, 4> types;
+  /// Writes `height` rows of `width` 16-bit elements as `width` rows of `height`.
+  void (*transpose_halves)(const uint16_t* from, Dim from_stride, uint16_t* to, Dim to_stride,
+                           Dim height, Dim width);
   std::array<StripKernel, 3> strips;  ///< from the shortest
   int max_taps;                       ///< of a segment
   bool rolls_partial_vectors;

@@ -148,6 +148,7 @@ constexpr bool kHasRoom = kRegisters > 16;
 
 extern const NarrowKernels narrow_kernels{
     {kOfType<dnnl_bf16>, kOfType<dnnl_f16>, kOfType<dnnl_s8>, kOfType<dnnl_u8>},
+    transpose_halves,
     {kStrip<(kHasRoom ? 8 : 7)>, kStrip<(kHasRoom ? 11 : 8)>, kStrip<(kHasRoom ? 14 : 10)>},
     kMaxTaps,
     kMasksBytes};

@@ -90,10 +90,10 @@ class Shape {
 };
 
 /// The side of the tiles that cut `size` evenly, about `limit` at most.
-Dim tile_side(Dim size, Dim limit) {
+Dim tile_side(Dim size, Dim limit, Dim multiple) {
   if (size <= limit) return size;
   const Dim side = even_piece(size, limit);
-  return side < kSideMultiple ? side : round_up(side, kSideMultiple);
+  return side < kSideMultiple ? side : round_up(side, multiple);
 }
 
 /// Each column of a transposed tile is a stream for the prefetcher, which follows only so many. But
@@ -122,11 +122,13 @@ Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
   // Short rows may lie far apart, so that a tile of them spans much more memory than it holds.
   const Dim most = transposes || cols.size > kSideMultiple ? kMostTile : kLeastTile;
   const Dim tile = std::clamp(elements / kEnoughTiles, kLeastTile, most);
-  cols_.whole =
-      tile_side(cols.size, transposes ? transposed_width(rows.size, cols.size, tile) : tile);
+  const bool is_narrow = bits_of(arguments[written].layout.type) <= 16;
+  const Dim multiple = is_narrow ? 2 * kSideMultiple : kSideMultiple;
+  cols_.whole = tile_side(
+      cols.size, transposes ? transposed_width(rows.size, cols.size, tile) : tile, multiple);
   // A short row may take a line all the same, such as the last channels of a blocked tensor.
   const Dim footprint = std::max(cols_.whole, std::min(shape.stride(rows, written), kSideMultiple));
-  rows_.whole = tile_side(rows.size, ceil_div(tile, footprint));
+  rows_.whole = tile_side(rows.size, ceil_div(tile, footprint), multiple);
   if (cols_.whole < cols.size)
     shape.loops.push_back({ceil_div(cols.size, cols_.whole), cols.side, cols_.whole});
   if (rows_.whole < rows.size)

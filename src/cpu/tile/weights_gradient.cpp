@@ -78,7 +78,12 @@ Planned plan_tiled_weights_gradient(Operation& op) {
   op.algorithm = dnnl_convolution_direct;
   if (auto plan = plan_thin_gradient(op)) return {std::move(plan)};
 
-  if (diff_dst.elements() > 0 && !Pixels(forward_of(op), false).is_linear_in_dst()) {
+  // A first layer gains more from the thin plan than it costs to put its outputs on the lanes.
+  const Filters filters(forward_of(op));
+  const bool is_first_layer = filters.groups == 1 && filters.inputs <= 4 && filters.taps >= 9 &&
+                              filters.outputs >= 16 && diff_dst.strides[1] != 1;
+  if (diff_dst.elements() > 0 &&
+      (is_first_layer || !Pixels(forward_of(op), false).is_linear_in_dst())) {
     return {adapt(device(), op, [&](const Argument& argument) {
       return argument.id == DNNL_ARG_DIFF_DST ? diff_dst.channels_last() : argument.layout;
     })};

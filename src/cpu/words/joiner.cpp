@@ -35,10 +35,14 @@ void Joiner::join(const void* tensor, Dim first, const Factor& factor, Dim taps,
     const Dim run = some.size() * together, word = (some.begin - depth.begin) / per_word_;
     for (Dim tap = 0; tap < taps; tap += together) {
       const Place place{start(tap, some.begin), factor.stride, step};
-      if (converter_) converter_->load(tensor, place, runs, cols, run);
-      const Grid<const Real> from =
-          converter_ ? Grid<const Real>{runs, run} : place.in(static_cast<const Real*>(tensor));
-      kernels().map.copy(from, {rows, 1, cols}, cols, run);
+      if (!converter_) {
+        kernels().map.copy(place.in(static_cast<const Real*>(tensor)), {rows, 1, cols}, cols, run);
+      } else if (factor.stride < step) {  // The columns lie closer together than a run's elements.
+        converter_->load(tensor, {place.offset, step, factor.stride}, rows, run, cols);
+      } else {
+        converter_->load(tensor, place, runs, cols, run);
+        kernels().map.copy({runs, run}, {rows, 1, cols}, cols, run);
+      }
       for (Dim t = 0; t < together; ++t) {
         join_reals_(rows, t * cols, together * cols, some.size(),
                     to.from((tap + t) * words.size() + word, 0), cols);
