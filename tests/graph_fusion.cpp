@@ -254,6 +254,18 @@ TEST_F(Fusion, ChannelsFirstDataIsCopiedOnlyAtTheEnds) {
   expect_steps(graph, x, "reorder convolution convolution convolution reorder");
 }
 
+TEST_F(Fusion, SourcesOfAConcatAreWrittenIntoIt) {
+  GraphBuilder graph;
+  const auto layer = [&](Id x, int64_t inputs) {
+    return graph.op(Kind::Convolution, {x, graph.constant({8, inputs, 3, 3})}, sliding(1, "NXC"));
+  };
+  const Id skip = layer(graph.input({2, 6, 6, 8}), 8);
+  const Id both = graph.op(Kind::Concat, {skip, layer(skip, 8)}, {{Attr::axis, 3}});
+  const Id y = graph.op(Kind::Add, {layer(graph.op(Kind::Tanh, {both}), 16), skip});
+  expect_same_when_fused(graph, {y});
+  expect_steps(graph, y, "convolution convolution eltwise convolution");
+}
+
 TEST_F(Fusion, AnEpilogueReachesThroughViews) {
   GraphBuilder graph;
   const Id rows = graph.op(

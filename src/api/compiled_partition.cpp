@@ -48,6 +48,7 @@ CompiledPartition::CompiledPartition(const graph::Partition& partition, Descript
   }
   for (size_t position = 0; position < outputs.size(); ++position)
     ports_.push_back({writes.emplace_back(checked(outputs[position])).id, position, true});
+  if (verbose::on(verbose::kExecute)) log_header();
   compiled_ = graph::compile(engine.device, partition, std::move(reads), std::move(writes),
                              cache_.capacity() > 0);
 

@@ -20,6 +20,7 @@ Layout transposed(const Layout& layout, const Shape& order) {
 }
 
 std::optional<Layout> reshaped(const Layout& layout, const Shape& shape) {
+  if (std::ranges::equal(layout.shape(), shape)) return layout;
   return layout.reshaped(shape.empty() ? Shape{1} : shape);
 }
 

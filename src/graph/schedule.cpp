@@ -54,6 +54,8 @@ void Schedule::set_output(Value value, Slot slot, const Layout& layout) {
 }
 
 void Schedule::plan() {
+  for (const Node& node : network_.nodes)
+    if (node.op.kind == dnnl_concat) offer_parts(node);
   for (Node& node : network_.nodes) {
     const std::vector<Operand> reads = node.all_reads();
     try {

@@ -30,11 +30,17 @@ class Schedule {
     Layout layout;
     bool is_written_directly = false;
   };
+  /// A source of a concat, and where it goes in the result.
+  struct Part {
+    Value source, whole;
+    Dims origin;
+  };
   /// What is known of a tensor that is not a view.
   struct Root {
     int reads_left = 0;
     Value reshaped_as = kNoValue;  ///< a view that its layout should allow
     std::vector<Slot> outputs;     ///< that it may be written straight into
+    std::optional<Part> part;      ///< likewise
   };
   class Step;
 
@@ -49,6 +55,12 @@ class Schedule {
   /// The value, in this layout, which has as many elements. It is copied once for all its readers.
   Place place(Value, const Layout&);
   Place copy_of(const Place&, Layout, bool is_constant);
+
+  void offer_parts(const Node& concat);
+  /// The first source to be planned gives the whole its order, which is that of `natural`.
+  std::optional<Place> claim_part(Value, const Layout& natural,
+                                  const std::function<bool(const Layout&)>& can_write);
+  void copy_missing_parts(const Node& concat);
 
   Network& network_;
   Itinerary& itinerary_;

@@ -75,6 +75,7 @@ class Schedule::Step {
     Value value = kNoValue;
     Layout layout;          ///< as the operation is told it
     Slot output = kNoSlot;  ///< that it is written straight into
+    Buffer whole = -1;      ///< or the result of a concat that it is
   };
 
   Operation described() {
@@ -99,7 +100,8 @@ class Schedule::Step {
         Layout& src = entries_[DNNL_ARG_SRC].layout;
         if (src.dims[1] > 1 && src.strides[1] != 1) src = src.channels_last();
       }
-      if (entry.output == kNoSlot && !claims_output(entry, true)) allow_reshape(entry);
+      if (entry.output == kNoSlot && !claims_output(entry, true) && !claims_part(entry))
+        allow_reshape(entry);
     }
     if (is_forward_product(node_) && !is_constant_) {
       Entry& weights = entries_[DNNL_ARG_WEIGHTS];
@@ -132,6 +134,13 @@ class Schedule::Step {
     return false;
   }
 
+  bool claims_part(Entry& entry) {
+    const std::optional<Place> part = schedule_.claim_part(
+        entry.value, entry.layout, [&](const Layout& layout) { return can_write(entry, layout); });
+    if (part) entry = {entry.value, part->layout, kNoSlot, part->buffer};
+    return part.has_value();
+  }
+
   /// Spares the copy that a later reshape would need.
   void allow_reshape(Entry& entry) {
     const Value view = schedule_.roots_[entry.value].reshaped_as;
@@ -152,14 +161,16 @@ class Schedule::Step {
                          dnnl_layer_normalization, dnnl_group_normalization});
     if (!adds_first && !works_in_place) return nullptr;
     const Entry& entry = entries_[adds_first ? post_op_id(0, DNNL_ARG_SRC_1) : DNNL_ARG_SRC];
-    const bool is_free = entry.layout == entries_[DNNL_ARG_DST].layout &&
-                         schedule_.roots_[schedule_.root_of(entry.value)].reads_left == 1;
+    const Root& root = schedule_.roots_[schedule_.root_of(entry.value)];
+    const bool is_free =
+        entry.layout == entries_[DNNL_ARG_DST].layout && root.reads_left == 1 && !root.part;
     return is_free ? &entry : nullptr;
   }
 
   Place result_place(int id) {
     Itinerary& itinerary = schedule_.itinerary_;
     const Entry& result = entries_[id];
+    if (result.whole >= 0) return {result.layout, result.whole};
     const Entry* old = id == DNNL_ARG_DST ? overwritable() : nullptr;
     const Buffer buffer = old ? schedule_.place(old->value).buffer : -1;
     if (result.output != kNoSlot) {
@@ -187,6 +198,9 @@ class Schedule::Step {
   std::map<int, Entry> entries_;  ///< by argument id; one that is not there has no layout
 };
 
-void Schedule::plan(Node& node) { Step(*this, node).add(); }
+void Schedule::plan(Node& node) {
+  const bool is_begun = places_[node.writes[0].value].buffer >= 0;
+  is_begun ? copy_missing_parts(node) : Step(*this, node).add();
+}
 
 }  // namespace tilednn::graph
