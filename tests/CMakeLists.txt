@@ -38,7 +38,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT TILEDNN_NATIVE_ONLY)
   # These add only dot-product instructions.
   foreach(isa AVX512_CORE_BF16 AVX2_VNNI)
     add_test(NAME tests_${isa} COMMAND tilednn_tests --gtest_brief=1
-      --gtest_filter=Library.*:Words.*:ExactIntegers.*:Halves.bf16*:Quantized.*:Products.fpmath*)
+      --gtest_filter=Library.*:Attention.*:Words.*:ExactIntegers.*:Halves.bf16*:Quantized.*:Products.fpmath*)
     set_tests_properties(tests_${isa} PROPERTIES
       ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa} SKIP_RETURN_CODE 77)
   endforeach()
@@ -56,7 +56,7 @@ endfunction()
 add_gpu_test(gpu -Mistakes.A*:Addressing.AnyMemory*:Threads.*)
 add_gpu_test(gpu_checks Pocl.*:Mistakes.A*/Dense:Mistakes.A*/Sum:Threads.*/Matmul)
 # Planners treat PoCL as a CPU unless told otherwise. Oclgrind counts as a GPU.
-add_gpu_test(gpu_plans Operation.Large*:Tiles.* TILEDNN_OPENCL_PLANS=gpu)
+add_gpu_test(gpu_plans Operation.Large*:Tiles.*:Attention.* TILEDNN_OPENCL_PLANS=gpu)
 
 # The system's Oclgrind, or the one that `make test` unpacks.
 set(unpacked ${PROJECT_SOURCE_DIR}/.tools/oclgrind/usr/lib)
@@ -68,6 +68,6 @@ if(EXISTS ${unpacked})
 endif()
 # Inlining leaves intrinsics that Oclgrind does not know.
 add_gpu_test(gpu_oclgrind
-  Oclgrind.*:Operation.Small*:Rnn.Small*:Sparse.*:Dropout.*:GpuReorder.*
+  Oclgrind.*:Operation.Small*:Rnn.Small*:Attention.Fused*:Sparse.*:Dropout.*:GpuReorder.*
   TILEDNN_OPENCL_LIBRARY=${OCLGRIND_DRIVER} OCLGRIND_DATA_RACES=1 ${oclgrind_paths}
   OCLGRIND_BUILD_OPTIONS=-Dalways_inline=noinline OCLGRIND_LOG=${CMAKE_CURRENT_BINARY_DIR}/oclgrind.log)

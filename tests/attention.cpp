@@ -309,6 +309,27 @@ TEST(Attention, LargeProblems) {
       80, [](Random& random) { EXPECT_TRUE(is_right(draw_with_masks(random, large(random)))); });
 }
 
+// Every size ends inside a second or third block, and a simulated GPU can still run it.
+TEST(Attention, FusedBlocksHaveEdges) {
+  for (const double fill : {-kInfinity, -1e4, -2.}) {
+    Random random(2);
+    const auto values = [&](const Desc& desc) {
+      return filled(desc, [&] { return random.value(); });
+    };
+    Attention a{values(dense({70, 21})), values(dense({21, 201}, "ba")),
+                values(dense({201, 9})), scalar(1, kS32, -3),
+                scalar(1, kF32, fill),   dense({70, 9}),
+                dense({70, 1}),          0.5,
+                kCausal | kInfAsZero,    {{Algorithm::binary_add, values(dense({70, 201}))}}};
+    const dnnl::primitive primitive = primitive_for(a);
+    const char* name = "";
+    dnnl_primitive_desc_query(primitive.get_primitive_desc(), dnnl_query_impl_info_str, 0,
+                              static_cast<void*>(&name));
+    EXPECT_TRUE(std::string_view(name).starts_with("fused")) << name;
+    EXPECT_TRUE(is_right(a));
+  }
+}
+
 // So many scores take several rounds where attention is not fused, and the last round is shorter.
 TEST(Attention, LongSequences) {
   Random random(1);

@@ -1,6 +1,7 @@
 // Attention as a matmul, a softmax and a matmul, on a few queries at a time.
 #include <cmath>
 
+#include "core/error.hpp"
 #include "ops/attention.hpp"
 #include "ops/repetition.hpp"
 #include "ops/rewrites.hpp"
@@ -70,6 +71,8 @@ View add_scalar(Program& program, const Operation& op, int id, double otherwise)
 std::vector<Program::Operand> add_causal_rows(Program& program, const Operation& op) {
   const Layout scores = scores_of(op);
   const int row = scores.ndims - 2, col = row + 1;
+  if (scores.type == dnnl_f32 && std::max(scores.dims[row], scores.dims[col]) > 1 << 24)
+    fail(dnnl_unimplemented, "this causal attention can count only 2^24 queries or keys");
   const View limits = add_indices(program, line(scores, row, scores.dims[row]), row);
   program.add(
       {.kind = dnnl_binary, .algorithm = dnnl_binary_add},

@@ -51,6 +51,12 @@ def test_time_arrays():
     assert re.search(r"\| matmul, 4x16x16( \| [\d.,]+){4} \|", table)
 
 
+def test_time_attention_checks_and_times_both_peers():
+    problems = ["--problems", "bert-128", "gpt2-decoding", "--types", "f32", "--rounds", "1"]
+    rows = output_of(sys.executable, EXAMPLES / "time_attention.py", *problems).splitlines()[-2:]
+    assert [len(re.findall(r"\d\.\d\dx", row)) for row in rows] == [2, 2]
+
+
 def test_two_processes_train_to_the_losses_of_stock_pytorch():
     def train(*arguments):
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]

@@ -1,14 +1,16 @@
 // The two ways in which queries pass over keys. Neither holds more scores than a cache does.
 #pragma once
 
+#include <functional>
+#include <span>
+
 #include "cpu/attention/problem.hpp"
 #include "cpu/kernels/words.hpp"
-#include "cpu/reduce/slab.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION::attention {
 
 /// Takes the progress of some queries that have seen all the keys that they were given.
-using Done = reduce::Visitor<const Progress&>;
+using Done = const std::function<void(const Progress&)>&;
 
 /// The most panels that share one staging of the keys and values.
 constexpr int kSharingPanels = 6;

@@ -70,14 +70,26 @@ class Panels {
     return {reinterpret_cast<const Real*>(head_.address(slot, place)), place.row_stride / 2};
   }
 
+  /// Makes words of the pairs of rows that start at `place`, `stride` apart.
+  void join(Slot slot, const Place& place, Dim stride, Dim rows, const Grid<Real>& to) const {
+    kernels_.words->join(dnnl_bf16, dnnl_bf16)(head_.address(slot, place), 0, stride, rows, to,
+                                               to.row_stride);
+  }
+
+  /// What the tile walks across is made dense: lines far apart would share a few sets of the cache.
   void stage(Range keys) {
-    const Dim width = problem_.width;
-    keys_ = along_depth(kKey, keys);
-    // The tile walks down the values, whose rows would share a few sets of the cache if far apart.
-    if (in_word_ == 1) return head_.gather(kValue, keys, width, values_.data);
-    const Place place = head_.place(kValue, keys.begin);
-    kernels_.words->join(dnnl_bf16, dnnl_bf16)(head_.address(kValue, place), 0, place.row_stride,
-                                               keys.size(), values_, width);
+    const Place key = head_.place(kKey, keys.begin), value = head_.place(kValue, keys.begin);
+    if (key.col_stride == 1) {
+      keys_ = along_depth(kKey, keys);
+    } else if (in_word_ == 1) {
+      head_.gather(kKey, keys, depth_, key_buffer_);
+      keys_ = {key_buffer_, depth_};
+    } else {
+      join(kKey, key, key.col_stride, problem_.depth, {key_buffer_, keys.size()});
+      keys_ = {key_buffer_, 1, keys.size()};
+    }
+    if (in_word_ == 1) return head_.gather(kValue, keys, problem_.width, values_.data);
+    join(kValue, value, value.row_stride, keys.size(), values_);
   }
 
   /// Null if causal attention hides none of these keys.

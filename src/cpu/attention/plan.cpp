@@ -10,17 +10,24 @@ namespace {
 /// Keys are sliced until there are so many tasks, or slices would be shorter than this.
 constexpr Dim kEnoughTasks = 64, kLeastSliceKeys = 512;
 
-/// The tile on bf16, if the CPU has one and the query and the key are words as they lie.
-const WordTile* pairs_for(const Problem& problem) {
+/// Whether the pairs along one axis are aligned words.
+bool is_words(const Layout& layout, int along) {
+  for (int axis = 0; axis < layout.ndims; ++axis)
+    if (axis != along && layout.dims[axis] > 1 && layout.strides[axis] % 2) return false;
+  return layout.strides[along] == 1 && layout.dims[along] % 2 == 0 && layout.offset % 2 == 0;
+}
+
+/// The tile on bf16, if the CPU has one and the factors are words as they lie or easily become so.
+const WordTile* pairs_for(const Operation& op, const Problem& problem) {
   const WordTile* pairs = kernels().words->tiles.pairs;
-  if (!pairs || !may_use(pairs->needs) || problem.depth % 2) return nullptr;
-  for (const Slot slot : {kQuery, kKey, kValue, kDestination}) {
-    const Tensor& tensor = problem.tensors[slot];
-    if (tensor.type != dnnl_bf16 || (slot != kDestination && tensor.col_stride != 1))
-      return nullptr;
-    if (slot <= kKey && tensor.row_stride % 2) return nullptr;
-  }
-  return pairs;
+  if (!pairs || !may_use(pairs->needs)) return nullptr;
+  const std::span tensors(problem.tensors.data(), kDestination + 1);
+  if (std::ranges::count(tensors, dnnl_bf16, &Tensor::type) < std::ssize(tensors)) return nullptr;
+  const Layout &query = op.layout(DNNL_ARG_SRC_0), &key = op.layout(DNNL_ARG_SRC_1);
+  const bool suits = is_words(query, query.ndims - 1) && tensors[kValue].col_stride == 1 &&
+                     (tensors[kKey].col_stride == 1 ? is_words(key, key.ndims - 2)
+                                                    : tensors[kKey].row_stride == 1);
+  return suits ? pairs : nullptr;
 }
 
 class Attention final : public Plan {
@@ -28,7 +35,7 @@ class Attention final : public Plan {
   explicit Attention(const Operation& op)
       : problem_(op),
         is_in_rows_(4 * problem_.queries <= 3 * lanes_),
-        pairs_(is_in_rows_ ? nullptr : pairs_for(problem_)),
+        pairs_(is_in_rows_ ? nullptr : pairs_for(op, problem_)),
         panels_(ceil_div(problem_.queries, (pairs_ ? *pairs_ : kernels().tile).max_cols)),
         slices_(std::max<Dim>(1, std::min(ceil_div(kEnoughTasks, problem_.heads * panels_),
                                           problem_.keys / kLeastSliceKeys))),
@@ -81,10 +88,10 @@ class Attention final : public Plan {
       };
       head.move_to(index);
       turns.in_pieces(even_piece(turns.size(), kSharingPanels), [&](Range some) {
-        if (is_in_rows_) return attend_in_rows(head, keys, done);
+        if (is_in_rows_) return attend_in_rows(head, keys, std::cref(done));
         SmallVector<Range, kSharingPanels> panels;
         for (Dim turn = some.begin; turn < some.end; ++turn) panels.push_back(queries_of(turn));
-        attend_in_panels(head, pairs_, panels, keys, done);
+        attend_in_panels(head, pairs_, panels, keys, std::cref(done));
       });
       tasks.begin += turns.size();
     }

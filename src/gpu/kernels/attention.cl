@@ -8,8 +8,9 @@
 #define QUERIES (GROUP_Y * ROWS)
 #define SPAN (GROUP_X * VECTOR)
 #define PITCH(count) ((count) + VECTOR)
-#define EACH(row, vector, count) \
-  UNROLL for (int row = 0; row < ROWS; ++row) UNROLL for (int vector = 0; vector < (count) / SPAN; ++vector)
+#define EACH(row, vector, count)              \
+  UNROLL for (int row = 0; row < ROWS; ++row) \
+    UNROLL for (int vector = 0; vector < (count) / SPAN; ++vector)
 #define SHARED(i, count) \
   for (int i = get_local_id(1) * GROUP_X + get_local_id(0); i < (count); i += GROUP_X * GROUP_Y)
 
@@ -18,18 +19,19 @@ typedef union {
   Vector whole;
   real lanes[VECTOR];
 } Lanes;
+#define VECTOR_ALIGNED __attribute__((aligned(sizeof(Vector))))
 
 /// Element (i, j) of this group's matrix of a tensor, or 0 beyond `rows` or `columns`.
-#define element(tensor, i, rows, j, columns)                                              \
-  ((i) < (rows) && (j) < (columns)                                                        \
-       ? load(tensor, offset_of(at, a->tensor##_strides, ROW) +                           \
+#define element(tensor, i, rows, j, columns)                                                  \
+  ((i) < (rows) && (j) < (columns)                                                            \
+       ? load(tensor, offset_of(at, a->tensor##_strides, ROW) +                               \
                           (i) * a->tensor##_strides[ROW] + (j) * a->tensor##_strides[COLUMN]) \
        : 0)
 
 /// Adds a chunk of the product of `left`, whose rows are `pitch` apart, and `count` columns.
-#define MULTIPLY(sums, left, pitch, right, count)                                \
-  for (int k = 0; k < CHUNK; ++k) {                                              \
-    const local Vector* across = (const local Vector*)(right + k * PITCH(count)); \
+#define MULTIPLY(sums, left, pitch, right, count)                                              \
+  for (int k = 0; k < CHUNK; ++k) {                                                            \
+    const local Vector* across = (const local Vector*)(right + k * PITCH(count));              \
     EACH(r, v, count) sums[r][v] += (left)[(own + r) * (pitch) + k] * across[v * GROUP_X + x]; \
   }
 
@@ -47,8 +49,8 @@ __attribute__((min_vector_width(8 * sizeof(Vector))))  // Else Clang halves AVX-
 KERNEL(attention) {
   TAKE_ARGUMENTS;
   local real left[QUERIES * (CHUNK + 1)];
-  local real right[CHUNK * PITCH(KEYS > WIDTH ? KEYS : WIDTH)] __attribute__((aligned(sizeof(Vector))));
-  local real weights[QUERIES * PITCH(KEYS)] __attribute__((aligned(sizeof(Vector))));
+  local real right[CHUNK * PITCH(KEYS > WIDTH ? KEYS : WIDTH)] VECTOR_ALIGNED;
+  local real weights[QUERIES * PITCH(KEYS)] VECTOR_ALIGNED;
   local real peaks[QUERIES];
   // The items of a row meet where the queries were staged.
   local real* const meeting = left;
@@ -83,7 +85,8 @@ KERNEL(attention) {
     for (Index depth = 0; depth < a->depth; depth += CHUNK) {
       SHARED(i, QUERIES * CHUNK) {
         const int row = i / CHUNK, k = i % CHUNK;
-        left[row * (CHUNK + 1) + k] = element(query, first_query + row, a->queries, depth + k, a->depth);
+        left[row * (CHUNK + 1) + k] =
+            element(query, first_query + row, a->queries, depth + k, a->depth);
       }
       SHARED(i, CHUNK * KEYS) {
         const int k = KEYS_ADJOIN ? i / KEYS : i % CHUNK, j = KEYS_ADJOIN ? i % KEYS : i / CHUNK;
@@ -117,7 +120,8 @@ KERNEL(attention) {
     real shrinkage[ROWS];
     UNROLL for (int r = 0; r < ROWS; ++r) {
       const real before = peak[r];
-      for (int i = 0; i < GROUP_X; ++i) peak[r] = fmax(peak[r], meeting[(own + r) * (CHUNK + 1) + i]);
+      for (int i = 0; i < GROUP_X; ++i)
+        peak[r] = fmax(peak[r], meeting[(own + r) * (CHUNK + 1) + i]);
       if (x == 0) peaks[own + r] = peak[r];
       const real center = peak[r] == -INFINITY ? 0 : peak[r];
       shrinkage[r] = exp(before - center);
@@ -135,7 +139,8 @@ KERNEL(attention) {
     for (int key = 0; key < KEYS; key += CHUNK) {
       SHARED(i, CHUNK * WIDTH) {
         const int k = i / WIDTH, j = i % WIDTH;
-        right[k * PITCH(WIDTH) + j] = element(value, first_key + key + k, a->keys, first_column + j, a->width);
+        right[k * PITCH(WIDTH) + j] =
+            element(value, first_key + key + k, a->keys, first_column + j, a->width);
       }
       barrier(CLK_LOCAL_MEM_FENCE);
       MULTIPLY(mixed, weights + key, PITCH(KEYS), right, WIDTH);
