@@ -85,7 +85,9 @@ def as_graph(
     query, key, value, mask = given.query, given.key, given.value, given.mask
     result = destination = torch.empty(query.shape, dtype=query.dtype)
     if query.shape[1] != key.shape[1]:
-        query, destination = (each.unflatten(1, (key.shape[1], -1)) for each in (query, result))
+        query, destination = (
+            torch.unflatten(each, 1, (key.shape[1], -1)) for each in (query, result)
+        )
         key, value = key.unsqueeze(2), value.unsqueeze(2)
     graph, shape = Graph(library, owner), (*query.shape[:-1], key.shape[-2])
     inner = partial(torch.empty, shape, device="meta")
