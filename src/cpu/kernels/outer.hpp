@@ -123,11 +123,16 @@ class Outer {
     static constexpr std::array kByRows{compute<kIndex + 1, kVectors>...};
     constexpr Dim kMost = sizeof...(kIndex);
     const bool a_is_one_stream = !tile.a_rows.table && tile.a_rows.stride == tile.depth;
+    Prefetch ahead = tile.ahead;
+    if (ahead.data && ahead.group_step == 0) {
+      ahead.groups = std::max<Dim>(ceil_div(tile.rows, kMost), 1);
+      ahead.step = std::min(ceil_div(ahead.step, ahead.groups), kPrefetchValues);
+      ahead.group_step = ahead.step * tile.depth;
+    }
     for (Dim row = 0, rows = 0, group = 0; row < tile.rows; row += rows, ++group) {
       // The last two tiles share what is left: one with very few rows would wait for B.
       const Dim left = tile.rows - row;
       rows = left <= kMost ? left : std::min(kMost, (left + 1) / 2);
-      const Prefetch& ahead = tile.ahead;
       if (ahead.data && ahead.step &&
           (group * kPrefetchValues < tile.cols || group < ahead.groups)) {
         kByRows[rows - 1](tile, row, ahead.data + group * ahead.group_step, ahead.step);

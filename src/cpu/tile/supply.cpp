@@ -108,7 +108,8 @@ void PanelSupply::find_next_block(const Real* b, Chunk chunk) {
   const auto [col, tap, k] = *next;
   b += factor.offset(col, tap, k);
   if (!packed_ || (factor.stride == 1 && p_.taps == 1)) {
-    ahead_ = {b, factor.depth_stride};
+    const bool is_panel = factor.panel == factor.depth_stride;
+    ahead_ = is_panel ? Prefetch::panel(b, factor.panel) : Prefetch{b, factor.depth_stride};
     ahead_panel_stride_ = factor.panel ? factor.panel_stride : width_;
   } else if (p_.taps == 1 && factor.stride == chunk.depth.size()) {
     ahead_ = {b, kPrefetchValues, kPrefetchValues * factor.stride};

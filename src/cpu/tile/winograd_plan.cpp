@@ -132,7 +132,7 @@ class WinogradPlan::Task {
     if (transformed_weights_) {
       const auto weights = weights_.panel_of(transformed_weights_, 0, panel).from(0, inputs.begin);
       return by_points(inputs, weights, [&](Dim point, Tile& tile) {
-        tile.ahead = {&weights(point + 1, 0), width_};
+        tile.ahead = Prefetch::panel(&weights(point + 1, 0), width_);
       });
     }
     Arena arena;
