@@ -221,6 +221,7 @@ struct Request {
 
   Id add_to(GraphBuilder& graph) const {
     std::vector<Id> inputs;
+    inputs.reserve(shapes.size());
     for (const Dims& shape : shapes) inputs.push_back(graph.input(shape));
     return graph.op(kind, inputs, settings, type);
   }

@@ -154,15 +154,18 @@ Setting dilations_of(const Axes& axes) {
 }
 
 // Its last row is one that no window reaches.
-const Axes kAxes{{.input = 9, .kernel = 3, .stride = 2, .before = 1},
-                 {.input = 7, .kernel = 2, .before = 1, .after = 2, .gap = 2}};
+Axes uneven_axes() {
+  return {{.input = 9, .kernel = 3, .stride = 2, .before = 1},
+          {.input = 7, .kernel = 2, .before = 1, .after = 2, .gap = 2}};
+}
 
 TEST(GraphKinds, Convolutions) {
+  const Axes axes = uneven_axes();
   Random random(0);
-  Problem problem = convolution_problem(random, {2, 3, 4, kAxes, convolution_direct, 2});
+  Problem problem = convolution_problem(random, {2, 3, 4, axes, convolution_direct, 2});
   add_bias(random, problem);
-  const Settings settings = window_settings(kAxes) + dilations_of(kAxes) +
-                            Setting{Attr::groups, 2} + Setting{Attr::weights_format, "OIX"};
+  const Settings settings = window_settings(axes) + dilations_of(axes) + Setting{Attr::groups, 2} +
+                            Setting{Attr::weights_format, "OIX"};
   const Dims weights{8, 3, 3, 2};
   expect_right(problem, Kind::Convolution, settings, {kSrc, {kWeights, weights}, kBias});
   for (const Setting& size :
@@ -175,12 +178,13 @@ TEST(GraphKinds, Convolutions) {
 }
 
 TEST(GraphKinds, TransposedConvolutions) {
+  const Axes axes = uneven_axes();
   Random random(0);
   // With one output in each group, the weights' two orders of channels are alike.
-  Problem problem = convolution_problem(random, {2, 3, 1, kAxes, deconvolution_direct, 2});
+  Problem problem = convolution_problem(random, {2, 3, 1, axes, deconvolution_direct, 2});
   add_bias(random, problem);
-  const Settings settings = window_settings(kAxes) + dilations_of(kAxes) +
-                            Setting{Attr::groups, 2} + Setting{Attr::weights_format, "IOX"};
+  const Settings settings = window_settings(axes) + dilations_of(axes) + Setting{Attr::groups, 2} +
+                            Setting{Attr::weights_format, "IOX"};
   const Dims weights{6, 1, 3, 2};
   expect_right(problem, Kind::ConvTranspose, settings + Setting{Attr::output_padding, {1, 0}},
                {kSrc, {kWeights, weights}, kBias});
@@ -192,20 +196,21 @@ TEST(GraphKinds, TransposedConvolutions) {
 }
 
 TEST(GraphKinds, Pooling) {
+  const Axes axes = uneven_axes();
   Random random(0);
-  const auto settings_of = [](const Axes& axes) {
-    return window_settings(axes) + Setting{Attr::kernel, each(axes, &Axis::kernel)};
+  const auto settings_of = [](const Axes& some) {
+    return window_settings(some) + Setting{Attr::kernel, each(some, &Axis::kernel)};
   };
-  const Problem maxima = pooling_problem(random, {2, 3, kAxes});
-  const Settings dilated = settings_of(kAxes) + dilations_of(kAxes);
+  const Problem maxima = pooling_problem(random, {2, 3, axes});
+  const Settings dilated = settings_of(axes) + dilations_of(axes);
   expect_right(maxima, Kind::MaxPool, dilated);
   Problem backward = gradient_problem(random, maxima);
   backward.operands[kSrc] = backward.forward->operands.at(kSrc);
   expect_right(backward, Kind::MaxPoolBackward, dilated, {kSrc, kDiffDst}, {kDiffSrc});
 
   for (const Algorithm algorithm : {pooling_avg_include_padding, pooling_avg_exclude_padding}) {
-    const Problem means = pooling_problem(random, {2, 3, {kAxes[0]}, algorithm});
-    const Settings settings = settings_of({kAxes[0]}) +
+    const Problem means = pooling_problem(random, {2, 3, {axes[0]}, algorithm});
+    const Settings settings = settings_of({axes[0]}) +
                               Setting{Attr::exclude_pad, algorithm == pooling_avg_exclude_padding};
     expect_right(means, Kind::AvgPool, settings);
     expect_right(gradient_problem(random, means), Kind::AvgPoolBackward,
