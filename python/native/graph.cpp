@@ -10,8 +10,10 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "operations.hpp"
@@ -235,15 +237,16 @@ struct Spans {
     constexpr size_t kLine = 64;
     const size_t gaps = std::max<size_t>(most_bytes / kLine, 2) - 1;
     size_t sum = 0;
-    const auto add = [&](std::uintptr_t address, size_t bytes) {
-      sum = sum * 31 + std::hash<std::string_view>{}({std::bit_cast<const char*>(address), bytes});
-    };
+    std::string sample;  // Gathering first lets the cache misses overlap.
     for (const auto& [start, bytes] : ranges) {
-      if (bytes <= std::max(most_bytes, kLine)) {
-        add(start, bytes);
-      } else {
-        for (size_t i = 0; i <= gaps; ++i) add(start + (bytes - kLine) * i / gaps, kLine);
+      std::string_view text(std::bit_cast<const char*>(start), bytes);
+      if (bytes > std::max(most_bytes, kLine)) {
+        sample.resize((gaps + 1) * kLine);
+        const size_t step = (bytes - kLine) / gaps;
+        for (size_t i = 0; i <= gaps; ++i) std::memcpy(&sample[i * kLine], &text[i * step], kLine);
+        text = sample;
       }
+      sum = sum * 31 + std::hash<std::string_view>{}(text);
     }
     return sum;
   }

@@ -66,7 +66,8 @@ class Watch:
         self._renewals = -1
         hashes = enumerate(map(_marks.hash_of, weights))
         self._hashes = {index: found for index, found in hashes if found is not None}
-        self._counted = [index for index, x in enumerate(weights) if not x.is_inference()]
+        unmarked = (index for index in range(len(weights)) if index not in self._hashes)
+        self._counted = [index for index in unmarked if not weights[index].is_inference()]
         self._versions = self._read_versions(weights)
 
     def _read_versions(self, weights: list[Tensor]) -> list[int]:
