@@ -52,6 +52,7 @@ const std::map<std::string_view, dnnl_graph_op_kind_t> kKinds = {
     KIND(reciprocal), KIND(reduce_max), KIND(reduce_mean), KIND(reduce_sum), KIND(relu),
     KIND(reorder), KIND(select), KIND(sigmoid), KIND(softmax), KIND(sqrt), KIND(square),
     KIND(static_reshape), KIND(static_transpose), KIND(subtract), KIND(tanh), KIND(type_cast),
+    KIND(gelu_backward), KIND(relu_backward),
     {"broadcast", dnnl_tilednn_graph_op_broadcast}, {"slice", dnnl_tilednn_graph_op_slice}};
 const std::map<std::string_view, dnnl_graph_op_attr_t> kAttributes = {
     ATTRIBUTE(alpha), ATTRIBUTE(axes), ATTRIBUTE(axis), ATTRIBUTE(beta), ATTRIBUTE(data_format),
@@ -100,6 +101,12 @@ void lay_out(LogicalTensor& tensor, const Sizes& shape, const Sizes& strides) {
   tensor.layout_type = dnnl_graph_layout_type_strided;
   std::ranges::copy(shape, std::begin(tensor.dims));
   std::ranges::copy(strides, std::begin(tensor.layout.strides));
+}
+
+size_t bytes_of(const LogicalTensor& tensor) {
+  size_t bytes = 0;
+  check(dnnl_graph_logical_tensor_get_mem_size(&tensor, &bytes));
+  return bytes;
 }
 
 // Huge pages spare the faults of a first call, and the TLB misses of streaming packed weights.
@@ -185,7 +192,9 @@ class Graph {
     };
     for (size_t i = 0; i < inputs.size(); ++i) bind(inputs_[i], std::bit_cast<void*>(inputs[i]));
     for (size_t i = 0; i < outputs.size(); ++i) bind(outputs_[i], std::bit_cast<void*>(outputs[i]));
-    bind(scratch_, scratch_of(scratch_bytes_));
+    for (size_t i = 0; i < outputs.size(); ++i)
+      ask_for_huge_pages(std::bit_cast<void*>(outputs[i]), bytes_of(outputs_[i]));
+    bind(scratch_, scratch_of(bytes_of(scratch_)));
     const auto stream = create<Owned<dnnl_stream, dnnl_stream_destroy>>(
         dnnl_stream_create, engine(), dnnl_stream_default_flags);
     check(dnnl_graph_compiled_partition_execute_v2(compiled_.get(), stream.get(), inputs.size(),
@@ -220,12 +229,10 @@ class Graph {
     check(dnnl_graph_partition_compile(partition.get(), compiled_.get(), inputs.size(),
                                        inputs.data(), outputs.size(), outputs.data(), engine()));
     check(dnnl_graph_compiled_partition_get_scratchpad_logical_tensor(compiled_.get(), &scratch_));
-    check(dnnl_graph_logical_tensor_get_mem_size(&scratch_, &scratch_bytes_));
   }
 
   std::vector<LogicalTensor> inputs_, outputs_;
   LogicalTensor scratch_{};
-  size_t scratch_bytes_ = 0;
   Compiled compiled_;
 };
 

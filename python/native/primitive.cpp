@@ -20,15 +20,6 @@ using Stream = Owned<dnnl_stream, dnnl_stream_destroy>;
 // Enough for the layers of a large model, forward and backward.
 constexpr std::size_t kMostKeptCalls = 512;
 
-// A large result is often fresh from the system, and faulting it in 4 KiB at a time costs more
-// than most layers. It is only advice, so a refusal does not matter.
-void ask_for_huge_pages(void* result, std::size_t bytes) {
-  constexpr std::uintptr_t kHugePage = 2 << 20;
-  if (bytes < 2 * kHugePage) return;
-  const std::size_t head = -reinterpret_cast<std::uintptr_t>(result) % kHugePage;
-  madvise(static_cast<char*>(result) + head, (bytes - head) / kHugePage * kHugePage, MADV_HUGEPAGE);
-}
-
 dnnl_data_type_t stored_type(const Array& array) {
   return array.type == dnnl_boolean ? dnnl_u8 : array.type;
 }
@@ -139,6 +130,13 @@ struct KeyHash : std::hash<std::string_view> {
 };
 
 }  // namespace
+
+void ask_for_huge_pages(void* result, std::size_t bytes) {
+  constexpr std::uintptr_t kHugePage = 2 << 20;
+  if (bytes < 2 * kHugePage) return;
+  const std::size_t head = -reinterpret_cast<std::uintptr_t>(result) % kHugePage;
+  madvise(static_cast<char*>(result) + head, (bytes - head) / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
 
 void check(dnnl_status_t status) {
   if (status == dnnl_success) return;

@@ -45,6 +45,10 @@ Handle create(auto function, const auto&... arguments) {
 
 dnnl_engine_t cpu_engine();
 
+// A large result is often fresh from the system, and faulting it in 4 KiB at a time costs more
+// than most layers. It is only advice, so a refusal does not matter.
+void ask_for_huge_pages(void* result, std::size_t bytes);
+
 // Copies of a layer's weights, one in each layout that a primitive has asked for.
 class Packings {
  public:

@@ -205,6 +205,18 @@ def test_a_change_is_seen_in_memory_that_pytorch_does_not_own(network, change):
         CHANGES[change](network)
 
 
+def test_watched_weights_can_be_saved_copied_and_shared(network, tmp_path):
+    ours = compiled(network)
+    assert_agree(ours, network, images())
+    torch.save(network.state_dict(), tmp_path / "weights")
+    twin = copy.deepcopy(network)
+    CHANGES["step"](network)
+    assert_same(twin.state_dict(), torch.load(tmp_path / "weights"))
+    for _ in range(2):
+        assert_agree(ours, network, images())
+        network.share_memory()
+
+
 def test_unpacked_weights_may_change_in_any_way(network, packings):
     array = network.second.weight.detach().numpy()
     ours = compiled(network, options={"pack_weights": False})
@@ -301,6 +313,20 @@ def test_a_transformer_layer_trains():
     for ours, expected in zip(layer.parameters(), stock.parameters(), strict=True):
         assert_close(ours.grad, expected.grad)
     assert tilednn.torch.counters().served_multiply_adds > 2 * 18 * 32 * 256
+
+
+@pytest.mark.parametrize(("activation", "norm_first"), [("relu", False), ("gelu", True)])
+def test_the_fast_path_of_an_encoder_layer_is_served(activation, norm_first):
+    layer = nn.TransformerEncoderLayer(32, 4, 64, 0.1, activation, 1e-3, True, norm_first).eval()
+    for weight in layer.parameters():
+        nn.init.normal_(weight, std=0.3)
+    causal, padding = torch.ones(9, 9).triu(1).bool(), torch.arange(9) > torch.tensor([[8], [5]])
+
+    def function(x):
+        return layer(x), layer(x, causal), layer(x, None, padding), layer(x, causal, padding)
+
+    counters = assert_agree(compiled(function), function, torch.randn(2, 9, 32))
+    assert counters.served_multiply_adds == 4 * 18 * 32 * (256 + 18)
 
 
 def test_bfloat16(network, left_to_pytorch):

@@ -10,7 +10,7 @@ pytestmark = MARKS
 
 IMAGE, MATRIX, VECTOR = (2, 6, 9, 8), (5, 8), (8,)
 HEADS = (2, 4, 7, 8)
-attend = F.scaled_dot_product_attention
+aten, attend = torch.ops.aten, F.scaled_dot_product_attention
 
 # A function, and the shapes of its arguments.
 SERVED = {
@@ -26,6 +26,10 @@ SERVED = {
         lambda a, b: [a + b, b - a, a * b, a / b, a.maximum(b), b.minimum(a)],
         IMAGE,
         VECTOR,
+    ),
+    "gradients": (
+        lambda x, g: [aten.threshold_backward(g, x, 0), aten.gelu_backward(g, x)],
+        *(IMAGE, IMAGE),
     ),
     "both broadcast": (lambda a, b: torch.sub(a, b, alpha=3), (5, 1), VECTOR),
     "numbers": (lambda x: [x + 1, 2 - x, x * 0.5, x / 3, 2 / x], MATRIX),
@@ -50,6 +54,10 @@ SERVED = {
         lambda x, w: F.conv2d(F.pad(x, (0, 1, 2, 3)), w, None, 2, 1),
         IMAGE,
         (4, 6, 3, 3),
+    ),
+    "padded and cast": (
+        lambda x, w: F.conv2d(F.pad(x, (1, 0)).bfloat16(), w.bfloat16()),
+        *(IMAGE, (4, 6, 3, 3)),
     ),
     "conv3d": (lambda x, w: F.conv3d(x, w, padding=1), (1, 2, 4, 5, 6), (3, 2, 3, 3, 3)),
     "transposed": (lambda x, w: F.conv_transpose2d(x, w, None, 2, 1, 1), IMAGE, (6, 4, 3, 3)),

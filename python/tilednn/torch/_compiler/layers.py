@@ -18,7 +18,7 @@ from tilednn.torch._compiler.ops import (
     select,
 )
 from tilednn.torch._compiler.values import Size, Value
-from tilednn.torch._types import multiplies
+from tilednn.torch._types import FLOATS, multiplies
 
 
 def _product(out: Value, multiply_adds: Size, product: Op) -> Op:
@@ -40,9 +40,13 @@ def addmm(out: Value, bias: Value, a: Value, b: Value, beta: Any, alpha: Any) ->
     return matmul(out, a, b, bias)
 
 
-def _zero_padding(x: Value) -> tuple[Value, list[Size]]:
+def _zero_padding(x: Value) -> tuple[Value | Op, list[Size]]:
     """What `x` pads with zeros in space, and by how much. The graph API pads in its convolution."""
     call, count = x.maker, 2 * (len(x.shape) - 2)
+    if call and call.operator is torch.ops.aten._to_copy.default and not x.is_written:  # Autocast.
+        source, pads = _zero_padding(call.arguments[0])
+        if any(pads) and source.dtype in FLOATS and call.arguments[0].is_plain:
+            return op("type_cast", source, dtype=x.dtype), pads
     if call and call.operator is torch.ops.aten.constant_pad_nd.default:
         source, pads, fill = call.all_arguments()
         grows = all(isinstance(pad, int) and pad >= 0 for pad in pads)
@@ -64,12 +68,14 @@ def convolution(out: Value, x: Value, weights: Value, bias: Value | None, *setti
         return _product(
             out, work, make("conv_transpose", x, weights, bias, weights_format="IOX", **pads)
         )
-    x, zeros = _zero_padding(x)
+    source, zeros = _zero_padding(x)
     pads = {
         side: [own + more for own, more in zip(padding, zeros[last::-2], strict=True)]
         for side, last in (("pads_begin", -2), ("pads_end", -1))
     }
-    return _product(out, work, make("convolution", x, weights, bias, weights_format="OIX", **pads))
+    return _product(
+        out, work, make("convolution", source, weights, bias, weights_format="OIX", **pads)
+    )
 
 
 def _pool(kind: str, out: Value, x: Value, kernel: Any, stride: Any, pads: Any, **more: Any) -> Op:

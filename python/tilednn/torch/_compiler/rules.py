@@ -50,6 +50,17 @@ def _clamp(out: Value, x: Value, low: Any, high: Any = None) -> Op:
     return op("clamp", x, min=float(low), max=float(high))
 
 
+def _gelu(kind: str, out: Value, *arguments: Any) -> Op:
+    *inputs, form = arguments
+    require(all(x.shape == out.shape for x in inputs))
+    return op(kind, *inputs, mode="gelu_tanh" if form == "tanh" else "gelu_erf")
+
+
+def _relu_gradient(out: Value, gradient: Value, x: Value, threshold: Any) -> Op:
+    require(threshold == 0 and gradient.shape == x.shape)
+    return op("relu_backward", x, gradient)
+
+
 def _pow(out: Value, x: Value, exponent: Any) -> Op:
     require(exponent in (2, 3))
     square = op("square", x, dtype=torch.float32)
@@ -152,7 +163,9 @@ _TABLE: dict[str, Callable[..., Operand]] = {
     "rsqrt": lambda out, x: op("reciprocal", op("sqrt", x, dtype=torch.float32)),
     "neg": lambda out, x: op("multiply", x, -1),
     "silu": lambda out, x: op("multiply", x, op("sigmoid", x, dtype=torch.float32)),
-    "gelu": lambda out, x, form: op("gelu", x, mode="gelu_tanh" if form == "tanh" else "gelu_erf"),
+    "gelu": partial(_gelu, "gelu"),
+    "gelu_backward": lambda out, gradient, x, form: _gelu("gelu_backward", out, x, gradient, form),
+    "threshold_backward": _relu_gradient,
     "clamp clamp_min hardtanh": _clamp,
     "pow.Tensor_Scalar": _pow,
     "add.Tensor add.Scalar": partial(_binary, "add"),

@@ -15,6 +15,7 @@ from torch.fx import GraphModule
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from tilednn.torch._compiler.decompositions import decomposition_of
 from tilednn.torch._compiler.values import Call, Graph, Value, values_in
 
 aten = torch.ops.aten
@@ -97,14 +98,12 @@ class _Recorder(TorchDispatchMode):
         options = options or {}
         if operator.namespace == "prim":
             return operator(*arguments, **options)
-        if operator is aten.dropout.default and not arguments[2]:
-            return arguments[0]  # Its decomposition would make a copy.
         if Tag.data_dependent_output in operator.tags:
             raise UntraceableError
         given = tree_leaves((arguments, options))
         if not self._keeps_whole(operator, given):
             with self:
-                result = operator.decompose(*arguments, **options)
+                result = decomposition_of(operator)(*arguments, **options)
             if result is not NotImplemented:
                 return result
 
