@@ -148,8 +148,7 @@ void Borrowed::adopt(const nb::dlpack::dltensor& tensor, bool strides_are_in_byt
 
 void Borrowed::derive_strides() {
   const auto bytes = static_cast<std::uintptr_t>(bytes_of(array_.type));
-  is_addressable_ =
-      !is_swapped_ && (reinterpret_cast<std::uintptr_t>(array_.data) & (bytes - 1)) == 0;
+  is_addressable_ = !is_swapped_;
   for (int axis = 0; axis < array_.rank; ++axis) {
     const dnnl_dim_t stride = byte_strides_[axis], size = array_.shape[axis];
     array_.strides[axis] = stride >> std::countr_zero(bytes);

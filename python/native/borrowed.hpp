@@ -15,7 +15,8 @@ class Borrowed {
 
   // The strides hold only if `is_addressable`.
   const Array& array() const { return array_; }
-  // False for negative strides, windows that overlap, and unaligned or byte-swapped elements.
+  // False for strides that are negative or not whole elements, windows that overlap, and swapped
+  // bytes. The first element may lie anywhere, as do weights that are mapped from a file.
   bool is_addressable() const { return is_addressable_; }
   // Raises ValueError if it is read-only, or broadcast.
   void require_writable() const;

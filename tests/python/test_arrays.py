@@ -311,6 +311,22 @@ def test_out_may_overlap_an_input(name, overlap):
     assert_near(CALLS[name](x, w, out=out), *doubles(expected))
 
 
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_large_arrays_at_odd_addresses(name, dtype, layout):
+    def at_odd_address(tensor):
+        flat = torch.frombuffer(bytearray(tensor.nbytes + 1), dtype=dtype, offset=1)
+        return flat.as_strided(tensor.shape, tensor.stride()).copy_(tensor)
+
+    torch.manual_seed(0)
+    x = torch.randn(4, 64, 64, 64, dtype=dtype).contiguous(memory_format=layout)
+    w = torch.randn(64, 64, 3, 3, dtype=dtype)
+    expected = CALLS[name](x, w)
+    result = CALLS[name](at_odd_address(x), at_odd_address(w), out=at_odd_address(expected * 0))
+    assert_near(result, expected.double())
+
+
 @pytest.mark.parametrize("name", sorted(set(CALLS) - {"matmul", "attention"}))
 def test_a_channels_last_input_gives_such_a_result(name):
     x, w = np.ones((2, 6, 6, 8), np.float32), np.ones((8, 8, 3, 3), np.float32)

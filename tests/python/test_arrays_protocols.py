@@ -95,11 +95,15 @@ def test_strided_arrays_are_not_copied(run_python):
             return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
 
         whole, out = np.ones((2, 4096, 4096), np.float32)
+        unaligned = np.ndarray(whole.shape, np.float32, bytearray(whole.nbytes + 1), offset=1)
+        unaligned[...] = 1
         tilednn.matmul(whole[:512, :512], whole[0, :512])
         before = peak_mib()
-        for view in (whole, whole.T, whole[::2, 1:], np.broadcast_to(whole[0], whole.shape)):
+        broadcast = np.broadcast_to(whole[0], whole.shape)
+        for view in (whole, whole.T, whole[::2, 1:], broadcast, unaligned):
             assert (tilednn.matmul(view, whole[0, : view.shape[1]]) == view.shape[1]).all()
         tilednn.softmax(whole, out=out)
+        tilednn.softmax(whole, out=unaligned)
         tilednn.layer_norm(out, 4096, out=out)
         assert peak_mib() - before < 16
     """)
