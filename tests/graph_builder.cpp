@@ -69,6 +69,16 @@ class Buffer {
                         : dnnl::graph::tensor(logical, tested(), handle);
   }
 
+  // A copy of `input`, in this buffer.
+  dnnl::graph::tensor hold(const Buffer& input) const {
+    if (input.bytes() != bytes()) throw std::length_error("an in-place pair differs in size");
+    auto *from = input.memory_.map_data<std::byte>(), *to = memory_.map_data<std::byte>();
+    std::memcpy(to, from, bytes());
+    input.memory_.unmap_data(from);
+    memory_.unmap_data(to);
+    return {input.logical, tested(), memory_.get_data_handle()};
+  }
+
   Logical logical;
 
  private:
@@ -195,6 +205,9 @@ std::vector<Array> GraphBuilder::run_all(const std::vector<Id>& outputs, Policy 
     }
     for (int time = 0; time < times; ++time) {
       for (const Logical& port : written) buffers.at(port.get_id()).write({});
+      for (const auto& [input, output] : compiled.get_inplace_ports())
+        for (size_t i = 0; shares_pairs && i < read.size(); ++i)
+          if (read[i].get_id() == input) sources[i] = buffers.at(output).hold(buffers.at(input));
       compiled.execute(stream, sources, results);
       stream.wait();
     }

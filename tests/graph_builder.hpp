@@ -67,6 +67,9 @@ class GraphBuilder {
     return run_all({output}, policy)[0];
   }
 
+  // Whether each in-place pair that a partition offers is given one buffer.
+  bool shares_pairs = false;
+
  private:
   using Property = dnnl::graph::logical_tensor::property_type;
   struct Described {

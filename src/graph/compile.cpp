@@ -53,6 +53,13 @@ Layout given_layout(const LogicalTensor& tensor) {
   }
 }
 
+/// Whether a caller could give both one buffer, and lose nothing that it means to keep.
+bool can_become(const LogicalTensor& input, const LogicalTensor& output) {
+  return input.property != dnnl_graph_tensor_property_constant &&
+         input.property != dnnl_graph_tensor_property_host_scalar &&
+         layout_of(input).reach() == layout_of(output).reach();
+}
+
 using Tensors = std::unordered_map<size_t, const LogicalTensor*>;
 
 /// The caller's tensor for each of the ports, by id.
@@ -151,6 +158,9 @@ Compiled compile(const Device& device, const Partition& partition,
   Network& network = lowering.network;
   std::vector<Value> results;
   for (const LogicalTensor& output : outputs) results.push_back(lowering.values.at(output.id));
+  for (LogicalTensor& input : inputs)
+    if (network.tensors[lowering.values.at(input.id)].is_constant)
+      input.property = dnnl_graph_tensor_property_constant;
   if (!keeps_constants)
     for (Tensor& tensor : network.tensors) tensor.is_constant = false;
   fuse(network, results);
@@ -162,10 +172,7 @@ Compiled compile(const Device& device, const Partition& partition,
     const Layout given = given_layout(inputs[slot]);
     const Layout layout = given.is_any() ? given.row_major() : given;
     settle(inputs[slot], layout);
-    const Value value = lowering.values.at(inputs[slot].id);
-    if (network.tensors[value].is_constant)
-      inputs[slot].property = dnnl_graph_tensor_property_constant;
-    schedule.set_input(value, slot, layout);
+    schedule.set_input(lowering.values.at(inputs[slot].id), slot, layout);
   }
   for (Slot slot = first_output; slot < literals; ++slot) {
     LogicalTensor& output = outputs[slot - first_output];
@@ -185,7 +192,8 @@ Compiled compile(const Device& device, const Partition& partition,
 
   std::vector<dnnl_graph_inplace_pair_t> in_place;
   for (const auto& [input, output] : schedule.in_place)
-    in_place.push_back({inputs[input].id, outputs[output - first_output].id});
+    if (input < first_output && can_become(inputs[input], outputs[output - first_output]))
+      in_place.push_back({inputs[input].id, outputs[output - first_output].id});
   auto [prepare, run, constant_bytes] = itinerary.finish();
   return {std::move(inputs),  std::move(outputs), std::move(network.literals), constant_bytes,
           std::move(prepare), std::move(run),     std::move(in_place)};

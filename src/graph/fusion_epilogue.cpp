@@ -7,6 +7,14 @@ namespace {
 /// One operand and one more step are left for a sum that takes the place of an addition.
 constexpr size_t kLongestEpilogue = kMaxPostOps - 2;
 
+/// Whether it is a conversion that quantizes, or to a type that may not hold its source.
+bool ends_in_rounding(const Network& network, const Node& node) {
+  if (node.op.kind != dnnl_reorder) return false;
+  const int bits = bits_of(network.type(node.operand(DNNL_ARG_DST)));
+  return bits < std::max(32, bits_of(network.type(node.operand(DNNL_ARG_SRC)))) ||
+         node.operand(scales_id(DNNL_ARG_DST)) != kNoValue;
+}
+
 bool has_open_epilogue(const Network& network, const Node& node, Value result) {
   constexpr dnnl_primitive_kind_t kEndInEpilogue[]{
       dnnl_convolution, dnnl_deconvolution,       dnnl_matmul,
@@ -19,10 +27,9 @@ bool has_open_epilogue(const Network& network, const Node& node, Value result) {
     return written.value == result ? written.id == DNNL_ARG_DST
                                    : network.tensors[written.value].uses == 0;
   };
-  const dnnl_data_type_t type = network.type(result);
-  const bool rounds = op.kind == dnnl_reorder && bits_of(type) < 32;
   return std::ranges::count(kEndInEpilogue, op.kind) && !op.is_backward() && !node.is_sealed &&
-         !rounds && is_real(type) && std::ranges::all_of(node.writes, is_only_use) &&
+         !ends_in_rounding(network, node) && is_real(network.type(result)) &&
+         std::ranges::all_of(node.writes, is_only_use) &&
          op.attributes.post_ops.size() + node.epilogue.size() < kLongestEpilogue;
 }
 
@@ -42,7 +49,7 @@ bool take_quantization(Network& network, const Node& from, const Trail& trail, N
     to.op.attributes.zero_points.push_back(points);
   for (const Operand& factor : from.reads)
     if (factor.id != DNNL_ARG_SRC) to.reads.push_back(factor);
-  to.is_sealed = is_quantized(from) || bits_of(network.type(from.operand(DNNL_ARG_DST))) < 32;
+  to.is_sealed = ends_in_rounding(network, from);
   return true;
 }
 

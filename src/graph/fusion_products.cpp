@@ -38,13 +38,29 @@ std::optional<Quantization> quantization_of(int id, const Shape& whole, const Sh
   return result;
 }
 
+/// Whether a row-major copy would start a row of 4-bit values inside a byte, which none may.
+bool has_split_rows(const Tensor& tensor) {
+  if (bits_of(tensor.type) >= 8) return false;
+  Dim row = 1;
+  for (const Dim size : tensor.shape)
+    if (size > 1) row = size;
+  return row % 2 != 0 && row != elements(tensor.shape);
+}
+
 std::optional<Quantized> quantized(Network& network, const Node& product, int id) {
   const Value operand = product.operand(id);
   const Trail trail(network, operand);
   const Node* source = trail.writer();
-  if (!is_bare(source, dnnl_reorder) || !is_quantized(*source)) return std::nullopt;
+  if (!is_bare(source, dnnl_reorder) || !is_quantized(*source) || !is_real(network.type(operand)))
+    return std::nullopt;
   const Value stored = source->operand(DNNL_ARG_SRC);
   if (bits_of(network.type(stored)) > 8 || elements(network.shape(stored)) == 0)
+    return std::nullopt;
+
+  // A reshape may split rows on the way, and so may a convolution's channels-last copy.
+  const auto is_narrow = [&](const Operand& read) { return bits_of(network.type(read.value)) < 8; };
+  if (std::ranges::any_of(source->reads, is_narrow) &&
+      (trail.regroups() || product.op.kind != dnnl_matmul))
     return std::nullopt;
 
   Quantized result{trail.forward(stored)};
@@ -53,7 +69,7 @@ std::optional<Quantized> quantized(Network& network, const Node& product, int id
       if (given.id != DNNL_ARG_SRC) return false;
       const Value factor = trail.forward(network.reshaped(source->operand(row_id(given.id)),
                                                           groups_of(network.shape(stored), given)));
-      if (factor == kNoValue) return false;
+      if (factor == kNoValue || has_split_rows(network.tensors[factor])) return false;
       const auto moved =
           quantization_of(id, network.shape(operand), network.shape(factor), given.type);
       if (moved) (result.attributes.*list).push_back(*moved);
@@ -91,7 +107,7 @@ bool fold_step(Network& network, Node& product, const Fused& step) {
   const Shape& result = network.shape(product.operand(DNNL_ARG_DST));
   const int axis = is_matmul ? result.size() - 1 : 1;
   const Dim count = elements(network.shape(step.y));
-  if (count != network.shape(step.y)[axis]) return false;
+  if (count == 0 || count != network.shape(step.y)[axis]) return false;
 
   const Value weights = product.operand(DNNL_ARG_WEIGHTS), bias = product.operand(DNNL_ARG_BIAS);
   const Value y = is_matmul ? step.y : network.reshaped(step.y, {count});

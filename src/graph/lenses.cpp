@@ -1,5 +1,7 @@
 #include "graph/lenses.hpp"
 
+#include <ranges>
+
 namespace tilednn::graph {
 namespace {
 
@@ -97,6 +99,17 @@ Node* Trail::writer() const {
 bool Trail::has(Lens::Kind kind) const {
   return std::any_of(values_.begin(), values_.end() - 1,
                      [&](Value view) { return network_.tensors[view].lens.kind == kind; });
+}
+
+bool Trail::regroups() const {
+  const auto long_axes = [&](Value value) {
+    return network_.shape(value) | std::views::filter([](Dim size) { return size != 1; });
+  };
+  return std::any_of(values_.begin(), values_.end() - 1, [&](Value value) {
+    const Tensor& view = network_.tensors[value];
+    return view.lens.kind == Lens::kReshaped &&
+           !std::ranges::equal(long_axes(value), long_axes(view.base));
+  });
 }
 
 std::optional<Layout> Trail::forward(Layout layout) const {

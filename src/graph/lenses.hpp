@@ -20,6 +20,8 @@ class Trail {
   Node* writer() const;
   std::span<const Value> values() const { return values_; }
   bool has(Lens::Kind) const;
+  /// Whether a reshape does more than add or drop axes of size 1.
+  bool regroups() const;
 
   // From the start to the end, and back. Nothing if no strides describe the result.
   std::optional<Layout> forward(Layout) const;

@@ -111,7 +111,7 @@ Place Schedule::place(Value value, const Layout& wanted) {
 
 Place Schedule::copy_of(const Place& source, Layout layout, bool is_constant) {
   layout.offset = 0;
-  const std::pair key(source.buffer, source.layout.offset);
+  const Source key{source.buffer, source.layout.offset, source.layout.dims, source.layout.strides};
   for (auto [at, end] = copies_.equal_range(key); at != end; ++at)
     if (const auto& [from, copy] = at->second; from == source.layout && copy.layout == layout)
       return copy;

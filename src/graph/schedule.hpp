@@ -42,6 +42,13 @@ class Schedule {
     std::vector<Slot> outputs;     ///< that it may be written straight into
     std::optional<Part> part;      ///< likewise
   };
+  /// Enough of a place to tell it from nearly every other.
+  struct Source {
+    Buffer buffer;
+    Dim offset;
+    Dims dims, strides;
+    auto operator<=>(const Source&) const = default;
+  };
   class Step;
 
   void plan(Node&);
@@ -69,8 +76,8 @@ class Schedule {
   std::vector<Value> root_values_;
   std::vector<Root> roots_;
   std::map<Slot, Output> outputs_;
-  /// By buffer and offset: what was copied from there, and the copy.
-  std::multimap<std::pair<Buffer, Dim>, std::pair<Layout, Place>> copies_;
+  /// What was copied from there, and the copy.
+  std::multimap<Source, std::pair<Layout, Place>> copies_;
 };
 
 /// The elements of `layout` under the sizes of `wanted`, if they lie as that says, but for its

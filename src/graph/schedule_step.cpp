@@ -82,9 +82,12 @@ class Schedule::Step {
     return node_.described([&](int id) -> const Layout& { return entries_[id].layout; });
   }
 
+  /// Dropout draws by address, so only row-major results give a gradient its forward pass's mask.
+  bool draws() const { return node_.op.attributes.dropout != nullptr; }
+
   void choose_layouts() {
     const Operation natural = described();
-    const bool follows_source = !repeats(entries_[DNNL_ARG_SRC].layout);
+    const bool follows_source = !draws() && !repeats(entries_[DNNL_ARG_SRC].layout);
     for (const auto [id, value] : node_.writes) {
       Entry& entry = entries_[id];
       const bool is_settled = follows_source && natural.has(id) && natural.layout(id).is_plain() &&
@@ -112,6 +115,7 @@ class Schedule::Step {
 
   /// A pass over memory can transpose as it goes, where other kernels would lose more than a copy.
   bool can_write(const Entry& entry, const Layout& other) const {
+    if (draws()) return other == entry.layout;
     return is_among(node_, {dnnl_eltwise, dnnl_binary, dnnl_reorder, dnnl_concat}) ||
            innermost(other) == innermost(entry.layout);
   }
