@@ -14,6 +14,11 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# Inside another project, the kernels are fast if it names no build type, and right if it relaxes
+# its own arithmetic.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_compile_options("$<$<CONFIG:>:-O2;-DNDEBUG>" -fno-fast-math)
+endif()
 
 include(cmake/Highway.cmake)
 add_subdirectory(src)

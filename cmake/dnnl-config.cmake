@@ -2,5 +2,5 @@
 # DNNL::mkldnn-1, DNNL::mkldnn-0 and DNNL::mkl-2017.
 set(DNNL_CPU_RUNTIME OMP)
 set(DNNL_CPU_THREADING_RUNTIME OMP)
-set(DNNL_GPU_RUNTIME NONE)
+set(DNNL_GPU_RUNTIME OCL)
 include("${CMAKE_CURRENT_LIST_DIR}/dnnl-targets.cmake")
