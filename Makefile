@@ -1,5 +1,5 @@
 # Each target sets up all that it needs inside the checkout. docs/building.md has the details.
-.PHONY: help demo test test-native test-emulated lint format bench gpu-bench
+.PHONY: help demo test test-native test-packages test-emulated lint format bench gpu-bench
 .PHONY: package test-programs emulators environment
 .NOTPARALLEL:
 
@@ -17,6 +17,14 @@ export CC := $(CURDIR)/.env/bin/gcc
 export CMAKE_PREFIX_PATH := $(CURDIR)/.env
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export PYTHONNOUSERSITE := 1
+# ccache spares test-packages a second compilation. It takes the project's own folders by their
+# relative paths, which are the same in an unpacked sdist.
+LAUNCHER := $(CURDIR)/.env/bin/ccache
+export CCACHE_DIR := $(CURDIR)/build/ccache
+export CCACHE_BASEDIR := $(CURDIR)/build:$(CURDIR)/include:$(CURDIR)/python:$(CURDIR)/src
+export CCACHE_COMPILERCHECK := content
+export CCACHE_DEPEND := 1
+export CCACHE_MAXSIZE := 500M
 # A file name reaches the shell as data, whatever characters it holds.
 override IMAGE := $(value IMAGE)
 export IMAGE
@@ -29,7 +37,8 @@ cpp_sources := $(shell find examples include python src tests -regex '.*\.\(c\|h
 help:
 	@echo "make demo [IMAGE=photo.jpg]  classify a photograph with and without tileDNN"
 	@echo "make test                    run every test"
-	@echo "make test-native             run only those that need no emulated CPU"
+	@echo "make test-native             run only the C++ and Python tests on this CPU"
+	@echo "make test-packages           only try the wheel and the CMake install, from the sdist"
 	@echo "make test-emulated           run only those on emulated Arm and x86 CPUs"
 	@echo "make bench [ARGS=...]        compare with stock oneDNN; ARGS go to tilednn-bench"
 	@echo "make gpu-bench [ARGS=...]    compare the GPU engine with CLBlast"
@@ -48,7 +57,7 @@ gpu-bench: package
 	@echo "==> Comparing the GPU engine with CLBlast"
 	@TILEDNN_OPENCL_DEVICES=all $(VENV)/bin/python -m tilednn.bench.gpu $(ARGS)
 
-test: test-native
+test: test-native test-packages
 # An Arm machine tests its own kernels natively, and has no others.
 ifeq ($(shell uname -m),x86_64)
 test: test-emulated
@@ -63,6 +72,10 @@ test-native: test-programs
 	@echo "==> Running the Python and ABI tests"
 	@$(VENV)/bin/python -m pip install --quiet --root-user-action=ignore --group test
 	@TILEDNN_PREFIX="$(CURDIR)/$(PREFIX_UNDER_TEST)" $(VENV)/bin/python -m pytest tests
+
+test-packages: package
+	@PYTHON=.env/bin/python CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER="$(LAUNCHER)" \
+	  scripts/try-packages wheel install
 
 test-emulated: test-programs emulators
 	@echo "==> Running the C++ tests on emulated x86 CPUs"
@@ -108,7 +121,8 @@ $(VENV)/installed: $(package_sources) | environment
 	@echo "==> Building tileDNN and its Python package (a few minutes the first time)"
 	@.env/bin/python -m venv --system-site-packages --without-pip $(VENV)
 	@$(VENV)/bin/python -m pip install . --verbose --no-build-isolation --no-deps --no-index \
-	  --root-user-action=ignore -Cbuild-dir=$(BUILD) -Ccmake.define.TILEDNN_TESTS=ON
+	  --root-user-action=ignore -Cbuild-dir=$(BUILD) -Ccmake.define.TILEDNN_TESTS=ON \
+	  -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER="$(LAUNCHER)"
 	@touch $@
 
 # The kernels are the same source for every instruction set, so one set is checked.

@@ -9,6 +9,7 @@ dependencies:
   - gxx=15
   - cmake
   - ninja
+  - ccache>=4.12
   - pkg-config
   - libhwy=1.4
   - opencl-headers

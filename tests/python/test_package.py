@@ -43,6 +43,26 @@ def test_one_openmp_runtime_and_no_warning(run_python, imports):
     assert done.stderr == ""
 
 
+def test_stock_onednn_may_be_loaded_first(run_python, monkeypatch):
+    monkeypatch.setenv("ONEDNN_VERBOSE", "1")
+    done = run_python("""
+        import ctypes, sys
+        from ctypes import byref, c_float, c_int64
+
+        stock = ctypes.CDLL(f"{sys.base_prefix}/lib/libdnnl.so.3", ctypes.RTLD_GLOBAL)
+        import numpy as np, tilednn
+
+        assert tilednn.matmul(np.full((1, 1), 2, "f"), np.full((1, 1), 3, "f")) == 6
+        one, a, b, c = c_int64(1), c_float(2), c_float(4), c_float()
+        factors = c_float(1), byref(a), one, byref(b), one, c_float(0)
+        assert stock.dnnl_sgemm(ord("N"), ord("N"), one, one, one, *factors, byref(c), one) == 0
+        assert c.value == 8
+    """)
+    ours, stock = (line for line in done.stdout.splitlines() if ",info,oneDNN" in line)
+    assert "tileDNN" in ours
+    assert "tileDNN" not in stock
+
+
 def test_set_num_threads_holds_in_a_new_thread(run_python):
     run_python("""
         import os, torch, tilednn.torch
