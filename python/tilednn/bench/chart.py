@@ -8,6 +8,7 @@ from math import inf
 from pathlib import Path
 from statistics import geometric_mean
 from textwrap import shorten
+from typing import Any
 
 from .library import OURS, PEER
 from .problem import BenchError
@@ -17,6 +18,13 @@ COLUMNS = ("source", "problem", "status", "ratio")
 STATUSES = ("ok", "unsteady", "alone", "differs", "skipped")
 MOST_PROBLEMS, LONGEST_LABEL = 40, 90
 GAIN, LOSS, RANGE = "#2a78b8", "#d9622b", "#8a8a8a"
+STYLE: dict[Any, object] = {
+    "axes.spines.top": False,
+    "font.size": 9,
+    "svg.fonttype": "none",  # Text stays text, which keeps the file small.
+    "svg.hashsalt": OURS,  # The same results give the same file.
+    "text.parse_math": False,
+}
 
 
 @dataclass(frozen=True)
@@ -89,9 +97,7 @@ def draw_chart(points: list[Point], path: Path) -> None:
     if left_out := len(points) - len(compared):
         caption += f" {left_out} not compared."
 
-    # Text stays text, which keeps an SVG small, and the same results give the same file.
-    settings = {"svg.fonttype": "none", "svg.hashsalt": OURS, "text.parse_math": False}
-    with rc_context({**settings, "font.size": 9, "axes.spines.top": False}):
+    with rc_context(STYLE):
         figure = Figure(figsize=(6, 0.25 * len(bars) + 0.5))
         axes = figure.add_axes((0, 0, 1, 1))
         rows = range(len(bars))
