@@ -97,10 +97,11 @@ Dim tile_side(Dim size, Dim limit, Dim multiple) {
 }
 
 /// Each column of a transposed tile is a stream for the prefetcher, which follows only so many. But
-/// long rows, written in short runs, would crowd into few sets of the cache.
-Dim transposed_width(Dim rows, Dim cols, Dim tile) {
-  constexpr Dim kStreams = 32, kRun = 256;
-  return std::max(cols <= 4 * kStreams ? kStreams : kRun, tile / rows);
+/// long rows, written in short runs, would crowd into few sets of the cache. Short ones are best
+/// written whole, unless the columns lie whole pages apart and so crowd the same way.
+Dim transposed_width(Dim rows, Dim cols, Dim col_stride, Dim tile) {
+  constexpr Dim kStreams = 32, kRun = 256, kPage = 4096 / sizeof(Real);
+  return std::max(cols <= 4 * kStreams && col_stride % kPage == 0 ? kStreams : kRun, tile / rows);
 }
 
 }  // namespace
@@ -125,7 +126,9 @@ Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
   const bool is_narrow = bits_of(arguments[written].layout.type) <= 16;
   const Dim multiple = is_narrow ? 2 * kSideMultiple : kSideMultiple;
   cols_.whole = tile_side(
-      cols.size, transposes ? transposed_width(rows.size, cols.size, tile) : tile, multiple);
+      cols.size,
+      transposes ? transposed_width(rows.size, cols.size, shape.stride(cols, 0), tile) : tile,
+      multiple);
   // A short row may take a line all the same, such as the last channels of a blocked tensor.
   const Dim footprint = std::max(cols_.whole, std::min(shape.stride(rows, written), kSideMultiple));
   rows_.whole = tile_side(rows.size, ceil_div(tile, footprint), multiple);
