@@ -119,6 +119,25 @@ def test_norms(norm, mixed, dtype):
 
 
 @each_half
+def test_gelu(dtype):
+    assert_rounded_once(F.gelu, torch.randn(200, 200).to(dtype))
+
+
+@pytest.mark.parametrize("stored", [torch.bfloat16, torch.float32], ids=str)
+@pytest.mark.parametrize("norm", [nn.GroupNorm(4, 16), nn.BatchNorm2d(16)], ids=repr)
+def test_smaller_bfloat16_norms_need_avx512(norm, stored, monkeypatch):
+    norm = copy.deepcopy(norm).to(stored)
+    for parameter in norm.parameters():
+        nn.init.normal_(parameter)
+    images = (torch.randn(4, 16, 64, 64) + 1).bfloat16()
+    assert_declined(lambda: norm(images))
+    monkeypatch.setattr(_types, "CPU_FEATURES", {"avx512_bw"})
+    assert_served(lambda: norm(images))
+    results, _ = run_enabled(lambda: outputs_gradients_and_buffers(norm, images))
+    assert_near(results, outputs_gradients_and_buffers(norm, images), torch.bfloat16)
+
+
+@each_half
 @pytest.mark.parametrize("special", [torch.nan, -torch.nan, -torch.inf])
 def test_max_pooling(special, dtype):
     images = torch.randn(2, 24, 37, 41).to(dtype)

@@ -34,8 +34,8 @@ def _activate(name: Activation, source: Tensor, in_place: bool) -> Tensor | str:
 
 
 def _gelu(source: Tensor, approximate: str = "none") -> Tensor | str:
-    if approximate != "tanh" and (approximate != "none" or source.dtype is torch.bfloat16):
-        return "PyTorch's exact form is faster in bfloat16"
+    if approximate not in ("none", "tanh"):
+        return "PyTorch allows no such call"
     return _activate("gelu" if approximate == "none" else "gelu_tanh", source, in_place=False)
 
 

@@ -9,17 +9,25 @@ from torch import Tensor
 from tilednn import _native
 from tilednn.torch._memory_bound import objection_to
 from tilednn.torch._operator import Operator
+from tilednn.torch._types import cpu_has
 
 Results = tuple[Tensor | None, Tensor | None, Tensor | None]
 
 # Where ours is less than twice as fast, a tensor must be this many times larger to repay the call.
 NARROW_GAIN = 8
-# The same in 16 bits, where the parameters and statistics have to be converted too.
+# The same in 16 bits, where the kernels convert the data in passes of their own.
 HALVES_GAIN = 32
 
 
+def _is_converted(source: Tensor) -> bool:
+    is_taken = source.dtype is torch.bfloat16 and cpu_has("avx512_bw")
+    return not (source.dtype is torch.float32 or is_taken)
+
+
 def _objection(source: Tensor, size_factor: int = 1) -> str:
-    return objection_to(source, size_factor if source.dtype is torch.float32 else HALVES_GAIN)
+    if source.dtype is not torch.float32:
+        size_factor = HALVES_GAIN if _is_converted(source) else NARROW_GAIN
+    return objection_to(source, size_factor)
 
 
 def _parameter_type(source: Tensor, *parameters: Tensor | None) -> torch.dtype:
@@ -131,13 +139,13 @@ def _group_norm(
 ) -> Results | str:
     if reason := _objection(source, NARROW_GAIN):
         return reason
-    if source.dtype is not torch.float32:
-        return "PyTorch's is as fast in 16 bits"
+    if _is_converted(source):
+        return "PyTorch's is as fast in this type"
     if source.shape[:2] != (batch, channels):
         return "the sizes are not the source's"
     dtype = _parameter_type(source, weight, bias)
     result, mean, variance = _normalize("group", source, weight, bias, epsilon, (batch, groups))
-    return result, mean, _inverse_deviation(variance, epsilon, dtype)
+    return result, mean.to(dtype), _inverse_deviation(variance, epsilon, dtype)
 
 
 OPERATORS = [
