@@ -245,6 +245,30 @@ TEST_F(Fusion, AResidualBlockIsItsConvolutions) {
   expect_steps(graph, y, "convolution convolution convolution convolution");
 }
 
+TEST_F(Fusion, MixedPrecisionCastsOnceAndFoldsIntoWeights) {
+  GraphBuilder graph;
+  const Id x = graph.input({1, 6, 6, 16});
+  const auto layer = [&] {
+    const Id weights = graph.op(Kind::TypeCast, {graph.constant({16, 16, 1, 1})}, {}, kBf16);
+    const Id narrow = graph.op(Kind::TypeCast, {x}, {}, kBf16);
+    return batch_norm(graph, graph.op(Kind::Convolution, {narrow, weights}, sliding(0, "NXC")), 16,
+                      "NXC");
+  };
+  const Id first = layer();
+  const Id y = graph.op(Kind::Add, {first, layer()});
+  expect_same_when_fused(graph, {y}, 0x1p-6);
+  expect_steps(graph, y, "reorder convolution convolution");
+}
+
+TEST_F(Fusion, FourBitWeightsMayHaveAnOddNumberOfColumns) {
+  GraphBuilder graph;
+  const Id stored = graph.input({2, 3}, kU4, {1, 2, 3, 4, 5, 6});
+  const Id weights = graph.op(Kind::Dequantize, {stored}, {{Attr::scales, std::vector{2.F}}}, kF32);
+  const Id y = graph.op(Kind::MatMul, {graph.input({1, 2}, kF32, {1, 10}), weights});
+  graph.lay_out(stored, {2, 3}, {1, 2});
+  EXPECT_EQ(graph.run(y).values, (std::vector<double>{82, 104, 126}));
+}
+
 TEST_F(Fusion, ChannelsFirstDataIsCopiedOnlyAtTheEnds) {
   GraphBuilder graph;
   Id x = graph.input({1, 8, 6, 6});

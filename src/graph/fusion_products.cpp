@@ -100,6 +100,15 @@ Value along_weights(Network& network, const Node& product, Value factors) {
   return network.reshaped(factors, shape);
 }
 
+/// The same numbers before they were rounded, if a cast did that.
+Value before_cast(Network& network, Value value) {
+  const Trail trail(network, value);
+  const Node* cast = trail.writer();
+  const bool rounds =
+      network.type(value) == dnnl_bf16 && is_bare(cast, dnnl_reorder) && !is_quantized(*cast);
+  return rounds ? trail.forward(cast->operand(DNNL_ARG_SRC)) : value;
+}
+
 /// False if the first step of the epilogue has to stay there.
 bool fold_step(Network& network, Node& product, const Fused& step) {
   if (step.post_op.kind != dnnl_binary || step.z != kNoValue) return false;
@@ -118,10 +127,13 @@ bool fold_step(Network& network, Node& product, const Fused& step) {
 
   const dnnl_alg_kind_t algorithm = step.post_op.algorithm;
   if (algorithm == dnnl_binary_mul || algorithm == dnnl_binary_div) {
-    // Narrower weights would be rounded a second time.
-    if (!is_constant(weights) || !is_constant(y) || network.type(weights) != real) return false;
-    product.set(DNNL_ARG_WEIGHTS,
-                network.binary(algorithm, weights, along_weights(network, product, step.y)));
+    // Rounding bf16 weights again costs no more than the rounding of a bf16 result that it spares.
+    const dnnl_data_type_t type = network.type(weights);
+    const bool may_round = type == dnnl_bf16 && network.type(product.operand(DNNL_ARG_DST)) == type;
+    if (!is_constant(weights) || !is_constant(y) || (type != real && !may_round)) return false;
+    const Value scaled = network.binary(algorithm, before_cast(network, weights),
+                                        along_weights(network, product, step.y), real);
+    product.set(DNNL_ARG_WEIGHTS, type == real ? scaled : network.converted(scaled, type));
     if (bias == kNoValue) return true;
   } else if ((algorithm != dnnl_binary_add && algorithm != dnnl_binary_sub) ||
              (bias == kNoValue && count != result[axis])) {

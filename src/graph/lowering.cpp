@@ -77,7 +77,11 @@ Value along(Network& net, Value values, int axis, int rank) {
 }
 
 Value as_type(Network& net, Value value, dnnl_data_type_t type) {
-  return net.type(value) == type ? value : net.converted(value, type);
+  if (net.type(value) == type) return value;
+  // Mixed precision casts a tensor anew for each of its readers.
+  const auto [cast, is_new] = net.casts.try_emplace({value, type});
+  if (is_new) cast->second = net.converted(value, type);
+  return cast->second;
 }
 
 }  // namespace tilednn::graph

@@ -31,7 +31,13 @@ Describe binary_of(dnnl_alg_kind_t algorithm) {
 }  // namespace
 
 Layout dense(const Shape& shape, dnnl_data_type_t type) {
-  return Layout::strided(shape.empty() ? Shape{1} : shape, type);
+  if (shape.empty()) return dense({1}, type);
+  if (bits_of(type) >= 8 || shape.back() % 2 == 0 || shape.back() == 1)
+    return Layout::strided(shape, type);
+  // Each row of 4-bit values starts a byte.
+  Shape even = shape;
+  ++even.back();
+  return dense(even, type).view(shape, Dims{});
 }
 
 Shape broadcast_shape(const Shape& a, const Shape& b) {

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <string_view>
 
 #include "core/operation.hpp"
@@ -117,7 +118,8 @@ class Network {
   std::deque<Tensor> tensors;
   std::deque<Node> nodes;
   std::vector<std::byte> literals;
-  std::string_view origin;  ///< of the nodes that are added next
+  std::map<std::pair<Value, dnnl_data_type_t>, Value> casts;  ///< that lowering has made
+  std::string_view origin;                                    ///< of the nodes that are added next
 
  private:
   Value view(Value base, const Shape&, const Lens&);
