@@ -1,7 +1,6 @@
 // Scaled dot-product attention.
 #include <oneapi/dnnl/dnnl_tilednn.h>
 
-#include <algorithm>
 #include <limits>
 
 #include "operations.hpp"
@@ -58,22 +57,22 @@ void attend(const Array& query, const Array& key, const Array& value,
 }
 
 void attend_by_heads(std::array<nb::handle, 6> tensors, bool is_causal, double scale) {
-  std::array<std::optional<Array>, 6> arrays;
-  std::ranges::transform(tensors, arrays.begin(),
-                         [](nb::handle one) { return optional_view_of(one); });
-  auto& [query, key, value, mask, dst, log_sums] = arrays;
-  require(query && key && value && dst && log_sums, "only the mask may be None");
-  require(key->rank == 4 && key->elements() > 0, "the key must have 4 axes, and elements");
-  const dnnl_dim_t groups = key->shape[1];
-  insert_axis(*log_sums, log_sums->rank);
-  if (mask && mask->rank < 4) raise_to_rank(*mask, 4);
-  for (std::optional<Array>& array : arrays) {
-    if (!array) continue;
-    require(array->rank == 4 && (array->shape[1] == 1 || array->shape[1] % groups == 0),
+  Array query = view_of(tensors[0]), key = view_of(tensors[1]), value = view_of(tensors[2]);
+  std::optional<Array> mask = optional_view_of(tensors[3]);
+  Array dst = view_of(tensors[4]), log_sums = view_of(tensors[5]);
+  require(key.rank == 4 && key.elements() > 0, "the key must have 4 axes, and elements");
+  const auto group = [groups = key.shape[1]](Array& array) {
+    require(array.rank == 4 && (array.shape[1] == 1 || array.shape[1] % groups == 0),
             "the heads do not come in groups");
-    split_axis(*array, 1, array->shape[1] == 1 ? 1 : groups);
+    split_axis(array, 1, array.shape[1] == 1 ? 1 : groups);
+  };
+  insert_axis(log_sums, log_sums.rank);
+  for (Array* array : {&query, &key, &value, &dst, &log_sums}) group(*array);
+  if (mask) {
+    raise_to_rank(*mask, 4);
+    group(*mask);
   }
-  attend(*query, *key, *value, mask, is_causal, scale, *dst, log_sums);
+  attend(query, key, value, mask, is_causal, scale, dst, log_sums);
 }
 
 }  // namespace tilednn::python
