@@ -114,6 +114,25 @@ TEST(Corners, FourBitZeroPointsMayBeTransposedToOddRows) {
   EXPECT_EQ(graph.run(y).values, (Values{30, 22, 14}));
 }
 
+TEST(Corners, FourBitWeightsMayBeTransposedToOddRowsAndBroadcast) {
+  GraphBuilder graph;
+  const Id stored = graph.op(Kind::Dequantize, {graph.input({3, 2}, kU4, {1, 2, 3, 4, 5, 6})},
+                             {{Attr::scales, std::vector{1.F}}}, kF32);
+  const Id weights = graph.op(Kind::StaticTranspose, {stored}, {{Attr::order, {1, 0}}});
+  const Id y = graph.op(Kind::MatMul, {graph.input({1, 1, 2}, kF32, {1, 1}), weights});
+  EXPECT_EQ(graph.run(y).values, (Values{3, 7, 11}));
+}
+
+TEST(Corners, AnEmptyProductTakesFourBitWeightsWithOddRows) {
+  dnnl::graph::set_constant_tensor_cache(1);
+  GraphBuilder graph;
+  const Id weights = graph.op(Kind::Dequantize, {graph.constant({3, 2}, kU4)},
+                              {{Attr::scales, std::vector{1.F}}}, kF32);
+  const Id y = graph.op(Kind::MatMul, {graph.input({0, 2}), weights}, {{Attr::transpose_b, 1}});
+  EXPECT_EQ(graph.run(y).dims, (Dims{0, 3}));
+  dnnl::graph::set_constant_tensor_cache(0);
+}
+
 TEST(Corners, AFourBitImageMayHaveOddChannels) {
   GraphBuilder graph;
   const auto decoded = [&](Id stored) {

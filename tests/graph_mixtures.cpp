@@ -317,7 +317,8 @@ TEST(Mixtures, GiveWhatTheirOperationsDo) {
     Mixture made(random);
     const std::vector<Array> apart = made.graph.run_all(made.outputs, Policy::debug);
     made.graph.shares_pairs = true;
-    const std::vector<Array> fused = made.graph.run_all(made.outputs, Policy::fusion, 2);
+    std::vector<Array> fused;
+    ASSERT_NO_THROW(fused = made.graph.run_all(made.outputs, Policy::fusion, 2));
     // Fusion skips the roundings of narrow types, and a few steps may magnify each.
     const double share = made.type == kF32 ? 1e-4 : made.type == kF16 ? 0x1p-6 : 0x1p-3;
     for (size_t output = 0; output < apart.size(); ++output) {

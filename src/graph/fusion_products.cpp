@@ -38,15 +38,6 @@ std::optional<Quantization> quantization_of(int id, const Shape& whole, const Sh
   return result;
 }
 
-/// Whether a row-major copy would start a row of 4-bit values inside a byte, which none may.
-bool has_split_rows(const Tensor& tensor) {
-  if (bits_of(tensor.type) >= 8) return false;
-  Dim row = 1;
-  for (const Dim size : tensor.shape)
-    if (size > 1) row = size;
-  return row % 2 != 0 && row != elements(tensor.shape);
-}
-
 std::optional<Quantized> quantized(Network& network, const Node& product, int id) {
   const Value operand = product.operand(id);
   const Trail trail(network, operand);
@@ -57,7 +48,8 @@ std::optional<Quantized> quantized(Network& network, const Node& product, int id
   if (bits_of(network.type(stored)) > 8 || elements(network.shape(stored)) == 0)
     return std::nullopt;
 
-  // A reshape may split rows on the way, and so may a convolution's channels-last copy.
+  // A row of 4-bit values cannot start inside a byte, as it might after a reshape, or in a
+  // convolution's channels-last copy.
   const auto is_narrow = [&](const Operand& read) { return bits_of(network.type(read.value)) < 8; };
   if (std::ranges::any_of(source->reads, is_narrow) &&
       (trail.regroups() || product.op.kind != dnnl_matmul))
@@ -69,7 +61,7 @@ std::optional<Quantized> quantized(Network& network, const Node& product, int id
       if (given.id != DNNL_ARG_SRC) return false;
       const Value factor = trail.forward(network.reshaped(source->operand(row_id(given.id)),
                                                           groups_of(network.shape(stored), given)));
-      if (factor == kNoValue || has_split_rows(network.tensors[factor])) return false;
+      if (factor == kNoValue) return false;
       const auto moved =
           quantization_of(id, network.shape(operand), network.shape(factor), given.type);
       if (moved) (result.attributes.*list).push_back(*moved);

@@ -9,7 +9,7 @@ namespace {
 /// Whether some layouts of its base would not allow a view.
 bool joins_axes(const Network& network, const Tensor& view) {
   if (view.base == kNoValue || view.lens.kind != Lens::kReshaped) return false;
-  const Layout rows = dense(network.tensors[view.base]);
+  const Layout rows = dense(network.shape(view.base), dnnl_u8);
   SmallVector<int> reversed = rows.order();
   std::ranges::reverse(reversed);
   return !through(view, Layout::ordered(rows.shape(), dnnl_u8, reversed));

@@ -108,7 +108,10 @@ class Schedule::Step {
     }
     if (is_forward_product(node_) && !is_constant_) {
       Entry& weights = entries_[DNNL_ARG_WEIGHTS];
-      if (schedule_.is_constant(weights.value))
+      // A plan may ask for row-major weights, and 4-bit rows must be whole bytes.
+      const bool has_whole_rows =
+          bits_of(weights.layout.type) >= 8 || weights.layout.shape().back() % 2 == 0;
+      if (schedule_.is_constant(weights.value) && has_whole_rows)
         weights.layout = Layout::any(weights.layout.shape(), weights.layout.type);
     }
   }
