@@ -14,10 +14,8 @@ namespace {
 
 class Cpu final : public Device {
   std::unique_ptr<Plan> plan(Operation& op) const override {
-    // Integer products have exact kernels of their own, among those of f32.
-    const bool has_sums_of_its_own =
-        ops::is_product(op) && !op.is_backward() && is_integer(op.layout(DNNL_ARG_SRC).type);
-    return ops::needs_doubles(op) && !has_sums_of_its_own ? f64::plan(op) : f32::plan(op);
+    // Integer products try their exact kernels, among those of f32, before they are widened.
+    return ops::needs_doubles(op) && !ops::multiplies_integers(op) ? f64::plan(op) : f32::plan(op);
   }
   std::unique_ptr<Plan> shortcut(const Operation& op) const override {
     return ops::needs_doubles(op) ? f64::shortcut(op) : f32::shortcut(op);

@@ -124,6 +124,11 @@ bool needs_doubles(const Operation& op) {
   if (reads_long || (reads_integers && writes_long)) return true;
   if (!reads_integers || !is_product(op) || op.is_backward()) return false;
 
+  // A kernel may start a sum from its bias or its destination, and would then round each term.
+  const bool has_addend =
+      op.has(DNNL_ARG_BIAS) || std::ranges::count(op.attributes.post_ops, dnnl_sum, &PostOp::kind);
+  if (has_addend && !op.has(scales_id(DNNL_ARG_SRC)) && !op.has(scales_id(DNNL_ARG_WEIGHTS)))
+    return true;
   const Layout &weights = op.layout(DNNL_ARG_WEIGHTS), &dst = op.layout(DNNL_ARG_DST);
   const Dim terms = op.kind == dnnl_matmul ? weights.dims[weights.ndims - 2]
                                            : weights.elements() / std::max<Dim>(dst.dims[1], 1);

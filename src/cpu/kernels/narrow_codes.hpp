@@ -16,11 +16,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-/// Whether a few lanes of bytes load and store as a whole vector does.
-inline constexpr bool kMasksBytes = HWY_TARGET <= HWY_AVX3;
-
-template <dnnl_data_type_t>
-void roll(const Staging&, const Strip&, Dim stride, Dim row_ahead);
 template <dnnl_data_type_t>
 void pool_average(const Pooled&);
 template <dnnl_data_type_t>

@@ -2,14 +2,17 @@
 #include <cstring>
 #include <numeric>
 
+#include "cpu/kernels/table.hpp"
 #include "cpu/kernels/words.hpp"
 
 #include "cpu/kernels/elements.hpp"
+#include "cpu/kernels/word_products.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
 extern const WordTiles word_tiles;
+const StripKernels* find_strip_kernels(dnnl_data_type_t source, bool dots);
 
 namespace {
 
@@ -66,12 +69,33 @@ HWY_INLINE auto encode_after_pairs(Vector x) {
     return encode<kType>(x);
 }
 
+template <dnnl_data_type_t kSums, dnnl_data_type_t kOut>
+HWY_INLINE void store_one(Vector x, typename Element<kOut>::Code* to, Dim count) {
+  store_codes(kSums == dnnl_s32 ? encode<kOut>(x) : encode_after_pairs<kOut>(x), to, count);
+}
+
+/// Stores two vectors, of which the second has `count` values.
+template <dnnl_data_type_t kSums, dnnl_data_type_t kOut>
+HWY_INLINE void store_two(Vector first, Vector second, typename Element<kOut>::Code* to,
+                          Dim count) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (kSums == dnnl_f32 && kOut == dnnl_bf16) {
+    const hn::Repartition<uint16_t, Floats> halves;
+    const auto codes = hn::BitCast(halves, round_to_pairs(first, second));
+    return count >= kLanes ? hn::StoreU(codes, halves, to)
+                           : hn::StoreN(codes, halves, to, kLanes + count);
+  }
+#endif
+  store_one<kSums, kOut>(first, to, kLanes);
+  store_one<kSums, kOut>(second, to + kLanes, count);
+}
+
 template <dnnl_data_type_t kSums, dnnl_data_type_t kOut, dnnl_data_type_t kOld,
           int kVectors = kRegisters == 32 ? 4 : 3>
-void end(const Ending& ending, const Real* sums, Dim row, Dim col, Dim rows, Dim cols) {
+void end(const Ending& ending, const Real* sums, Dim step, Dim row, Dim col, Dim rows, Dim cols) {
   if constexpr (kVectors > 1)
     if (cols <= (kVectors - 1) * kLanes)
-      return end<kSums, kOut, kOld, kVectors - 1>(ending, sums, row, col, rows, cols);
+      return end<kSums, kOut, kOld, kVectors - 1>(ending, sums, step, row, col, rows, cols);
   using Code = typename Element<kOut>::Code;
   const Vector beta = hn::Set(d, ending.beta), factor = hn::Set(d, ending.factor),
                shift = hn::Set(d, ending.shift), low = hn::Set(d, ending.low),
@@ -95,10 +119,10 @@ void end(const Ending& ending, const Real* sums, Dim row, Dim col, Dim rows, Dim
     }
   };
   read_olds(row);
-  for (Dim r = row; r < row + rows; ++r) {
+  for (Dim r = row; r < row + rows; ++r, sums += step) {
     Vector values[kVectors];
-    TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v, sums += kLanes) {
-      Vector x = hn::Load(d, sums);
+    TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
+      Vector x = hn::Load(d, sums + v * kLanes);
       if constexpr (kSums == dnnl_s32) x = hn::ConvertTo(d, hn::BitCast(kIntegers, x));
       values[v] = hn::MulAdd(x, scales[v], bias[v]);
       if constexpr (kOld != dnnl_data_type_undef) values[v] = hn::MulAdd(olds[v], beta, values[v]);
@@ -107,8 +131,12 @@ void end(const Ending& ending, const Real* sums, Dim row, Dim col, Dim rows, Dim
     Code* out = first + out_rows[r];
     TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v, out += kLanes) {
       if (v * kLanes * sizeof(Code) % 64 == 0) __builtin_prefetch(out + ahead, 1, 2);
-      const Vector x = clamp(hn::MulAdd(values[v], factor, shift), low, high);
-      store_codes(kSums == dnnl_s32 ? encode<kOut>(x) : encode_after_pairs<kOut>(x), out, count(v));
+      values[v] = clamp(hn::MulAdd(values[v], factor, shift), low, high);
+      if (v % 2 != 0) {
+        store_two<kSums, kOut>(values[v - 1], values[v], out - kLanes, count(v));
+      } else if (v == kVectors - 1) {
+        store_one<kSums, kOut>(values[v], out, tail);
+      }
     }
   }
 }
@@ -127,7 +155,11 @@ Ending::Kernel ending_in_floats(dnnl_data_type_t out, dnnl_data_type_t old) {
 }
 
 Ending::Kernel ending(dnnl_data_type_t sums, dnnl_data_type_t out, dnnl_data_type_t old) {
-  if (sums == dnnl_f32) return ending_in_floats<dnnl_f32>(out, old);
+  if (sums == dnnl_f32) {
+    if (out == dnnl_f16) return ending_in<dnnl_f32, dnnl_f16>(old);
+    const bool can_round = !word_tiles.pairs || may_use(word_tiles.pairs->needs);
+    return out != dnnl_bf16 || can_round ? ending_in_floats<dnnl_f32>(out, old) : nullptr;
+  }
   // Once clamped, s8 and u8 are stored alike.
   if (out == dnnl_s8 || out == dnnl_u8) return ending_in<dnnl_s32, dnnl_u8, dnnl_s8, dnnl_u8>(old);
   return ending_in_floats<dnnl_s32>(out, old);
@@ -229,7 +261,11 @@ void round(const Real* from, Dim row_stride, Real* to, Dim rows, Dim count) {
   const Dim padded = round_up(count, 2);
   for (auto* out = reinterpret_cast<uint16_t*>(to); rows > 0;
        --rows, from += row_stride, out += padded) {
-    for (Dim i = 0; i < count; i += kLanes)
+    Dim i = 0;
+    for (; i + 2 * kLanes <= count; i += 2 * kLanes)
+      store_two<dnnl_f32, dnnl_bf16>(load(from + i, kLanes), load(from + i + kLanes, kLanes),
+                                     out + i, kLanes);
+    for (; i < count; i += kLanes)
       store_codes(encode_after_pairs<dnnl_bf16>(load(from + i, count - i)), out + i, padded - i);
   }
 }
@@ -273,8 +309,9 @@ void add_multiple(const Real* from, uint32_t factor, Real* to, Dim count) {
 
 }  // namespace
 
-extern const WordKernels word_kernels{word_tiles, ending, joiner,     pad,         round,
-                                      flip,       widen,  has_8_bits, add_multiple};
+extern const WordKernels word_kernels{
+    word_tiles, find_strip_kernels, ending,      joiner, pad, round, flip,
+    widen,      has_8_bits,         add_multiple};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -1,11 +1,9 @@
 // The tile's arithmetics on words.
-//
-// Each dot-product instruction is one line of assembly, which only a CPU that has it ever reaches.
-// So it needs no instruction set of its own, and Highway has none for Cascade Lake or AVX-VNNI.
 #include "cpu/kernels/words.hpp"
 
 #include "cpu/kernels/dots.hpp"
 #include "cpu/kernels/outer.hpp"
+#include "cpu/kernels/word_products.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
@@ -68,7 +66,8 @@ struct OnWords {
                                 Dim cols) {
     if (tile.finish.beta != 0 || !tile.ending) exchange(tile, block, row, col, rows, cols);
     if (const Ending* ending = tile.ending)
-      ending->kernel(*ending, block, row, tile.first_col + col, rows, cols);
+      ending->kernel(*ending, block, (cols + kLanes - 1) & -kLanes, row, tile.first_col + col, rows,
+                     cols);
   }
 
   /// Adds the sums of earlier chunks, and stores the totals unless an ending takes them.
@@ -96,17 +95,7 @@ struct Split : OnWords<int32_t> {
     return hn::BitCast(d, hn::ShiftRight<8>(plane ? bytes : hn::ShiftLeft<8>(bytes)));
   }
   static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2  // where the compiler would run out of registers
-    Vector products;
-    asm("vpmaddwd %2, %3, %1; vpaddd %1, %0, %0"
-        : "+v"(sum.raw), "=&v"(products.raw)
-        : "v"(b.raw), "v"(a.raw));
-    return sum;
-#else
-    const auto products = hn::WidenMulPairwiseAdd(hn::RebindToSigned<Floats>(),
-                                                  hn::BitCast(kShorts, a), hn::BitCast(kShorts, b));
-    return add(hn::BitCast(d, products), sum);
-#endif
+    return add_shorts(a, b, sum);
   }
 };
 
@@ -135,26 +124,19 @@ constexpr WordTile kTile{{Outer<Arithmetic>::template run<>, nullptr, Dots<Arith
                          kNeeds,
                          Arithmetic::kPlanes};
 
-#define BY_INSTRUCTION(instruction)                                          \
-  static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) {     \
-    asm(instruction " %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw)); \
-    return sum;                                                              \
-  }
+template <class Sum, auto kAdd>
+struct ByInstruction : OnWords<Sum> {
+  static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) { return kAdd(a, b, sum); }
+};
 
 #if HWY_TARGET == HWY_AVX3
-struct Pairs : OnWords<float> {
-  BY_INSTRUCTION("vdpbf16ps")
-};
-struct Quads : OnWords<int32_t> {
-  BY_INSTRUCTION("vpdpbusd")
-};
+using Pairs = ByInstruction<float, add_pairs>;
+using Quads = ByInstruction<int32_t, add_quads>;
 constexpr const WordTile* kPairs = &kTile<Pairs, dnnl_cpu_isa_avx512_core_bf16>;
 constexpr const WordTile* kQuads = &kTile<Quads, dnnl_cpu_isa_avx512_core_vnni>;
 constexpr const WordTile* kSevens = &kTile<Sevens, dnnl_cpu_isa_default>;
 #elif HWY_TARGET == HWY_AVX2
-struct Quads : OnWords<int32_t> {
-  BY_INSTRUCTION("%{vex%} vpdpbusd")
-};
+using Quads = ByInstruction<int32_t, add_quads>;
 constexpr const WordTile *kPairs = nullptr, *kQuads = &kTile<Quads, dnnl_cpu_isa_avx2_vnni>;
 constexpr const WordTile* kSevens = &kTile<Sevens, dnnl_cpu_isa_default>;
 #else

@@ -9,8 +9,9 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 /// Turns finished sums into results of any type, in one pass:
 /// `out = clamp((sum * scale + bias + beta * out) * factor + shift, low, high)`.
 struct Ending {
-  /// For the block of a tile at `row` and `col`, whose sums are in `rows` of whole vectors.
-  using Kernel = void (*)(const Ending&, const Real* sums, Dim row, Dim col, Dim rows, Dim cols);
+  /// For the block of a tile at `row` and `col`, whose `rows` of sums are whole vectors apart.
+  using Kernel = void (*)(const Ending&, const Real* sums, Dim step, Dim row, Dim col, Dim rows,
+                          Dim cols);
 
   Kernel kernel;
   const Real *scales, *bias;  ///< by column, and readable for a vector past the last
@@ -45,8 +46,12 @@ struct WordTiles {
 using JoinKernel = void (*)(const void* tensor, Dim first, Dim row_stride, Dim depth, Grid<Real> to,
                             Dim cols);
 
+struct StripKernels;
+
 struct WordKernels {
   const WordTiles& tiles;
+  /// Null if there are none. `dots` asks for the instructions of `pairs` or of `quads`.
+  const StripKernels* (*strips)(dnnl_data_type_t source, bool dots);
 
   /// `old` is what a sum reads the destination as, or undefined. Null if there is no such kernel.
   Ending::Kernel (*ending)(dnnl_data_type_t sums, dnnl_data_type_t out, dnnl_data_type_t old);
@@ -55,7 +60,7 @@ struct WordKernels {
   JoinKernel (*join)(dnnl_data_type_t from, dnnl_data_type_t to);
   /// Copies `rows` of `bytes` to dense rows of whole words, whose spare bytes become zeros.
   void (*pad)(const uint8_t* from, Dim row_stride, Real* to, Dim rows, Dim bytes);
-  /// The same for rows of `count` f32, which become bf16.
+  /// The same for rows of `count` f32, which become bf16. One row may be rounded in place.
   void (*round)(const Real* from, Dim row_stride, Real* to, Dim rows, Dim count);
   /// Adds 128 to each s8, which makes it a u8. `to` may be `from`, here and below.
   void (*flip)(const Real* from, Real* to, Dim words);

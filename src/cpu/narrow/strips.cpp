@@ -1,9 +1,10 @@
 #include "cpu/narrow/strips.hpp"
 
+#include <string>
 #include <utility>
 
-#include "cpu/kernels/table.hpp"
 #include "cpu/planners.hpp"
+#include "cpu/words/shape.hpp"
 #include "cpu/zero_points.hpp"
 #include "ops/quantization.hpp"
 
@@ -11,137 +12,186 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace window {
 namespace {
 
-constexpr Dim kCachedValues = (32 << 10) / sizeof(Real);
-/// Limits that keep the ring and the weights within a thread's working memory.
-constexpr double kMaxRingVectors = 2048, kMaxWeights = 1 << 20;
-constexpr Dim kLineBytes = 64, kMaxRolled = 32;
+constexpr Dim kCachedBytes = 128 << 10, kMostColumns = 64, kMostSlices = 8;
+/// Keeps the weights within a thread's working memory.
+constexpr double kMaxWeights = 1 << 19;
 
-Dim groups_per_vector(const Problem& problem) {
-  return kernels().lanes / std::max(problem.inputs, problem.outputs);
+/// From a plain tensor's first element to past its last.
+Dim extent_in_bytes(const Layout& tensor) {
+  Dim last = 0;
+  for (int axis = 0; axis < tensor.ndims; ++axis)
+    last += (tensor.dims[axis] - 1) * tensor.strides[axis];
+  return (last + 1) * bits_of(tensor.type) / 8;
 }
 
-const StripKernel& kernel_for(Dim outputs) {
-  return *std::ranges::lower_bound(kernels().narrow->strips, outputs, {}, &StripKernel::outputs);
-}
-
-bool can_roll(const Problem& problem, const Factors& factors) {
-  const auto& [depth, height, width] = problem.axes;
-  return (kernels().narrow->rolls_partial_vectors || problem.groups % kernels().lanes == 0) &&
-         factors.can_roll() && problem.inputs == 1 && problem.outputs == 1 &&
-         depth.kernel * height.kernel <= 3 && width.kernel == 3 && width.dilation == 1 &&
-         width.stride <= 2;
+/// The stride of a row-major walk over `axes`; nothing if it has none.
+std::optional<Dim> walk_stride(const Layout& layout, Range axes) {
+  Dim size = 1, stride = 1;
+  for (Dim axis = axes.end - 1; axis >= axes.begin; size *= layout.dims[axis--]) {
+    if (size == 1) stride = layout.strides[axis];
+    if (layout.dims[axis] > 1 && layout.strides[axis] != size * stride) return {};
+  }
+  return stride;
 }
 
 }  // namespace
 
-Dim Strips::list_segments(Range taps, int most, Strip::Segment* segments) const {
-  const Dim per_input = depth_.kernel * height_.kernel * width_.kernel;
-  Dim count = 0;
-  for (Dim input = 0; input < problem_.inputs; ++input) {
-    for (Dim chain = 0; chain < std::min(width_.stride, width_.kernel); ++chain) {
-      const Dim length = ceil_div(width_.kernel - chain, width_.stride);
-      const Dim longest = width_.dilation == 1 ? even_piece(length, most) : 1;
-      Range{0, length}.in_pieces(longest, [&](Range some) {
-        const Dim i = chain + some.begin * width_.stride, col = i * width_.dilation;
-        if (!taps.contains(i)) return;
-        segments[count++] = {(col % width_.stride * positions_ + col / width_.stride) * lanes_,
-                             (input * per_input + tap_from_left(i)) * lanes_,
-                             static_cast<int>(some.size()), static_cast<int>(input * lanes_)};
-      });
-    }
+std::optional<StripWeights> StripWeights::of(Operation& op, const Problem& problem,
+                                             Dim groups_per_vector) {
+  Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
+  std::string tag(problem.outputs > 1 ? "ABcdef" : "Abcdef", weights.ndims);
+  tag += std::to_string(groups_per_vector) + 'a';
+  if (problem.outputs > 1) tag += std::to_string(problem.outputs) + 'b';
+  const Layout in_vectors = Layout::spelled(weights.shape(), weights.type, tag);
+  if (weights.is_any()) weights = in_vectors;
+
+  StripWeights result;
+  result.slot_ = op.slot(DNNL_ARG_WEIGHTS);
+  result.converter_ = kernels().map.converter(weights.type);
+  result.taps_ = static_cast<Dim>(problem.taps());
+  result.width_ = groups_per_vector * problem.outputs;
+  if (weights == in_vectors) {
+    result.tap_stride_ = result.width_;
+    result.channel_stride_ = 1;
+    result.vector_stride_ = result.taps_ * result.width_;
+    return result;
   }
-  std::ranges::stable_sort(segments, segments + count, std::greater{}, &Strip::Segment::taps);
-  return count;
+  const auto channels = walk_stride(weights, {0, 2}),
+             taps = walk_stride(weights, {2, weights.ndims});
+  if (!weights.is_plain() || !channels || !taps) return {};
+  result.tap_stride_ = *taps;
+  result.channel_stride_ = *channels;
+  result.vector_stride_ = result.width_ * *channels;
+  return result;
 }
 
-Strips::Strips(const Operation& op, Problem problem, const Factors& factors)
+void StripWeights::widen(const Buffers& buffers, Range channels, Real* to) const {
+  const Dim lanes = kernels().lanes, pitch = kRolledVectors * lanes;
+  const auto copy = kernels().map.copy;
+  const auto load = [&](Range some, Real* dense) {
+    const Place place{some.begin / width_ * vector_stride_, tap_stride_, channel_stride_};
+    if (converter_)
+      return converter_->load(buffers.arguments[slot_], place, dense, taps_, some.size());
+    copy(place.in(buffers.at<const Real>(slot_)), {dense, some.size()}, taps_, some.size());
+  };
+  if (channels.size() == pitch) {
+    return channels.in_pieces(
+        lanes, [&](Range some) { load(some, to + (some.begin - channels.begin) * taps_); });
+  }
+  Arena arena;
+  Real* const rows = arena.take<Real>(taps_ * pitch);
+  std::fill_n(rows, taps_ * pitch, Real{0});
+  channels.in_pieces(width_, [&](Range some) {
+    load(some, to);
+    copy({to, some.size()}, {rows + (some.begin - channels.begin), pitch}, taps_, some.size());
+  });
+  for (Dim v = 0; v < kRolledVectors; ++v)
+    copy({rows + v * lanes, pitch}, {to + v * taps_ * lanes, lanes}, taps_, lanes);
+}
+
+Strips::Strips(Operation op, Problem problem, const StripWeights& weights,
+               const StripKernels& strip_kernels, Dim groups_per_vector)
     : problem_(std::move(problem)),
-      factors_(factors),
-      lanes_(kernels().lanes),
-      groups_(groups_per_vector(problem_)),
-      outputs_(even_piece(width_.outputs, kernels().narrow->strips.back().outputs)),
-      kernel_(kernel_for(outputs_)),
-      rolls_(can_roll(problem_, factors)),
-      strip_width_(rolls_ ? even_piece(width_.outputs, kMaxRolled) : outputs_),
+      weights_(weights),
+      kernels_(strip_kernels),
+      lanes_(Dim{kRolledVectors} * kernels().lanes),
+      groups_(kRolledVectors * groups_per_vector),
       src_(op.slot(DNNL_ARG_SRC)),
       dst_(op.slot(DNNL_ARG_DST)),
-      dst_type_(op.layout(DNNL_ARG_DST).type),
-      source_(*kernels().narrow->find(op.layout(DNNL_ARG_SRC).type)),
-      segments_(problem_.inputs * width_.kernel) {
+      zero_points_(op.slot(zero_points_id(DNNL_ARG_SRC))),
+      source_type_(op.layout(DNNL_ARG_SRC).type),
+      source_bytes_(extent_in_bytes(op.layout(DNNL_ARG_SRC))),
+      shifted_(zero_points_ == kNoSlot ? std::nullopt : std::optional(op)),
+      ender_(op, 1, is_integer(source_type_) ? dnnl_s32 : dnnl_f32) {
   name = "window:strips";
-  if (op.has(zero_points_id(DNNL_ARG_SRC)))
-    zero_points_ = {op, op.slot(zero_points_id(DNNL_ARG_SRC))};
-  if (!factors.finishes())
+  if (ender_.route() == Ender::Route::kToEpilogue)
     epilogue_.emplace(op, pixel_axes(op), SmallVector<int>{1}, Epilogue::Inlining{});
-  segments_.resize(list_segments({0, width_.kernel}, kernels().narrow->max_taps, segments_.data()));
-  if (problem_.inputs > 1 || problem_.outputs > 1)
-    for (Dim input = 0; input < problem_.inputs; ++input)
-      for (Dim lane = 0; lane < lanes_; ++lane)
-        patterns_.push_back(lane / problem_.outputs % groups_ * problem_.inputs + input);
+  for (Dim unit = 0; permutes_ && unit < units_; ++unit)
+    for (Dim lane = 0; lane < lanes_; ++lane)
+      patterns_.push_back(lane / problem_.outputs % groups_ * units_ + unit);
+  list_segments();
+  choose_strips();
+}
 
-  // A block takes whole cache lines of each pixel, and as many as L1 has room for.
-  const Dim bytes = bits_of(source_.type) / 8;
-  const Dim unit = groups_ * ceil_div(kLineBytes, groups_ * problem_.inputs * bytes);
-  const Dim rolled = (3 + 2 * height_.stride) * strip_width_ * width_.stride * lanes_ * bytes;
-  const Dim per_vector = factors.size() + (rolls_ ? rolled / Dim{sizeof(Real)}
-                                                  : depth_.kernel * height_.kernel * vector_size_);
-  const Dim room = std::max<Dim>(kCachedValues / per_vector * groups_ / unit, 1);
-  block_groups_ = unit * even_piece(ceil_div(problem_.groups, unit), room);
-
-  Dim block_bytes = std::min(block_groups_, problem_.groups) * problem_.inputs * bytes;
-  if (problem_.src.pixel[kWidth] * bytes % kLineBytes != 0) block_bytes += kLineBytes;
-  const Dim cols = (outputs_ - 1) * width_.stride + span(width_);
-  for (Dim row = 0; row < std::min(height_.stride, height_.kernel); ++row) {
-    Dim next = INT64_MIN;
-    for (Dim col = 0; col < cols; ++col) {
-      const Dim first = dot({0, -row * height_.dilation, col}, problem_.src.pixel) * bytes;
-      for (next = std::max(next, first); next < first + block_bytes; next += kLineBytes)
-        lines_.push_back(next);
-    }
+void Strips::list_segments() {
+  for (Dim chain = 0; chain < std::min(position_step_, width_.kernel); ++chain) {
+    const Dim length = ceil_div(width_.kernel - chain, position_step_);
+    const Dim longest = width_.dilation == 1 ? even_piece(length, std::ssize(rolls_)) : 1;
+    Range{0, length}.in_pieces(longest, [&](Range some) {
+      segments_.push_back({chain + some.begin * position_step_, some.size()});
+    });
   }
+}
+
+void Strips::choose_strips() {
+  constexpr Dim kLineBytes = 64;
+  strip_width_ = even_piece(width_.outputs, kMostColumns);
+  const Dim pixel_bytes = groups_ * problem_.inputs * bits_of(source_type_) / 8;
+  const Dim pixels = (window_rows_ + height_.stride) * strip_width_ * width_.stride;
+  const Dim slice_bytes = pixels * pixel_bytes + slice_words_ * lanes_ * Dim{sizeof(Real)};
+  // A block takes whole cache lines of each pixel.
+  const Dim unit = ceil_div(kLineBytes, pixel_bytes);
+  block_slices_ =
+      unit * even_piece(ceil_div(problem_.groups, unit * groups_),
+                        std::max<Dim>(std::min(kCachedBytes / slice_bytes, kMostSlices) / unit, 1));
 }
 
 namespace {
 
-/// Whether floats hold every sum, and all quantization but the source's zero points comes after it.
-bool can_quantize(const Operation& op, const Problem& problem) {
-  constexpr double kMaxShiftedTaps = 256;
+/// Null if there are none for these types.
+const StripKernels* choose_kernels(const Operation& op) {
+  const dnnl_data_type_t src = op.layout(DNNL_ARG_SRC).type,
+                         weights = op.layout(DNNL_ARG_WEIGHTS).type;
+  if (bits_of(weights) < 8 || weights == dnnl_s32 ||
+      (is_integer(src) && weights != dnnl_s8 && weights != dnnl_u8))
+    return nullptr;
+  const WordKernels& words = *kernels().words;
+  return words.strips(src, is_integer(src) ? weights == dnnl_s8 && is_usable(words.tiles.quads)
+                                           : weights == dnnl_bf16 && is_usable(words.tiles.pairs));
+}
+
+/// Whether a float holds every result, and all quantization but the source's zero points comes
+/// after it.
+bool can_quantize(const Operation& op) {
   const auto is_taken = [&](const Quantization& points) {
-    return points.in_epilogue || (points.id == DNNL_ARG_SRC && problem.taps() <= kMaxShiftedTaps &&
-                                  ByChannel(op, op.slot(zero_points_id(DNNL_ARG_SRC))));
+    if (points.in_epilogue) return true;
+    const Layout &src = op.layout(DNNL_ARG_SRC), &row = op.layout(zero_points_id(points.id));
+    return points.id == DNNL_ARG_SRC && is_integer(src.type) &&
+           (row.elements() == 1 || (row.elements() == row.dims[1] && row.dims[1] == src.dims[1]));
   };
-  return !ops::needs_doubles(op) && std::ranges::all_of(op.attributes.zero_points, is_taken) &&
+  return op.layout(DNNL_ARG_DST).type != dnnl_s32 && ops::real_type_of(op) == kRealType &&
+         std::ranges::all_of(op.attributes.zero_points, is_taken) &&
          std::ranges::all_of(op.attributes.scales, &Quantization::in_epilogue);
 }
 
 bool suits_strips(const Problem& problem) {
-  const auto& [depth, height, width] = problem.axes;
-  const double cols = 1.0 * kernels().narrow->strips.back().outputs * width.stride + span(width);
+  const SlidingAxis& width = problem.axes[kWidth];
   return problem.src.channel == 1 && problem.dst.channel == 1 && width.outputs > 2 &&
          2 * problem.channels() >= kernels().lanes && problem.inputs > 0 &&
          (!problem.transposed || volume(problem.sizes(&SlidingAxis::stride)) == 1) &&
-         cols * depth.kernel * span(height) <= kMaxRingVectors &&
          problem.taps() * problem.channels() <= kMaxWeights;
 }
 
 Planned plan_strips(Operation& op) {
-  if (op.is_backward() || !kernels().narrow->find(op.layout(DNNL_ARG_SRC).type) ||
-      bits_of(op.layout(DNNL_ARG_WEIGHTS).type) < 8)
-    return decline("its types have no kernel");
+  const StripKernels* strips = op.is_backward() ? nullptr : choose_kernels(op);
+  if (!strips) return decline("its types have no kernel");
   if (op.algorithm == dnnl_convolution_winograd || op.algorithm == dnnl_deconvolution_winograd)
     return decline("the algorithm is not direct");
-  const Dim groups = narrow_groups(op, op.layout(DNNL_ARG_WEIGHTS));
+  const Dim groups = getenv("G16") ? op.layout(DNNL_ARG_WEIGHTS).dims[0]
+                                   : narrow_groups(op, op.layout(DNNL_ARG_WEIGHTS));
   if (groups <= 1 || !has_plain_data(op) || op.layout(DNNL_ARG_SRC).elements() == 0)
     return decline("groups are wide, or data is blocked or empty");
   Problem problem(op, Reduction::kWeightedSum, groups);
   if (!suits_strips(problem)) return decline("the layout or the window does not suit strips");
-  if (!can_quantize(op, problem)) return decline("the quantization needs other passes, or doubles");
-  const std::optional<Factors> factors = Factors::of(op, problem, groups_per_vector(problem));
-  if (!factors) return {adapt_to_row_major(op, DNNL_ARG_WEIGHTS)};
+  if (!can_quantize(op)) return decline("the quantization needs other passes, or doubles");
+  const Dim per_vector = kernels().lanes / std::max(problem.inputs, problem.outputs);
+  const std::optional<StripWeights> weights = StripWeights::of(op, problem, per_vector);
+  if (!weights) return {adapt_to_row_major(op, DNNL_ARG_WEIGHTS)};
   op.algorithm = problem.transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
   const double taps = problem.taps();
-  return {guard_zero_points(std::make_unique<Strips>(op, std::move(problem), *factors), op, taps,
-                            0x1p24)};
+  return {guard_zero_points(
+      std::make_unique<Strips>(op, std::move(problem), *weights, *strips, per_vector), op, taps,
+      INT32_MAX)};
 }
 
 }  // namespace

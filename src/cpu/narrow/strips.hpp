@@ -1,23 +1,45 @@
 // Depthwise and small-group convolution of channels-last data in a narrow type.
 //
-// A thread goes down a strip that is one tile wide. It keeps the rows that its windows share in a
-// ring in L1, as floats, with zeros for padding and with the phases of a stride apart. A 3x3
-// depthwise window is too small to repay that, and rolls along the source itself.
+// A thread goes down a strip, which is a block of channels and of columns whose window stays in L1.
+// In each row a few vectors of channels, a slice, are summed by the rolling kernels and then ended.
 #pragma once
 
 #include "cpu/epilogue.hpp"
-#include "cpu/narrow/factors.hpp"
+#include "cpu/kernels/word_strips.hpp"
+#include "cpu/window/problem.hpp"
+#include "cpu/words/ender.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
+/// Weights of any type, seen as a matrix of inputs and taps by channels.
+class StripWeights {
+ public:
+  /// Settles `any` weights. Nothing if they are no such matrix.
+  static std::optional<StripWeights> of(Operation&, const Problem&, Dim groups_per_vector);
+
+  /// Converts a slice's `channels`. Each of its vectors becomes one of `Real` for each tap.
+  void widen(const Buffers&, Range channels, Real* to) const;
+
+ private:
+  Slot slot_;
+  const Converter* converter_;
+  Dim taps_, width_;
+  Dim tap_stride_, channel_stride_, vector_stride_;
+};
+
 class Strips final : public Plan {
  public:
-  Strips(const Operation&, Problem, const Factors&);
+  Strips(Operation, Problem, const StripWeights&, const StripKernels&, Dim groups_per_vector);
 
   void run(const Buffers&) const override;
 
  private:
   class Worker;
+
+  /// Taps along the width that are a position apart, so that each position meets them all.
+  struct Segment {
+    Dim first, taps;  ///< from the left
+  };
 
   /// The source of a tap of an output.
   Dim source_of(int index, Dim output, Dim tap) const {
@@ -27,31 +49,45 @@ class Strips final : public Plan {
   }
   /// Of the taps along the width, that which has the `i`-th source from the left.
   Dim tap_from_left(Dim i) const { return problem_.transposed ? width_.kernel - 1 - i : i; }
-  /// Gives `taps` along the width, counted from the left, to segments of `most` taps at most.
-  Dim list_segments(Range taps, int most, Strip::Segment*) const;
+  void list_segments();
+  void choose_strips();
+  /// Which of the widened weights make each word, if only those count for which
+  /// `counts(row of the window, tap from the left)`.
+  std::span<const int32_t> list_picks(const auto& counts, int32_t* to) const;
+  /// Sets the pixel that stands for 0, and returns whether the source's type can hold it.
+  bool find_padding(const Buffers&, std::span<std::byte> pixel) const;
 
   const Problem problem_;
   const SlidingAxis &depth_ = problem_.axes[kDepth], &height_ = problem_.axes[kHeight],
                     &width_ = problem_.axes[kWidth];
-  const Factors factors_;
-  const Dim lanes_, groups_;  ///< of a vector
-  const Dim outputs_;         ///< of a tile
-  const StripKernel& kernel_;
-  const Dim phases_ = std::min(width_.stride, span(width_));
-  const Dim positions_ = kernel_.outputs + (span(width_) - 1) / width_.stride;  ///< of a phase
-  const Dim vector_size_ = phases_ * positions_ * lanes_;
-  const bool rolls_;
-  const Dim strip_width_;
-  Dim block_groups_;
+  const StripWeights weights_;
+  const StripKernels& kernels_;
+  const Dim lanes_, groups_;  ///< of a slice
+  const Dim rows_per_word_ = problem_.inputs % kernels_.per_word == 0 ? 1 : kernels_.per_word;
+  const Dim units_ = problem_.inputs * rows_per_word_ / kernels_.per_word;  ///< words of a group
+  const Dim window_rows_ = depth_.kernel * height_.kernel;
+  const Dim slice_words_ = ceil_div(window_rows_, rows_per_word_) * units_ * width_.kernel;
+  const bool permutes_ = problem_.inputs > 1 || problem_.outputs > 1;
+  /// Positions from one output to the next, and columns from one position to the next.
+  const Dim rolled_stride_ = !permutes_ && width_.stride == 2 && width_.dilation == 1 ? 2 : 1;
+  const Dim position_step_ = width_.stride / rolled_stride_;
+  const StripKernels::ByTaps rolls_ = !permutes_           ? kernels_.of_rows[rolled_stride_ - 1]
+                                      : rows_per_word_ > 1 ? kernels_.of_permuted_rows
+                                                           : kernels_.of_inputs;
 
-  const Slot src_, dst_;
-  const dnnl_data_type_t dst_type_;
-  const NarrowKernels::OfType& source_;
-  ByChannel zero_points_;
+  const Slot src_, dst_, zero_points_;
+  const dnnl_data_type_t source_type_;
+  const Dim source_bytes_;  ///< from its first element to past its last
+  /// Whether padding is not 0 once it is in words. Sums then start from minus its share.
+  const bool has_offset_ = zero_points_ != kNoSlot || source_type_ == dnnl_s8;
+  /// Kept if it has zero points, to be planned another way for those that padding cannot hold.
+  const std::optional<Operation> shifted_;
+  const Ender ender_;
   std::optional<Epilogue> epilogue_;
-  std::vector<Strip::Segment> segments_;
+
+  Dim block_slices_, strip_width_;
+  std::vector<Segment> segments_;
   std::vector<int32_t> patterns_;
-  std::vector<Dim> lines_;  ///< that a block reads for its next row
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -1,231 +1,298 @@
 // How the threads go down their strips.
+#include <cmath>
 #include <utility>
 
+#include "cpu/device.hpp"
 #include "cpu/kernels/table.hpp"
+#include "cpu/narrow/pieces.hpp"
 #include "cpu/narrow/strips.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/window/slide.hpp"
+#include "ops/quantization.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
+
+std::span<const int32_t> Strips::list_picks(const auto& counts, int32_t* to) const {
+  const Dim lanes = lanes_ / kRolledVectors, inputs = kernels_.per_word / rows_per_word_;
+  int32_t* end = to;
+  const auto add_word = [&](Dim first_row, Dim unit, Dim tap) {
+    for (Dim input = unit * inputs; input < (unit + 1) * inputs; ++input) {
+      for (Dim row = first_row; row < first_row + rows_per_word_; ++row) {
+        const Dim index = (input * window_rows_ + row) * width_.kernel + tap_from_left(tap);
+        *end++ = row < window_rows_ && counts(row, tap) ? index * lanes : -1;
+      }
+    }
+  };
+  for (Dim row = 0; row < window_rows_; row += rows_per_word_)
+    for (Dim unit = 0; unit < units_; ++unit)
+      for (const Segment& segment : segments_)
+        for (Dim k = 0; k < segment.taps; ++k)
+          add_word(row, unit, segment.first + k * position_step_);
+  return {to, end};
+}
 
 /// One thread's part of an execution.
 class Strips::Worker {
  public:
-  Worker(const Strips& plan, const Buffers& buffers)
-      : plan_(plan),
+  Worker(const Strips& plan, const Buffers& buffers, std::span<const std::byte> padding)
+      : p_(plan),
         problem_(plan.problem_),
         buffers_(buffers),
-        slot_size_(plan.block_groups_ / plan.groups_ * plan.vector_size_),
-        slots_(plan.depth_.kernel * span(plan.height_)),
-        blocks_(ceil_div(problem_.groups, plan.block_groups_)) {
-    std::fill_n(packed_, blocks_, kNotYet);
-    std::fill_n(held_, slots_, -1);
-    staging_ = {.source = buffers.arguments[plan.src_],
-                .positions = plan.positions_,
-                .vector_size = plan.vector_size_};
-    strip_ = {.staged = ring_,
-              .vector_size = plan.vector_size_,
-              .vector_weights = plan.factors_.size(),
-              .patterns = plan.patterns_.data(),
-              .out = plan.epilogue_ ? sums_ : buffers.arguments[plan.dst_],
-              .type = plan.epilogue_ ? kRealType : plan.dst_type_,
-              .pixel_step = plan.epilogue_ ? plan.block_groups_ * problem_.outputs
-                                           : problem_.dst.pixel[kWidth]};
-    has_tame_factors_ = plan.factors_.describe(buffers, arena_, strip_);
-    factors_ = strip_.factors;
-    if (!plan.zero_points_) return;
-    const Dim channels = problem_.groups * problem_.inputs;
-    zero_points_ = arena_.take<Real>(channels + plan.lanes_);
-    plan.zero_points_.widen(buffers, 0, 1, channels, zero_points_);
-    std::fill_n(zero_points_ + channels, plan.lanes_, Real{0});
+        padding_(arena_.take<std::byte>(std::ssize(padding))) {
+    std::ranges::copy(padding, padding_);  // Another thread writes beside the original.
+    std::fill_n(packed_, slices_, kNotYet);
+    std::fill_n(sums_, (p_.strip_width_ + std::ssize(p_.rolls_)) * p_.lanes_, Real{0});
+    const uint16_t signs = p_.kernels_.per_word == 4 ? 0x8080 : 0x80;
+    roll_ = {.step = p_.position_step_ * pixel_bytes_,
+             .flip = p_.source_type_ == dnnl_s8 ? signs : uint16_t{0},
+             .patterns = p_.patterns_.data(),
+             .units = p_.units_,
+             .unit_weights = p_.width_.kernel * p_.lanes_,
+             .sums = sums_};
   }
 
   /// Some rows of a plane, which is counted through all images.
   void run(Dim plane, Range rows, Dim block, Range cols) {
-    const Dim first = block * plan_.block_groups_;
-    const Dim groups = std::min(plan_.block_groups_, problem_.groups - first);
-    channels_ = Range{0, groups * problem_.outputs} + first * problem_.outputs;
-    image_ = plane / plan_.depth_.outputs;
-    Real* const weights = weights_ + first / plan_.groups_ * plan_.factors_.size();
-    if (packed_[block] == kNotYet)
-      packed_[block] = plan_.factors_.pack(buffers_, channels_, weights) ? kFinite : kNotFinite;
-    strip_.weights = weights;
-    for (int i = 0; i < Strip::kFactors; ++i) strip_.factors[i] = factors_[i] + channels_.begin;
-    strip_.vectors = {channels_.size(), plan_.groups_ * problem_.outputs};
-    staging_.vectors = {groups * problem_.inputs, plan_.groups_ * problem_.inputs};
-    staging_.zero_points = zero_points_ ? zero_points_ + first * problem_.inputs : nullptr;
-    const Dim z = plane % plan_.depth_.outputs;
-    const bool is_tame = has_tame_factors_ && packed_[block] == kFinite;
-    if (plan_.rolls_ && is_tame) return roll(z, rows, cols);
-    cols.in_pieces(plan_.outputs_, [&](Range some) { go_down(z, rows, some, is_tame); });
+    const Range slices =
+        (Range{0, p_.block_slices_} + block * p_.block_slices_) & Range{0, slices_};
+    image_ = plane / p_.depth_.outputs;
+    channels_ = channels_of(slices);
+    ender_.start_block(channels_);
+    for (Dim slice = slices.begin; slice < slices.end; ++slice)
+      if (packed_[slice] == kNotYet) prepare(slice);
+    aim_at(cols);
+    for (Dim y = rows.begin; y < rows.end; ++y) {
+      output_ = {plane % p_.depth_.outputs, y, cols.begin};
+      list_rows([&](Dim i, Dim j) { return find_row(i, j); });
+      aim_ending();
+      for (Dim slice = slices.begin; slice < slices.end; ++slice) {
+        packed_[slice] == kFinite ? sum(slice, weights_of(slice), sums_)
+                                  : sum_without_padding(slice, cols);
+        end(slice, cols.size());
+      }
+      if (p_.epilogue_) run_epilogue(cols.size());
+    }
   }
 
  private:
   enum Packed : char { kNotYet, kFinite, kNotFinite };
+  /// Where a segment's positions start in a row, in bytes, and which of them are not padding.
+  struct Positions {
+    Dim first;
+    Range inside;
+  };
 
-  /// Sets `origin_`, and returns the columns from there that are not padding.
-  Range aim_at(Range cols) {
-    const SlidingAxis& width = plan_.width_;
-    const Dim left = plan_.source_of(kWidth, cols.begin, plan_.tap_from_left(0));
-    origin_ = image_ * problem_.src.image + left * problem_.src.pixel[kWidth] +
-              channels_.begin / problem_.outputs * problem_.inputs;
-    return (Range{0, width.sources} - left) &
-           Range{0, (cols.size() - 1) * width.stride + span(width)};
+  Range channels_of(Range slices) const {
+    const Dim width = p_.groups_ * problem_.outputs;
+    return {slices.begin * width, std::min(slices.end * width, problem_.channels())};
+  }
+  Real* starts_of(Dim slice) const { return weights_ + slice * (1 + p_.slice_words_) * p_.lanes_; }
+  Real* weights_of(Dim slice) const { return starts_of(slice) + p_.lanes_; }
+  Dim source_col(Dim x, Dim tap) const { return p_.source_of(kWidth, x, p_.tap_from_left(tap)); }
+
+  void prepare(Dim slice) {
+    p_.weights_.widen(buffers_, channels_of({slice, slice + 1}), widened_);
+    p_.kernels_.join(widened_, widened_size_ / kRolledVectors, picks_, weights_of(slice));
+    Real total = 0;
+    if (!is_integer(p_.source_type_))
+      kernels().window.sum({{widened_, 0}, 1, widened_size_, 1, 0, &total});
+    packed_[slice] = std::isfinite(total) ? kFinite : kNotFinite;
+    std::fill_n(starts_of(slice), p_.lanes_, Real{0});
+    if (!p_.has_offset_) return;
+    aim_at({0, 1});
+    list_rows([](Dim, Dim) { return nullptr; });
+    sum(slice, weights_of(slice), sums_);
+    kernels().words->add_multiple(sums_, -1, starts_of(slice), p_.lanes_);
   }
 
-  /// Aims the strip at a row of outputs. `place(depth tap, pixel)` gives a source row's offset.
-  void list_rows(const Spatial& output, const auto& place) {
-    const SlidingAxis &depth = plan_.depth_, &height = plan_.height_;
-    Strip::Row* end = rows_;
-    for (Dim i = 0; i < depth.kernel; ++i) {
-      const Dim plane = plan_.source_of(kDepth, output[kDepth], i);
-      if (!Range{0, depth.sources}.contains(plane)) continue;
-      for (Dim j = 0; j < height.kernel; ++j) {
-        const Dim row = plan_.source_of(kHeight, output[kHeight], j);
-        if (!Range{0, height.sources}.contains(row)) continue;
-        *end++ = {place(i, Spatial{plane, row, 0}),
-                  (i * height.kernel + j) * plan_.width_.kernel * plan_.lanes_};
+  void aim_at(Range cols) {
+    const SlidingAxis& width = p_.width_;
+    roll_.outputs = cols.size();
+    Positions* to = positions_;
+    for (const Segment& segment : p_.segments_) {
+      const Dim first = source_col(cols.begin, segment.first);
+      *to++ = {first * pixel_bytes_,
+               indices_among({0, width.sources}, first, p_.position_step_,
+                             (cols.size() - 1) * p_.rolled_stride_ + segment.taps)};
+    }
+  }
+
+  /// The source of a depth tap and a height tap; null if it is padding. Kernels read past a pixel's
+  /// last channel, so the tensor's last rows are read from a copy.
+  const std::byte* find_row(Dim i, Dim j) {
+    const Spatial row{p_.source_of(kDepth, output_[kDepth], i),
+                      p_.source_of(kHeight, output_[kHeight], j), 0};
+    if (!Range{0, p_.depth_.sources}.contains(row[kDepth]) ||
+        !Range{0, p_.height_.sources}.contains(row[kHeight]))
+      return nullptr;
+    const auto* const source = buffers_.at<const std::byte>(p_.src_);
+    const Dim offset = (image_ * problem_.src.image + dot(row, problem_.src.pixel)) * bytes_;
+    if (offset <= last_safe_row_) return source + offset;
+    const Dim first = std::max<Dim>(last_safe_row_, 0), size = p_.source_bytes_ - first;
+    if (!last_rows_) {
+      last_rows_ = arena_.take<std::byte>(size + p_.lanes_ * bytes_);
+      std::fill_n(std::copy_n(source + first, size, last_rows_), p_.lanes_ * bytes_, std::byte{});
+    }
+    return last_rows_ + (offset - first);
+  }
+
+  /// Leaves out those that would add nothing, but for the first, which starts the sums.
+  void list_rows(const auto& find) {
+    const Dim step = p_.units_ * roll_.unit_weights;
+    Roll::Rows* last = rows_;
+    for (Dim row = 0, i = 0, j = 0, weights = 0; row < p_.window_rows_; weights += step) {
+      *last = {{}, weights};
+      bool counts = p_.has_offset_;
+      for (Dim k = 0; k < p_.rows_per_word_ && row < p_.window_rows_; ++k, ++row) {
+        counts |= (last->sources[k] = find(i, j)) != nullptr;
+        if (++j == p_.height_.kernel) j = 0, ++i;
       }
+      last += counts || (last == rows_ && row == p_.window_rows_);
     }
-    strip_.rows = {rows_, end};
-    if (!plan_.epilogue_)
-      strip_.offset =
-          image_ * problem_.dst.image + dot(output, problem_.dst.pixel) + channels_.begin;
+    roll_.rows = {rows_, last};
   }
 
-  void roll(Dim z, Range rows, Range cols) {
-    const Spatial& strides = problem_.src.pixel;
-    staging_.inside = aim_at(cols);
-    staging_.offset = origin_;
-    staging_.pixel_step = strides[kWidth];
-    strip_.tap_step = (problem_.transposed ? -1 : 1) * plan_.lanes_;
-    strip_.outputs = static_cast<int>(cols.size());
-    for (Dim y = rows.begin; y < rows.end; ++y) {
-      list_rows({z, y, cols.begin}, [&](Dim, const Spatial& row) { return dot(row, strides); });
-      for (Strip::Row& row : std::span(rows_, strip_.rows.size()))
-        row.weight += plan_.tap_from_left(0) * plan_.lanes_;
-      plan_.source_.roll(staging_, strip_, plan_.width_.stride,
-                         plan_.height_.stride * strides[kHeight]);
+  void sum(Dim slice, const Real* weights, Real* sums) {
+    const Dim offset = slice * slice_bytes_;
+    roll_.padding = padding_ + offset;
+    roll_.starts = starts_of(slice);
+    roll_.weights = weights;
+    roll_.sums = sums;
+    const Positions* positions = positions_;
+    for (const Segment& segment : p_.segments_) {
+      roll_.first = offset + positions->first;
+      roll_.inside = positions++->inside;
+      p_.rolls_[segment.taps - 1](roll_);
+      roll_.starts = nullptr;
+      roll_.weights += segment.taps * p_.lanes_;
     }
-  }
-
-  void go_down(Dim z, Range rows, Range cols, bool is_tame) {
-    const SlidingAxis &depth = plan_.depth_, &height = plan_.height_, &width = plan_.width_;
-    const Range inside = aim_at(cols);
-    for (Dim phase = 0; phase < plan_.phases_; ++phase) {
-      insides_[phase] = indices_among(inside, phase, width.stride, plan_.positions_);
-      if (insides_[phase].empty()) insides_[phase] = {};
-    }
-    rows_before_ += height.sources;
-    staging_.pixel_step = width.stride * problem_.src.pixel[kWidth];
-    strip_.tap_step = (problem_.transposed ? -1 : width.stride) * plan_.lanes_;
-    strip_.lines = plan_.lines_;
-    strip_.lines_per_vector =
-        ceil_div(std::ssize(strip_.lines), ceil_div(channels_.size(), strip_.vectors.step));
-    const auto last_source = [&](int axis, Dim output) {
-      return plan_.source_of(axis, output,
-                             problem_.transposed ? 0 : problem_.axes[axis].kernel - 1);
-    };
-    const Dim ring = span(height);
-    for (Dim y = rows.begin; y < rows.end; ++y) {
-      list_rows({z, y, cols.begin}, [&](Dim depth_tap, const Spatial& row) {
-        const Dim slot = depth_tap * ring + row[kHeight] % ring;
-        const Dim number = rows_before_ + row[kHeight];
-        if (std::exchange(held_[slot], number) != number) stage(row, ring_ + slot * slot_size_);
-        return slot * slot_size_;
-      });
-      const Spatial next{last_source(kDepth, z), last_source(kHeight, y + 1)};
-      strip_.ahead = static_cast<const char*>(staging_.source) +
-                     (origin_ + dot(next, problem_.src.pixel)) * bytes_;
-      if (y + 1 == rows.end) strip_.lines = {};
-      is_tame ? convolve(strip_, plan_.segments_, cols.size()) : convolve_without_padding(cols);
-      if (!plan_.epilogue_) continue;
-      const Dim row = (image_ * depth.outputs + z) * height.outputs + y;
-      plan_.epilogue_->run(buffers_, {sums_, strip_.pixel_step},
-                           {row * width.outputs + cols.begin, cols.size()},
-                           {channels_.begin, channels_.size()});
-    }
-  }
-
-  void stage(Spatial pixel, Real* to) {
-    for (Dim& phase = pixel[kWidth]; phase < plan_.phases_; ++phase) {
-      staging_.offset = origin_ + dot(pixel, problem_.src.pixel);
-      staging_.inside = insides_[phase];
-      plan_.source_.stage(staging_, to + phase * plan_.positions_ * plan_.lanes_);
-    }
-  }
-
-  void convolve(Strip& strip, std::span<const Strip::Segment> segments, Dim outputs) const {
-    strip.segments = segments;
-    strip.outputs = static_cast<int>(outputs);
-    (strip.patterns ? plan_.kernel_.permuted : plan_.kernel_.in_order)(strip);
   }
 
   /// An output at a time, since a zero of padding times an infinite weight would be a NaN.
-  void convolve_without_padding(Range cols) const {
+  void sum_without_padding(Dim slice, Range cols) {
     Arena arena;
-    auto* const segments = arena.take<Strip::Segment>(problem_.inputs * plan_.width_.kernel);
-    Strip one = strip_;
-    for (Dim x = cols.begin; x < cols.end; ++x, one.offset += one.pixel_step) {
-      const SlidingAxis& width = plan_.width_;
-      const Range inside =
-          indices_among({0, width.sources}, plan_.source_of(kWidth, x, plan_.tap_from_left(0)),
-                        width.dilation, width.kernel);
-      const std::span own(segments, plan_.list_segments(inside, 1, segments));
-      for (Strip::Segment& segment : own) segment.source += (x - cols.begin) * plan_.lanes_;
-      convolve(one, own, 1);
+    auto* const picks = arena.take<int32_t>(std::ssize(picks_));
+    Real* const weights = arena.take<Real>(p_.slice_words_ * p_.lanes_);
+    p_.weights_.widen(buffers_, channels_of({slice, slice + 1}), widened_);
+    for (Dim x = cols.begin; x < cols.end; ++x) {
+      const auto is_inside = [&](Dim row, Dim tap) {
+        return Range{0, p_.width_.sources}.contains(source_col(x, tap)) &&
+               find_row(row / p_.height_.kernel, row % p_.height_.kernel);
+      };
+      p_.kernels_.join(widened_, widened_size_ / kRolledVectors, p_.list_picks(is_inside, picks),
+                       weights);
+      aim_at({x, x + 1});
+      sum(slice, weights, sums_ + (x - cols.begin) * p_.lanes_);
     }
+    aim_at(cols);
   }
 
-  const Strips& plan_;
+  void aim_ending() {
+    const Spatial& strides = problem_.dst.pixel;
+    first_result_ = image_ * problem_.dst.image + dot(output_, strides) + channels_.begin;
+    ending_ =
+        ender_.aim(values_, {nullptr, block_cols_}, first_result_, {nullptr, strides[kWidth]}, 0);
+  }
+
+  void end(Dim slice, Dim outputs) const {
+    const Range cols = channels_of({slice, slice + 1}) - channels_.begin;
+    if (ending_)
+      return ending_->kernel(*ending_, sums_, p_.lanes_, 0, cols.begin, outputs, cols.size());
+    Real* const to = buffers_.at<Real>(p_.dst_) + first_result_ + cols.begin;
+    kernels().map.copy({sums_, p_.lanes_}, {to, problem_.dst.pixel[kWidth]}, outputs, cols.size());
+  }
+
+  void run_epilogue(Dim outputs) const {
+    const Spatial sizes = problem_.sizes(&SlidingAxis::outputs);
+    p_.epilogue_->run(buffers_, {values_, block_cols_},
+                      {image_ * volume(sizes) + dot(output_, dense_strides(sizes, 1)), outputs},
+                      {channels_.begin, channels_.size()});
+  }
+
+  const Strips& p_;
   const Problem& problem_;
   const Buffers& buffers_;
-  const Dim slot_size_, slots_, blocks_, bytes_ = bits_of(plan_.source_.type) / 8;
+  const Dim bytes_ = bits_of(p_.source_type_) / 8;
+  const Dim pixel_bytes_ = problem_.src.pixel[kWidth] * bytes_;
+  const Dim slices_ = ceil_div(problem_.groups, p_.groups_);
+  const Dim block_cols_ = p_.block_slices_ * p_.lanes_;
+  const Dim slice_bytes_ = p_.groups_ * problem_.inputs * bytes_;
+  const Dim widened_size_ = Dim(problem_.taps()) * p_.lanes_;
+  const Dim last_safe_row_ = p_.source_bytes_ - (p_.width_.sources - 1) * pixel_bytes_ -
+                             (slices_ - 1) * slice_bytes_ - p_.lanes_ * bytes_;
+
   Arena arena_;
-  Real* const ring_ = arena_.take<Real>(slots_ * slot_size_ + plan_.outputs_ * plan_.lanes_);
-  Real* const sums_ = arena_.take<Real>(
-      plan_.epilogue_ ? plan_.outputs_ * plan_.block_groups_ * problem_.outputs : 0);
-  Dim* const held_ = arena_.take<Dim>(slots_);  ///< the row that each slot of the ring has
-  Strip::Row* const rows_ = arena_.take<Strip::Row>(slots_);
-  Range* const insides_ = arena_.take<Range>(plan_.phases_);
-  Packed* const packed_ = arena_.take<Packed>(blocks_);
-  Real* const weights_ =
-      arena_.take<Real>(ceil_div(problem_.groups, plan_.groups_) * plan_.factors_.size());
-  Real* zero_points_ = nullptr;
-  std::array<const Real*, Strip::kFactors> factors_;
-  bool has_tame_factors_;
-  Dim rows_before_ = 0;  ///< `held_` counts rows through all the strips so far
+  Ender::Task ender_{p_.ender_, buffers_, arena_, block_cols_};
+  Real* const values_ = arena_.take<Real>(p_.epilogue_ ? p_.strip_width_ * block_cols_ : 0);
+  Real* const sums_ = arena_.take<Real>((p_.strip_width_ + std::ssize(p_.rolls_)) * p_.lanes_);
+  Roll::Rows* const rows_ = arena_.take<Roll::Rows>(p_.window_rows_);
+  Positions* const positions_ = arena_.take<Positions>(std::ssize(p_.segments_));
+  const std::span<const int32_t> picks_ = p_.list_picks(
+      [](Dim, Dim) { return true; }, arena_.take<int32_t>(p_.slice_words_* p_.kernels_.per_word));
+  Real* const widened_ = arena_.take<Real>(widened_size_);
+  Packed* const packed_ = arena_.take<Packed>(slices_);
+  /// For each slice, where its sums start and then its weights.
+  Real* const weights_ = arena_.take<Real>(slices_ * (1 + p_.slice_words_) * p_.lanes_);
+  std::byte* const padding_;
+  std::byte* last_rows_ = nullptr;
+
   Dim image_ = 0;
-  Range channels_;
-  Dim origin_ = 0;  ///< of the strip's first source, in row 0
-  Staging staging_;
-  Strip strip_;
+  Spatial output_{};  ///< the first of the row
+  Range channels_;    ///< of the block
+  Dim first_result_ = 0;
+  const Ending* ending_ = nullptr;
+  Roll roll_;
 };
 
+bool Strips::find_padding(const Buffers& buffers, std::span<std::byte> pixel) const {
+  const Dim channels = problem_.groups * problem_.inputs;
+  std::ranges::fill(pixel, std::byte{});
+  if (!shifted_) return true;
+  const Layout& given = shifted_->arguments[zero_points_].layout;
+  Arena arena;
+  Real* const points = arena.take<Real>(channels);
+  const Place place{0, 0, given.elements() > 1 ? given.strides[1] : 0};
+  kernels()
+      .map.converter(given.type)
+      ->load(buffers.arguments[zero_points_], place, points, 1, channels);
+  kernels().map.converter(source_type_)->store(points, pixel.data(), {0, 0, 1}, 1, channels);
+  const auto [low, high] = std::ranges::minmax(std::span(points, given.elements()));
+  const Real most = magnitudes_of(source_type_).largest;
+  return low >= most - UINT8_MAX && high <= most;
+}
+
 void Strips::run(const Buffers& buffers) const {
+  Arena arena;
+  const Dim bytes = (problem_.groups * problem_.inputs + lanes_) * bits_of(source_type_) / 8;
+  const std::span padding(arena.take<std::byte>(bytes), bytes);
+  if (!find_padding(buffers, padding)) {
+    Operation op = *shifted_;
+    return run_in_arena(*ops::plan_dequantized(device(), op).plan, buffers);
+  }
+
   const Dim rows = problem_.images * depth_.outputs * height_.outputs;
-  const Dim strips = ceil_div(width_.outputs, strip_width_);
-  const Dim columns = ceil_div(problem_.groups, block_groups_) * strips;
-  const int parts = threads_for((problem_.taps() / 2 + 3) * problem_.pixels() *
-                                ceil_div(problem_.groups, groups_));
+  const Dim blocks = ceil_div(problem_.groups, block_slices_ * groups_);
+  const Dim columns = blocks * ceil_div(width_.outputs, strip_width_);
+  const int parts =
+      threads_for((slice_words_ + 8.) * problem_.pixels() * ceil_div(problem_.groups, groups_));
   // Threads take bands of rows, unless those would be thin and there are columns to share out.
   const auto time = [&](Dim bands) {
     return (ceil_div(rows, bands) + 1) * ceil_div(columns, parts / bands);
   };
   Dim bands = parts;
   for (Dim fewer = parts / 2; fewer > 0; --fewer)
-    if (parts % fewer == 0 && 1.3 * time(fewer) < time(bands)) bands = fewer;
+    if (parts % fewer == 0 && 1.1 * time(fewer) < time(bands)) bands = fewer;
 
   parallel_for(parts, [&](int part) {
     const Range band = Range{0, rows}.piece(part % bands, bands);
     const Range own = Range{0, columns}.piece(part / bands, parts / bands);
-    Worker worker(*this, buffers);
+    Worker worker(*this, buffers, padding);
     for (Dim row = band.begin; row < band.end;) {
       const Dim plane = row / height_.outputs, first = row % height_.outputs;
       const Range some{first, std::min(height_.outputs, first + band.end - row)};
       for (Dim column = own.begin; column < own.end; ++column) {
-        const Dim col = column % strips * strip_width_;
-        worker.run(plane, some, column / strips,
+        const Dim col = column / blocks * strip_width_;
+        worker.run(plane, some, column % blocks,
                    {col, std::min(col + strip_width_, width_.outputs)});
       }
       row += some.size();

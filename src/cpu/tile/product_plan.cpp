@@ -243,10 +243,11 @@ class ProductPlan::Task {
     if (ender_) {
       const Rows c_rows{c_rows_, p_.c_row_stride};
       // Rows past the block may be another thread's.
-      const bool has_next = rows.end + rows.size() <= block_.end;
+      const Dim ahead = rows.end + rows.size() <= block_.end ? rows.size() * c_rows.stride : 0;
       tile_.finish.bias = correction_;
-      tile_.ending =
-          is_last_ ? ender_->aim(tile_, first_result(rows, cols), c_rows, has_next) : nullptr;
+      tile_.ending = is_last_
+                         ? ender_->aim(c, tile_.c_rows, first_result(rows, cols), c_rows, ahead)
+                         : nullptr;
     }
     supply_.multiply(tile_, look_ahead);
   }

@@ -19,12 +19,11 @@ int32_t integer_at(const void* data, dnnl_data_type_t type) {
 
 }  // namespace
 
-Ender::Ender(Operation& op, int channel_axis, dnnl_data_type_t sums, int excess,
-             const WordTile& tile)
-    : zero_point_(op.slot(zero_points_id(DNNL_ARG_SRC))),
+Ender::Ender(Operation& op, int channel_axis, dnnl_data_type_t sums, int excess, int planes)
+    : zero_point_(planes ? op.slot(zero_points_id(DNNL_ARG_SRC)) : kNoSlot),
       destination_(op.slot(DNNL_ARG_DST)),
       excess_(excess),
-      ones_(tile.planes == 2 ? 0x00010001 : 0x01010101),
+      ones_(planes == 2 ? 0x00010001 : 0x01010101),
       sums_integers_(sums == dnnl_s32),
       result_bytes_(bits_of(op.layout(DNNL_ARG_DST).type) / 8) {
   const Layout& dst = op.layout(DNNL_ARG_DST);
@@ -155,14 +154,14 @@ const Real* Ender::Task::correction(const Tile& tile, Dim tap_step) {
   return correction_;
 }
 
-const Ending* Ender::Task::aim(const Tile& tile, Dim first, Rows rows, bool looks_ahead) {
+const Ending* Ender::Task::aim(Real* c, Rows c_rows, Dim first, Rows rows, Dim ahead) {
   if (ender_.route_ == Route::kAsTheyAre) return nullptr;
   const bool is_final = ender_.route_ == Route::kToDestination;
-  ending_.out = tile.c;
+  ending_.out = c;
   if (is_final)
     ending_.out = buffers_.at<std::byte>(ender_.destination_) + first * ender_.result_bytes_;
-  ending_.ahead = is_final && looks_ahead ? tile.rows * rows.stride : 0;
-  ending_.out_rows = is_final ? rows : tile.c_rows;
+  ending_.ahead = is_final ? ahead : 0;
+  ending_.out_rows = is_final ? rows : c_rows;
   return &ending_;
 }
 

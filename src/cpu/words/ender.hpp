@@ -18,9 +18,10 @@ class Ender {
     kToEpilogue,     ///< an ending takes the scales and the bias, if it can, and leaves `Real`s
   };
 
-  /// Hides from `op`'s epilogue the arguments that it applies itself. The words of the source are
-  /// greater by `excess` than its elements.
-  Ender(Operation& op, int channel_axis, dnnl_data_type_t sums, int excess, const WordTile&);
+  /// Hides from `op`'s epilogue the arguments that it applies itself. For a tile that has so many
+  /// `planes`, it takes away the source's zero point, and the `excess` of its words over its
+  /// elements.
+  Ender(Operation& op, int channel_axis, dnnl_data_type_t sums, int excess = 0, int planes = 0);
 
   Route route() const { return route_; }
   bool sums_integers() const { return sums_integers_; }
@@ -54,7 +55,7 @@ class Ender {
 /// One thread's share, a block of columns at a time.
 class Ender::Task {
  public:
-  Task(const Ender&, const Buffers&, Arena&, Dim most_cols, Dim most_taps, Dim most_depth);
+  Task(const Ender&, const Buffers&, Arena&, Dim most_cols, Dim most_taps = 0, Dim most_depth = 0);
 
   void start_block(Range channels);
 
@@ -65,9 +66,9 @@ class Ender::Task {
   /// The tile's bias, for those of the chunk's taps that it lists; null if there is no zero point.
   const Real* correction(const Tile&, Dim tap_step);
 
-  /// For a tile whose `c` is set, and whose results belong at `rows` from `first` on in the
-  /// destination. If it `looks_ahead`, it fetches as many rows as follow.
-  const Ending* aim(const Tile&, Dim first, Rows rows, bool looks_ahead);
+  /// For sums that may wait at `c`, and whose results belong at `rows` from `first` on in the
+  /// destination. Those that are `ahead` of them are fetched. Null if the sums are the results.
+  const Ending* aim(Real* c, Rows c_rows, Dim first, Rows rows, Dim ahead);
 
  private:
   const Ender& ender_;

@@ -142,7 +142,7 @@ std::unique_ptr<Plan> plan_in_words(Operation op, const WordTile& tile) {
   product.depth = weights.dims[shape.depth_axis];
   product.kernels = &tile;
   const Ender ender(op, shape.channel_axis, type == dnnl_s8 ? dnnl_s32 : dnnl_f32,
-                    recoding == Recoding::kFlipped ? 128 : 0, tile);
+                    recoding == Recoding::kFlipped ? 128 : 0, tile.planes);
   product.words =
       std::make_shared<Words>(Words{stager, staging ? staging->plane() : 0, joiner, ender});
   std::unique_ptr<Plan> plan = plan_product(op, {&product, 1});

@@ -1,0 +1,207 @@
+#include "cpu/kernels/word_strips.hpp"
+
+#include <utility>
+
+#include "cpu/kernels/elements.hpp"
+#include "cpu/kernels/outer.hpp"
+#include "cpu/kernels/word_products.hpp"
+
+#define FOR_EACH_VECTOR TILEDNN_UNROLL for (int v = 0; v < kRolledVectors; ++v)
+
+HWY_BEFORE_NAMESPACE();
+namespace tilednn::cpu::TILEDNN_ISA {
+namespace {
+
+constexpr Lanes<uint32_t> kWords;
+constexpr hn::Repartition<uint16_t, Floats> kHalves;
+constexpr int kMaxTaps = kRegisters == 32 ? 5 : 3;
+constexpr Dim kRolled = Dim{kRolledVectors} * kLanes;
+
+enum class Source { kRows, kPermutedRows, kInputs };
+
+using Pixel = Vector[kRolledVectors];
+
+/// Makes the words along some rows, `kCount` elements to each.
+template <class E, int kCount, Source kSource>
+class Reader {
+  static constexpr bool kPads = E::kBits == 8;
+  static constexpr int kRows = kSource == Source::kInputs ? 1 : kCount;
+  static constexpr hn::Rebind<typename E::Code, decltype(kHalves)> kCodes{};
+
+ public:
+  HWY_INLINE Reader(const Roll& job, const Roll::Rows& rows, Dim unit)
+      : position_(-job.inside.begin),
+        inside_(std::max<Dim>(job.inside.size(), 0)),
+
+        flip_(hn::Set(kHalves, job.flip)) {
+    if constexpr (kSource != Source::kRows) {
+      FOR_EACH_VECTOR patterns_[v] =
+          hn::LoadU(Lanes<int32_t>(), job.patterns + unit * kRolled + v * kLanes);
+    }
+    TILEDNN_UNROLL for (auto& from : from_) from = job.padding;
+    if constexpr (kPads) read(padding_);
+    TILEDNN_UNROLL for (int i = 0; i < kRows; ++i) {
+      if (rows.sources[i]) from_[i] = rows.sources[i] + job.first;
+      steps_[i] = rows.sources[i] ? job.step : 0;
+    }
+  }
+
+  /// Calls `add(words)` for the next position, unless they are zeros.
+  HWY_INLINE void next(const auto& add) {
+    Pixel x;
+    if (position_++ < inside_) [[likely]] {
+      read(x);
+      if constexpr (!kPads) add(x);
+    } else if constexpr (kPads) {
+      FOR_EACH_VECTOR x[v] = padding_[v];
+    }
+    if constexpr (kPads) add(x);
+    TILEDNN_UNROLL for (int i = 0; i < kRows; ++i) forget(from_[i] += steps_[i]);
+    forget(position_);
+  }
+
+ private:
+  HWY_INLINE auto codes(int row) const {
+    return hn::LoadU(kCodes, reinterpret_cast<const typename E::Code*>(from_[row]));
+  }
+
+  /// The lower or the upper halves of the words.
+  HWY_INLINE hn::Vec<decltype(kHalves)> halves(int half) const {
+    if constexpr (E::kBits == 16) {
+      return codes(half);
+    } else if constexpr (kCount == 2) {
+      return hn::PromoteTo(kHalves, codes(half)) ^ flip_;
+    } else if constexpr (kSource == Source::kInputs) {
+      return hn::ResizeBitCast(kHalves, codes(half)) ^ flip_;
+    } else {
+      return hn::Xor3(hn::PromoteTo(kHalves, codes(2 * half)),
+                      hn::ShiftLeft<8>(hn::PromoteTo(kHalves, codes(2 * half + 1))), flip_);
+    }
+  }
+
+  HWY_INLINE void read(Pixel& x) const {
+    if constexpr (kCount == 1) {
+      FOR_EACH_VECTOR x[v] = load_elements<E>(from_[0], v * kLanes);
+    } else if constexpr (kSource == Source::kInputs) {
+      const Vector words = hn::BitCast(d, halves(0));
+      FOR_EACH_VECTOR x[v] = hn::TableLookupLanes(words, hn::IndicesFromVec(d, patterns_[v]));
+    } else {
+      const auto lower = halves(0), upper = halves(1);
+      x[0] = hn::BitCast(d, hn::InterleaveWholeLower(kHalves, lower, upper));
+      x[1] = hn::BitCast(d, hn::InterleaveWholeUpper(kHalves, lower, upper));
+    }
+    if constexpr (kSource == Source::kPermutedRows) {
+      const Vector first = x[0], second = x[1];
+      FOR_EACH_VECTOR x[v] =
+          hn::TwoTablesLookupLanes(d, first, second, hn::IndicesFromVec(d, patterns_[v]));
+    }
+  }
+
+  size_t position_, inside_;  ///< the first wraps around, in the padding on the left
+  Dim steps_[kRows];
+  const std::byte* from_[kRows];
+  hn::Vec<decltype(kHalves)> flip_;
+  VectorOf<int32_t> patterns_[kRolledVectors];
+  Pixel padding_;
+};
+
+/// The sums start from `start`, which moves by `start_step` with each output.
+template <auto kAdd, int kTaps, int kStride>
+HWY_INLINE void roll_once(auto&& reader, const Real* weights, const Real* start, Dim start_step,
+                          Real* to, const Real* end) {
+  constexpr int kOpen = (kTaps + kStride - 1) / kStride;
+  Vector w[kTaps][kRolledVectors], sums[kOpen][kRolledVectors];
+  TILEDNN_UNROLL for (int k = 0; k < kTaps; ++k) {
+    FOR_EACH_VECTOR w[k][v] = hn::Load(d, weights + k * kRolled + v * kLanes);
+  }
+  // Output `p` has the registers `p % kOpen`, so the loop is unrolled as many times.
+  const auto add_position = [&](int j) HWY_ATTR __attribute__((always_inline)) {
+    if (j % kStride == 0) {
+      FOR_EACH_VECTOR sums[j / kStride % kOpen][v] = hn::Load(d, start + v * kLanes);
+      forget(start += start_step);
+    }
+    reader.next([&](const Pixel& x) HWY_ATTR __attribute__((always_inline)) {
+      TILEDNN_UNROLL for (int k = kTaps - 1; k >= 0; --k) {
+        if (k > j || (j - k) % kStride != 0) continue;
+        auto& sum = sums[(j - k) / kStride % kOpen];
+        FOR_EACH_VECTOR sum[v] = kAdd(x[v], w[k][v], sum[v]);
+      }
+    });
+  };
+  TILEDNN_UNROLL for (int j = 0; j < kTaps - 1; ++j) add_position(j);
+  for (;;) {
+    TILEDNN_UNROLL for (int p = 0; p < kOpen; ++p) {
+      add_position(p * kStride + kTaps - 1);
+      FOR_EACH_VECTOR hn::Store(sums[p][v], d, to + v * kLanes);
+      if ((to += kRolled) == end) return;
+      if (kStride == 2) add_position(p * kStride + kTaps);
+    }
+  }
+}
+
+template <class E, int kCount, auto kAdd, Source kSource, int kTaps, int kStride>
+HWY_FLATTEN void roll(const Roll& job) {
+  const Real* starts = job.starts;
+  for (const Roll::Rows& rows : job.rows) {
+    for (Dim unit = 0; unit < job.units; ++unit, starts = nullptr) {
+      roll_once<kAdd, kTaps, kStride>(Reader<E, kCount, kSource>(job, rows, unit),
+                                      job.weights + rows.weights + unit * job.unit_weights,
+                                      starts ? starts : job.sums, starts ? 0 : kRolled, job.sums,
+                                      job.sums + job.outputs * kRolled);
+    }
+  }
+}
+
+/// The values are integers, or else floats whose lower bits a word can do without.
+template <int kCount, bool kOfIntegers>
+void join(const Real* values, Dim step, std::span<const int32_t> picks, Real* to) {
+  constexpr int kBits = 32 / kCount;
+  for (const int32_t *pick = picks.data(), *end = pick + picks.size(); pick != end;
+       pick += kCount, to += kRolled) {
+    FOR_EACH_VECTOR {
+      auto words = hn::Zero(kWords);
+      TILEDNN_UNROLL for (int i = 0; i < kCount; ++i) {
+        if constexpr (kCount > 1) words = hn::ShiftRight<kBits>(words);
+        if (pick[i] < 0) continue;
+        const Vector x = hn::Load(d, values + pick[i] + v * step);
+        words |= kOfIntegers
+                     ? hn::ShiftLeft<32 - kBits>(hn::BitCast(kWords, x + hn::Set(d, kIntegerBias)))
+                     : hn::BitCast(kWords, x);
+      }
+      hn::Store(hn::BitCast(d, words), d, to + v * kLanes);
+    }
+  }
+}
+
+HWY_INLINE Vector add_floats(Vector a, Vector b, Vector sum) { return hn::MulAdd(a, b, sum); }
+
+template <dnnl_data_type_t kType, int kCount, auto kAdd, Source kSource, int kStride = 1>
+constexpr auto kRolls = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+  return std::array{roll<Element<kType>, kCount, kAdd, kSource, kIndex + 1, kStride>...};
+}(std::make_integer_sequence<int, kSource == Source::kRows ? kMaxTaps : 3>());
+
+template <dnnl_data_type_t kType, int kCount, auto kAdd>
+constexpr StripKernels kStrips{
+    kCount,
+    {kRolls<kType, kCount, kAdd, Source::kRows>, kRolls<kType, kCount, kAdd, Source::kRows, 2>},
+    kRolls<kType, kCount, kAdd, Source::kPermutedRows>,
+    kRolls<kType, kCount, kAdd, kCount == 1 ? Source::kPermutedRows : Source::kInputs>,
+    join<kCount, kType == dnnl_u8>};
+
+}  // namespace
+
+const StripKernels* find_strip_kernels(dnnl_data_type_t source, [[maybe_unused]] bool dots) {
+  const bool of_bytes = source == dnnl_u8 || source == dnnl_s8;
+#if HWY_TARGET == HWY_AVX3
+  if (dots && source == dnnl_bf16) return &kStrips<dnnl_bf16, 2, add_pairs>;
+#endif
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  if (dots && of_bytes) return &kStrips<dnnl_u8, 4, add_quads>;
+#endif
+  if (of_bytes) return &kStrips<dnnl_u8, 2, add_shorts>;
+  if (source == dnnl_bf16) return &kStrips<dnnl_bf16, 1, add_floats>;
+  return source == dnnl_f16 ? &kStrips<dnnl_f16, 1, add_floats> : nullptr;
+}
+
+}  // namespace tilednn::cpu::TILEDNN_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,54 @@
+// Depthwise and small-group convolution of channels-last data in a narrow type. Two vectors of
+// channels roll along a row with their weights in registers. A word holds neighbouring inputs of a
+// group, or else one input of several rows.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "cpu/kernels/grid.hpp"
+
+namespace tilednn::cpu::inline TILEDNN_PRECISION {
+
+constexpr int kRolledVectors = 2;
+
+/// For each of the `rows`, each of the `units` and each of the kernel's taps `k`, output `p` adds a
+/// weight times the word at position `p * stride + k`. Weights and sums come `kRolledVectors` at a
+/// time.
+struct Roll {
+  /// Rows that share words, lowest first; null for one that is padding.
+  struct Rows {
+    std::array<const std::byte*, 4> sources;
+    Dim weights;
+  };
+
+  std::span<const Rows> rows;
+  /// A pixel is read for `kRolledVectors` whole vectors of elements. All these are in bytes.
+  Dim first, step;  ///< from a row's source to position 0, and between positions
+  Range inside;     ///< the positions that are not `padding`
+  const std::byte* padding;
+  uint16_t flip;  ///< bits that are inverted in each half of a word
+
+  const int32_t* patterns;  ///< for each unit, which of the pixel's words each lane takes
+  Dim units;
+  const Real* weights;
+  Dim unit_weights;
+
+  const Real* starts;  ///< of every output's sum; null to add to `sums`
+  Real* sums;          ///< readable for as many more outputs as there are taps
+  Dim outputs;
+};
+
+/// With bytes, the source is u8 once it is flipped, and sums are s32.
+struct StripKernels {
+  using ByTaps = std::span<void (*const)(const Roll&)>;  ///< less one
+
+  int per_word;
+  std::array<ByTaps, 2> of_rows;  ///< by stride, less one; they read no patterns
+  ByTaps of_permuted_rows, of_inputs;
+  /// Makes `kRolledVectors` of words for each `per_word` of `picks`, lowest first. A pick is the
+  /// offset of the first vector of `values`, with the others `step` apart, or negative for zeros.
+  void (*join)(const Real* values, Dim step, std::span<const int32_t> picks, Real* to);
+};
+
+}  // namespace tilednn::cpu::inline TILEDNN_PRECISION
