@@ -5,17 +5,20 @@
 #include "cpu/planners.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tile/panels.hpp"
+#include "cpu/words/shape.hpp"
 #include "ops/quantization.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// With more rows, decoding once into a panel costs less than decoding for each tile of rows.
-constexpr Dim kFewRows = 24;
+constexpr Dim kFewRows = 24, kFewRowsOfPairs = 14;
 /// Up to these rows, against at least these weights, memory sets the pace.
 constexpr Dim kStreamedRows = 8, kLeastStreamed = 1 << 20;
 constexpr Dim kBlockRows = 256, kBlockCols = 256;
 constexpr Dim kPanelDepth = 128;  ///< so that a decoded panel stays in L1
+constexpr Dim kPairsDepth = 512;  ///< of a panel of words, whose sums cost more to put away
+constexpr Dim kPieceDepth = 64;   ///< of what is decoded at once
 /// Few rows read this deep into a panel of B before they go on to the next.
 constexpr Dim kPanelSlab = 1024;
 /// A row-major B is read in wide blocks, a few rows at a time: these bits of each column.
@@ -31,6 +34,15 @@ bool is_outside_epilogue(const Operation& op, int id) {
 
 Matrices groups_of(const Operation& op, int id) {
   return is_outside_epilogue(op, id) ? Matrices(op, id, op.layout(DNNL_ARG_WEIGHTS)) : Matrices();
+}
+
+/// The tile for bf16, if the CPU has it and both factors fit it or may be rounded.
+const WordTile* choose_pairs(const Operation& op) {
+  const WordTile* pairs = kernels().words->tiles.pairs;
+  const bool are_exact = op.layout(DNNL_ARG_SRC).type == dnnl_bf16 &&
+                         bits_of(op.layout(DNNL_ARG_WEIGHTS).type) <= 8 &&
+                         !ops::quantizes_outside_epilogue(op);
+  return is_usable(pairs) && (are_exact || may_round(op)) ? pairs : nullptr;
 }
 
 SmallVector<int> axes_before(int end) {
@@ -66,14 +78,25 @@ class DecodedPlan final : public Plan {
     for (int axis = n - 2; axis >= 0 && weights.dims[axis] == 1; --axis) rows_ *= dst.dims[axis];
     products_ = dst.elements() / cols_ / rows_;
     block_rows_ = even_piece(rows_, std::min(kBlockRows, kMostSourceValues / depth_));
-    if (rows_ <= kFewRows) choose_kernels(weights);
+    find_decoders(weights);
+    const WordTile* pairs = group_ % 2 == 0 || group_ == depth_ ? choose_pairs(op) : nullptr;
+    if (decoders_ && rows_ <= (pairs ? kFewRowsOfPairs : kFewRows) &&
+        (!b_.panel || b_.panel == decoders_->cols)) {
+      block_for_few_rows(weights);
+    } else if (pairs && rows_ > kFewRowsOfPairs) {
+      pairs_ = pairs;
+      slab_ = kPairsDepth;
+    }
     block_cols_ = std::min(round_up(block_cols_, width_), round_up(cols_, width_));
     slab_ = std::min(slab_, group_ * kMostGroups);
     if (slab_ > group_) slab_ -= slab_ % group_;
-    name = !decoders_ ? "decoded_panels" : depth_on_lanes_ ? "decoded_dots" : "decoded_tile";
+    name = pairs_            ? "decoded_words"
+           : !in_registers_  ? "decoded_panels"
+           : depth_on_lanes_ ? "decoded_dots"
+                             : "decoded_tile";
   }
 
-  void choose_kernels(const Layout& weights) {
+  void find_decoders(const Layout& weights) {
     depth_on_lanes_ = b_.col_stride != 1;
     const Coding coding = zeros_ ? Coding::kShifted : scales_ ? Coding::kScaled : Coding::kPlain;
     const DecodeKernels* found = kernels_.decode(weights.type, coding, depth_on_lanes_);
@@ -81,11 +104,13 @@ class DecodedPlan final : public Plan {
     if (!found ||
         (bits_of(weights.type) < 8 && std::ranges::any_of(weights.strides, starts_inside_byte)))
       return;
-    const bool fits = depth_on_lanes_
-                          ? b_.row_stride == 1 && (group_ == depth_ || group_ % kernels_.lanes == 0)
-                          : !b_.panel || b_.panel == found->cols;
-    if (!fits) return;
-    decoders_ = found;
+    if (!depth_on_lanes_ ||
+        (b_.row_stride == 1 && (group_ == depth_ || group_ % kernels_.lanes == 0)))
+      decoders_ = found;
+  }
+
+  void block_for_few_rows(const Layout& weights) {
+    in_registers_ = true;
     width_ = kernels_.tile.max_cols;
     slab_ = depth_on_lanes_ ? depth_
             : b_.panel      ? kPanelSlab
@@ -101,8 +126,9 @@ class DecodedPlan final : public Plan {
   Dim width_;  ///< of a panel
   Dim block_rows_, block_cols_ = kBlockCols;
   Dim slab_ = kPanelDepth;                   ///< whole groups, or terms of one
-  const DecodeKernels* decoders_ = nullptr;  ///< only for few rows
-  bool depth_on_lanes_ = false;
+  const DecodeKernels* decoders_ = nullptr;  ///< null if none can read the weights
+  const WordTile* pairs_ = nullptr;          ///< set if panels are multiplied as bf16
+  bool depth_on_lanes_ = false, in_registers_ = false;
   Epilogue epilogue_;
 };
 
@@ -123,19 +149,21 @@ class DecodedPlan::Task {
       p_.a_.load(buffers, p_.a_.start(matrix), first, count, {0, p_.depth_},
                  a_.from(row - rows.begin, 0));
     }
+    for (Dim row = 0; p_.pairs_ && row < rows.size(); ++row)
+      p_.kernels_.words->round(&a_(row, 0), 0, &a_(row, 0), 1, p_.depth_);
     if (!p_.scales_) std::fill_n(scales_.data, p_.block_cols_, 1);
   }
 
   void run(Range cols) {
     block_ = cols;
-    if (p_.decoders_) clear(sums_, rows_.size(), cols.size());
+    if (p_.in_registers_) clear(sums_, rows_.size(), cols.size());
     for (slab_ = {}; slab_.end < p_.depth_;) {
       const Dim begin = slab_.end;
       const Dim limit = p_.slab_ < p_.group_ ? round_up(begin + 1, p_.group_) : p_.depth_;
       slab_ = {begin, std::min(begin + p_.slab_, limit)};
       load_groups(p_.scales_, scales_);
       load_groups(p_.zeros_, zeros_);
-      p_.decoders_ ? add_few_rows() : add_panels(slab_, cols);
+      p_.in_registers_ ? add_few_rows() : add_panels(slab_, cols);
     }
     p_.epilogue_.run(buffers_, sums_, {rows_.begin, rows_.size()}, {cols.begin, cols.size()});
   }
@@ -204,36 +232,78 @@ class DecodedPlan::Task {
   }
 
   void add_panels(Range terms, Range all_cols) {
-    terms.in_pieces(kPanelDepth, [&](Range depth) {
+    const Dim per_word = p_.pairs_ ? 2 : 1;
+    terms.in_pieces(p_.pairs_ ? kPairsDepth : kPanelDepth, [&](Range depth) {
       all_cols.in_pieces(p_.width_, [&](Range cols) {
-        clear_last_vector(panel_, depth.size(), cols.size());
-        p_.b_.load(buffers_, b_start_, depth.begin, depth.size(), cols, panel_);
-        combine(dnnl_binary_sub, p_.zeros_, zeros_, depth, cols);
-        combine(dnnl_binary_mul, p_.scales_, scales_, depth, cols);
-        p_.kernels_.tile.outer({.a = &a_(0, depth.begin),
-                                .a_rows{nullptr, a_.row_stride},
-                                .a_step = 1,
-                                .b = panel_.data,
-                                .b_step = panel_.row_stride,
-                                .depth = depth.size(),
-                                .c = &sums_(0, cols.begin - block_.begin),
-                                .c_rows{nullptr, sums_.row_stride},
-                                .rows = rows_.size(),
-                                .cols = cols.size(),
-                                .finish{.beta = Real(depth.begin > 0)}});
+        const Dim words = ceil_div(depth.size(), per_word);
+        clear_last_vector(panel_, words, cols.size());
+        depth.in_pieces(kPieceDepth, [&](Range some) {
+          fill(some, cols, panel_.from((some.begin - depth.begin) / per_word, 0));
+        });
+        (p_.pairs_ ? *p_.pairs_ : p_.kernels_.tile)
+            .outer({.a = &a_(0, depth.begin / per_word),
+                    .a_rows{nullptr, a_.row_stride},
+                    .a_step = 1,
+                    .b = panel_.data,
+                    .b_step = panel_.row_stride,
+                    .depth = words,
+                    .c = &sums_(0, cols.begin - block_.begin),
+                    .c_rows{nullptr, sums_.row_stride},
+                    .rows = rows_.size(),
+                    .cols = cols.size(),
+                    .finish{.beta = Real(depth.begin > 0)}});
       });
     });
   }
 
-  /// Applies each group's row of `values` to its rows of the panel.
+  /// Fills some rows of the panel, with `Real`s or with words.
+  void fill(Range depth, Range cols, Grid<Real> to) const {
+    const Kernels& table = p_.kernels_;
+    const bool decodes =
+        p_.decoders_ && (p_.depth_on_lanes_ ? depth : cols).size() % table.lanes == 0;
+    if (decodes && p_.depth_on_lanes_) {
+      dequantize(depth, cols, {piece_, 1, depth.size()});
+      if (p_.pairs_) table.words->round(piece_, 0, piece_, 1, cols.size() * depth.size());
+      const Dim words = depth.size() / (p_.pairs_ ? 2 : 1);
+      return table.map.copy({piece_, 1, words}, to, words, cols.size());
+    }
+    const Grid<Real> values = p_.pairs_ ? Grid<Real>{piece_, p_.width_} : to;
+    if (decodes) {
+      dequantize(depth, cols, values);
+    } else {
+      p_.b_.load(buffers_, b_start_, depth.begin, depth.size(), cols, values);
+      combine(dnnl_binary_sub, p_.zeros_, zeros_, depth, cols, values);
+      combine(dnnl_binary_mul, p_.scales_, scales_, depth, cols, values);
+    }
+    if (p_.pairs_)
+      table.words->join(kRealType, dnnl_bf16)(piece_, 0, p_.width_, depth.size(), to, cols.size());
+  }
+
+  void dequantize(Range depth, Range cols, Grid<Real> to) const {
+    const Matrices& b = p_.b_;
+    const bool dots = p_.depth_on_lanes_;
+    CodedTile tile{.b_step = b.bytes(dots ? b.col_stride : b.row_stride),
+                   .ahead_step = b.bytes(b.offset(0, p_.width_))};
+    for (Dim k = depth.begin; k < depth.end; k += tile.depth) {
+      const Dim group = (k - slab_.begin) / p_.group_;
+      tile.b = weights_at(k, cols.begin);
+      tile.depth = std::min(round_up(k + 1, p_.group_), depth.end) - k;
+      tile.scales = scales_.from(group, cols.begin - block_.begin);
+      tile.zeros = zeros_.from(group, cols.begin - block_.begin);
+      tile.c = {&to(k - depth.begin, 0), dots ? to.col_stride : to.row_stride};
+      p_.decoders_->dequantize(tile, cols.size());
+    }
+  }
+
+  /// Applies each group's row of `values` to its rows of the `weights`.
   void combine(dnnl_alg_kind_t algorithm, const Matrices& groups, Grid<Real> values, Range depth,
-               Range cols) const {
+               Range cols, Grid<Real> weights) const {
     if (!groups) return;
     const PassKernel kernel = p_.kernels_.map.binary(algorithm);
     const Pass::Parameters unclamped;
     for (Dim k = depth.begin, end; k < depth.end; k = end) {
       end = std::min(round_up(k + 1, groups.group_rows), depth.end);
-      const Grid<Real> part = panel_.from(k - depth.begin, 0);
+      const Grid<Real> part = weights.from(k - depth.begin, 0);
       kernel({.x = part,
               .y{&values((k - slab_.begin) / p_.group_, cols.begin - block_.begin), 0},
               .out = part,
@@ -253,7 +323,9 @@ class DecodedPlan::Task {
   Arena arena_;
   const Grid<Real> a_ = take(rows_.size(), p_.depth_), sums_ = take(rows_.size(), p_.block_cols_);
   const Grid<Real> scales_ = take_groups(p_.scales_), zeros_ = take_groups(p_.zeros_);
-  const Grid<Real> panel_{arena_.take<Real>(kPanelDepth * p_.width_), p_.width_};
+  const Grid<Real> panel_{
+      arena_.take<Real>((p_.pairs_ ? kPairsDepth / 2 : kPanelDepth) * p_.width_), p_.width_};
+  Real* const piece_ = arena_.take<Real>(kPieceDepth * p_.width_);
 
   Range block_, slab_;  ///< where the loops are
 };

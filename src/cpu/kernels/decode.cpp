@@ -214,11 +214,46 @@ void outer(const CodedTile& tile) {
   }
 }
 
+template <dnnl_data_type_t kType, Coding kCoding>
+void dequantize_columns(const CodedTile& given, Dim cols) {
+  const CodedTile tile = given;
+  const Reader<kType> read;
+  for (Dim j = 0; j < cols; ++j) {
+    const Vector scale = hn::Set(d, kCoding >= Coding::kScaled ? tile.scales.data[j] : 1);
+    const Vector zero = hn::Set(d, kCoding == Coding::kShifted ? tile.zeros.data[j] : 0);
+    const std::byte* b = tile.b + j * tile.b_step;
+    __builtin_prefetch(b + tile.ahead_step, 0, 2);
+    for (Dim k = 0; k < tile.depth; k += kLanes, b += kVectorBytes<kType>) {
+      hn::StoreU(read.from_lanes(read.template dequantized<kCoding>(b, scale, zero)), d,
+                 tile.c.data + j * tile.c.row_stride + k);
+    }
+  }
+}
+
+template <dnnl_data_type_t kType, Coding kCoding>
+void dequantize_rows(const CodedTile& given, Dim cols) {
+  const CodedTile tile = given;
+  const Reader<kType> read;
+  for (Dim k = 0; k < tile.depth; ++k) {
+    const std::byte* b = tile.b + k * tile.b_step;
+    __builtin_prefetch(b + tile.ahead_step, 0, 2);
+    for (Dim j = 0; j < cols; j += kLanes, b += kVectorBytes<kType>) {
+      Vector w = read.from_lanes(read(b));
+      if constexpr (kCoding == Coding::kShifted) w -= hn::LoadU(d, tile.zeros.data + j);
+      hn::StoreU(w * hn::LoadU(d, tile.scales.data + j), d,
+                 tile.c.data + k * tile.c.row_stride + j);
+    }
+  }
+}
+
 template <dnnl_data_type_t kType, Coding kCoding, int... kRow>
 const DecodeKernels* kernels_of(bool depth_on_lanes, std::integer_sequence<int, kRow...>) {
-  static constexpr DecodeKernels kDots{kDottedCols, {dots<kType, kCoding, kRow + 1>...}};
-  static constexpr DecodeKernels kOuter{
-      Dim{kTileVectors} * kLanes, {outer<kType, std::max(kCoding, Coding::kScaled), kRow + 1>...}};
+  static constexpr DecodeKernels kDots{
+      kDottedCols, {dots<kType, kCoding, kRow + 1>...}, dequantize_columns<kType, kCoding>};
+  constexpr Coding kScaling = std::max(kCoding, Coding::kScaled);
+  static constexpr DecodeKernels kOuter{Dim{kTileVectors} * kLanes,
+                                        {outer<kType, kScaling, kRow + 1>...},
+                                        dequantize_rows<kType, kScaling>};
   return depth_on_lanes ? &kDots : &kOuter;
 }
 

@@ -29,6 +29,9 @@ enum class Coding { kPlain, kScaled, kShifted };
 struct DecodeKernels {
   Dim cols;                                                      ///< in every tile
   std::array<void (*)(const CodedTile&), kDecodedRows> by_rows;  ///< less one
+  /// Stores the dequantized weights of one group in `c`, which lies as B does. It reads no A, and
+  /// what is on the lanes is whole vectors. It fetches what lies `ahead_step` further on.
+  void (*dequantize)(const CodedTile&, Dim cols);
 };
 
 /// Null if there are none. With the depth on the lanes, `depth` and `group` are whole vectors, and
