@@ -58,6 +58,22 @@ TEST(Decoding, GroupsMeetSlabsAndBlocksAnywhere) {
   });
 }
 
+TEST(Decoding, ManyRowsOfBf16TakePanelsOfWords) {
+  for_each_case(40, [](Random& random) {
+    const int64_t group = random.pick({2, 7, 32, 48, 128, 600});
+    const int64_t depth = 2 * group * random.between(1, 600 / group);
+    const DataType type = random.pick({s8, u8, s4, u4, f8_e4m3, f4_e2m1});
+    Problem problem =
+        coded_matmul(random, {random.between(15, 30), depth}, {depth, 2 * random.between(8, 60)},
+                     type, random.pick({"ab", "ba", ""}));
+    problem.lay_out(kSrc, dense(problem.dims(kSrc), "", bf16));
+    add_groups(random, problem, random.pick({Coding::kPlain, Coding::kScaled, Coding::kShifted}),
+               {group, 1});
+    if (random.chance(0.7)) problem.fpmath = dnnl::fpmath_mode::bf16;
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(Decoding, BatchesShareWeightsOrHaveTheirOwn) {
   for_each_case(40, [](Random& random) {
     const auto batches = [&](int64_t rows, int64_t columns) {

@@ -28,6 +28,7 @@ Problem random_convolution(Random& random) {
   if (random.chance(0.25)) {
     shape.inputs = random.pick({1, 2, 3, 4, 8});
     shape.outputs = random.pick({1, 2, 3, 4, 8});
+    if (random.chance(0.2)) shape.inputs = shape.outputs = 16;
     shape.groups = random.between(2, 9);
   }
   if (random.chance(0.15)) shape.algorithm = deconvolution_direct;
@@ -89,6 +90,36 @@ TEST(NarrowWindows, OfBytes) {
     Problem problem = in_int8(random, channels_last(random_channelwise(random)));
     if (problem.has(scales_of(kDst)) && random.chance(0.2))
       problem.values(scales_of(kDst))[0] *= -1;
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
+TEST(NarrowWindows, OfPlanesInPieces) {
+  for_each_case(12, [](Random& random) {
+    const int64_t channels = random.pick({1, 1, 4, 16, 20});
+    const Convolution shape{.batch = 2,
+                            .inputs = channels,
+                            .outputs = channels,
+                            .axes = Axes(2, {.input = 36, .kernel = 2, .before = 1}),
+                            .groups = random.between(40, 80) / channels};
+    Problem problem = dressed(random, shape);
+    for (const int arg : {kSrc, kDst}) problem.lay_out(arg, dense(problem.dims(arg)));
+    EXPECT_TRUE(is_right(random.chance(0.7) ? in_floats(random, problem, random_half(random))
+                                            : in_int8(random, problem)));
+  });
+}
+
+// Padding holds the zero point, unless the source's type cannot.
+TEST(NarrowWindows, ZeroPointsInAndOutOfRange) {
+  for_each_case(40, [](Random& random) {
+    const int64_t channels = random.pick({1, 1, 3, 4});
+    const Convolution shape{
+        .inputs = channels, .outputs = channels, .axes = random_axes(random), .groups = 20};
+    Problem problem = in_int8(random, channels_last(convolution_problem(random, shape)));
+    problem.add_zero_points(random, kSrc, {random.pick({0, 2}), kS32});
+    const int reach = random.pick({0, 300});
+    for (double& point : problem.values(zero_points_of(kSrc)))
+      point = random.between(-reach, 127 + reach);
     EXPECT_TRUE(is_right(problem));
   });
 }

@@ -34,33 +34,16 @@ bool may_have_any_type(const Operation& op, int id) {
          is_converted_in_tiles(op, id);
 }
 
-std::unique_ptr<Plan> widen(Operation& op) {
+Planned plan_widened(Operation& op) {
+  if (auto plan = ops::plan_by_images(device(), op)) return {std::move(plan)};
   const dnnl_data_type_t wide = ops::needs_doubles(op) ? dnnl_f64 : kRealType;
-  return adapt(device(), op, [&](const Argument& argument) {
+  return {adapt(device(), op, [&](const Argument& argument) {
     const Layout& layout = argument.layout;
     if (layout.type == wide || may_have_any_type(op, argument.id)) return layout;
     if (layout.is_any()) return Layout::any(layout.shape(), wide);
     if (layout.is_sparse()) return Layout::sparse(layout.shape(), wide, layout.sparsity);
     return Layout::ordered(layout.shape(), wide, layout.order());
-  });
-}
-
-std::unique_ptr<Plan> turn_channels_last(Operation& op) {
-  return adapt(device(), op, [](const Argument& argument) {
-    const bool is_data = argument.id == DNNL_ARG_SRC || argument.id == DNNL_ARG_DST;
-    return is_data ? argument.layout.channels_last() : argument.layout;
-  });
-}
-
-/// Planes of depthwise floats are cheaper to widen than to turn.
-[[maybe_unused]] Planned plan_planar_groups(Operation& op) {
-  const bool widens = getenv("TR") ? atoi(getenv("TR")) == 0 : false;
-  return plan_in_pieces(op, widens ? widen : turn_channels_last, widens ? 1 : 32);
-}
-
-Planned plan_widened(Operation& op) {
-  if (auto plan = ops::plan_by_images(device(), op)) return {std::move(plan)};
-  return {widen(op)};
+  })};
 }
 
 [[maybe_unused]] Planned plan_bf16_stencil(Operation& op) {
@@ -75,7 +58,7 @@ Planned plan_widened(Operation& op) {
 
 constexpr PlannerOf<> kNarrow[]{
     {"strips", FOR_FLOATS(plan_narrow_strips)},
-    {"pieces", FOR_FLOATS(plan_planar_groups)},
+    {"pieces", FOR_FLOATS(plan_in_pieces)},
     {"pixels", FOR_FLOATS(plan_narrow_pixels)},
     {"streamed", FOR_FLOATS(plan_streamed)},
     {"stencil", FOR_FLOATS(plan_bf16_stencil)},

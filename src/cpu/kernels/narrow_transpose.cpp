@@ -4,6 +4,10 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
+
+/// Whether a few lanes of bytes load and store as a whole vector does.
+constexpr bool kMasksBytes = HWY_TARGET <= HWY_AVX3;
+
 namespace {
 
 constexpr hn::Repartition<uint16_t, Floats> halves;

@@ -1,6 +1,8 @@
 #include "cpu/narrow/pieces.hpp"
 
+#include "cpu/device.hpp"
 #include "cpu/tile/convolution.hpp"
+#include "ops/adapter.hpp"
 #include "ops/quantization.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
@@ -8,7 +10,7 @@ namespace {
 
 /// Elements of the source and the destination together, in a piece.
 constexpr Dim kPieceElements = 96 << 10;
-constexpr Dim kMostChannels = 32;  ///< of a group
+constexpr Dim kMostChannels = 32;  ///< of a group, and the fewest of a piece
 
 /// How far an argument moves with each, in bytes.
 struct Steps {
@@ -17,7 +19,7 @@ struct Steps {
 
 class Pieces final : public Plan {
  public:
-  Pieces(Operation& op, Dim groups, Dim piece, std::unique_ptr<Plan> (*plan_piece)(Operation&))
+  Pieces(Operation& op, Dim groups, Dim piece)
       : groups_(groups),
         images_(op.layout(DNNL_ARG_DST).dims[0]),
         piece_(piece),
@@ -39,7 +41,10 @@ class Pieces final : public Plan {
           layout.dims[axis] = layout.padded_dims[axis] = layout.dims[axis] / groups * count;
         if (steps_[slot].image) layout.dims[0] = layout.padded_dims[0] = 1;
       }
-      std::unique_ptr<Plan> result = plan_piece(part);
+      std::unique_ptr<Plan> result = adapt(device(), part, [](const Argument& argument) {
+        const bool is_data = argument.id == DNNL_ARG_SRC || argument.id == DNNL_ARG_DST;
+        return is_data ? argument.layout.channels_last() : argument.layout;
+      });
       op.algorithm = part.algorithm;
       return result;
     };
@@ -72,16 +77,15 @@ class Pieces final : public Plan {
 
 }  // namespace
 
-Planned plan_in_pieces(Operation& op, std::unique_ptr<Plan> (*plan_piece)(Operation&),
-                       Dim least_channels) {
+Planned plan_in_pieces(Operation& op) {
   if ((op.kind != dnnl_convolution && op.kind != dnnl_deconvolution) || op.is_backward())
     return decline("it is no convolution");
   const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
   const Filters filters(op);
   const Dim groups = filters.groups, channels = std::max(filters.inputs, filters.outputs);
-  if (groups < 2 || channels > kMostChannels || src.strides[1] == 1 || dst.elements() == 0 ||
-      src.elements() == 0)
-    return decline("the groups are wide or empty, or are not planar");
+  if (groups < 2 || channels > kMostChannels || src.strides[1] == 1 || bits_of(src.type) > 16 ||
+      dst.elements() == 0 || src.elements() == 0)
+    return decline("the groups are wide or empty, or are not planar and narrow");
   const auto can_be_cut = [&](const Argument& argument) {
     const Layout& layout = argument.layout;
     return layout.blocks == 0 && bits_of(layout.type) >= 8;
@@ -90,13 +94,11 @@ Planned plan_in_pieces(Operation& op, std::unique_ptr<Plan> (*plan_piece)(Operat
     return decline("some argument cannot be cut between groups");
   const Dim elements = (src.elements() + dst.elements()) / groups / dst.dims[0];
   const Dim most = std::max<Dim>(kPieceElements / elements, 1);
-  const Dim unit = ceil_div(
-      most * channels > kLineValues ? std::max(least_channels, kLineValues) : least_channels,
-      channels);
+  const Dim unit = ceil_div(kMostChannels, channels);
   const Dim piece = std::min(round_up(even_piece(groups, most), unit), groups);
   if (Layout& weights = op.layout(DNNL_ARG_WEIGHTS); weights.is_any())
     weights = weights.row_major();
-  return {std::make_unique<Pieces>(op, groups, piece, plan_piece)};
+  return {std::make_unique<Pieces>(op, groups, piece)};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

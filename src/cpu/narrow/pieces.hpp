@@ -7,10 +7,8 @@
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// Cuts a convolution of small groups of planar data into pieces that fit in L2: some groups of one
-/// image, with at least `least_channels`. Each thread runs whole pieces, so what `plan_piece`
-/// converts never leaves its cache.
-Planned plan_in_pieces(Operation&, std::unique_ptr<Plan> (*plan_piece)(Operation&),
-                       Dim least_channels);
+/// image. Each thread turns whole pieces channels-last and back, within its cache. Only for floats.
+Planned plan_in_pieces(Operation&);
 
 inline void run_in_arena(const Plan& plan, Buffers buffers) {
   Arena arena;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cpu/planners.hpp"
+#include "cpu/tile/convolution.hpp"
 #include "cpu/words/shape.hpp"
 #include "cpu/zero_points.hpp"
 #include "ops/quantization.hpp"
@@ -15,6 +16,8 @@ namespace {
 constexpr Dim kCachedBytes = 128 << 10, kMostColumns = 64, kMostSlices = 8;
 /// Keeps the weights within a thread's working memory.
 constexpr double kMaxWeights = 1 << 19;
+/// With more, the sums of a vector of inputs might outgrow s32.
+constexpr Dim kMaxTaps = 1024;
 
 /// From a plain tensor's first element to past its last.
 Dim extent_in_bytes(const Layout& tensor) {
@@ -177,8 +180,12 @@ Planned plan_strips(Operation& op) {
   if (!strips) return decline("its types have no kernel");
   if (op.algorithm == dnnl_convolution_winograd || op.algorithm == dnnl_deconvolution_winograd)
     return decline("the algorithm is not direct");
-  const Dim groups = getenv("G16") ? op.layout(DNNL_ARG_WEIGHTS).dims[0]
-                                   : narrow_groups(op, op.layout(DNNL_ARG_WEIGHTS));
+  const Filters filters(op);
+  const bool is_narrow = narrow_groups(op, op.layout(DNNL_ARG_WEIGHTS)) > 0;
+  // A group that fills one vector is too narrow for the tile on words, too.
+  const bool fills_vector = strips->per_word > 1 && filters.inputs == kernels().lanes &&
+                            filters.outputs == filters.inputs && filters.taps <= kMaxTaps;
+  const Dim groups = is_narrow || fills_vector ? filters.groups : 0;
   if (groups <= 1 || !has_plain_data(op) || op.layout(DNNL_ARG_SRC).elements() == 0)
     return decline("groups are wide, or data is blocked or empty");
   Problem problem(op, Reduction::kWeightedSum, groups);
@@ -186,6 +193,7 @@ Planned plan_strips(Operation& op) {
   if (!can_quantize(op)) return decline("the quantization needs other passes, or doubles");
   const Dim per_vector = kernels().lanes / std::max(problem.inputs, problem.outputs);
   const std::optional<StripWeights> weights = StripWeights::of(op, problem, per_vector);
+  if (!weights && !is_narrow) return decline("the weights are laid out for the tile");
   if (!weights) return {adapt_to_row_major(op, DNNL_ARG_WEIGHTS)};
   op.algorithm = problem.transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
   const double taps = problem.taps();
