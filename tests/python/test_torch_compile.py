@@ -342,6 +342,12 @@ def test_bfloat16(network, left_to_pytorch):
     assert not left_to_pytorch
 
 
+def test_other_devices_stay_with_pytorch(network):
+    with torch.no_grad():
+        assert compiled(network.to("meta"))(images().to("meta")).shape == (2, 40)
+    assert tilednn.torch.counters().served_calls == 0
+
+
 def test_autocast_is_applied_once():
     def function(x):
         with torch.autocast("cpu", enabled=False):

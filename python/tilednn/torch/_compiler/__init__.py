@@ -26,7 +26,9 @@ def _needs_autograd(node: Node) -> bool:
     module = getattr(node.target, "__module__", None) or ""
     results = torch.utils._pytree.tree_leaves(node.meta.get("example_value"))
     return any(name in module for name in ("functorch", "forward_ad")) or any(
-        isinstance(result, Tensor) and result.grad_fn is not None for result in results
+        x.grad_fn or (x.requires_grad and torch.is_grad_enabled())
+        for x in results
+        if isinstance(x, Tensor)
     )
 
 

@@ -46,6 +46,7 @@ def op(kind: str, *inputs: Any, dtype: Any = None, **attributes: Any) -> Op:
 
 
 def select(condition: Value | Op, chosen: Any, otherwise: Any, dtype: Any = None) -> Op:
+    require(condition.dtype is torch.bool)
     return Op("select", (condition, operand_of(chosen), operand_of(otherwise)), dtype, {})
 
 

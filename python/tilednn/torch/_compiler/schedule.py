@@ -66,7 +66,7 @@ class _Scheduler:
         self.constants = {
             value
             for index, value in enumerate(graph.inputs)
-            if index in weights and type(value) is Value and not value.is_written
+            if index in weights and type(value) is Value and value.is_plain and not value.is_written
         }
         self.folded: list[Call] = []
         self.spelling: dict[Value, Operand] = {}  # Of all that the library can compute.
