@@ -26,7 +26,7 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
         mask = (mask[:, None, None] if is_per_key else mask) == 0
 
     def attend(x: Tensor) -> Tensor:
-        parts = functional.linear(x, *projection).unflatten(-1, (3, heads, -1))
+        parts = torch.unflatten(functional.linear(x, *projection), -1, (3, heads, -1))
         query, key, value = parts.permute(2, 0, 3, 1, 4).unbind()
         result = functional.scaled_dot_product_attention(query, key, value, mask)
         return functional.linear(result.transpose(1, 2).flatten(2), *output)
