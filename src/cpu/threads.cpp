@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "cpu/crowding.hpp"
 #include "cpu/pool.hpp"
 
 namespace tilednn::cpu {
@@ -39,6 +40,7 @@ struct WorkingMemory {
 };
 
 thread_local WorkingMemory working_memory;
+thread_local Crowding crowding;
 
 void map_working_memory() {
   static const pthread_key_t owner = [] {
@@ -68,18 +70,35 @@ int threads_for(double cycles) {
 
 void run_on_threads(int parts, void (*run)(const void*, int), const void* job) {
   if (Pool* pool = Pool::route().pool) return pool->run_loop(parts, run, job);
+  Crowding& account = crowding;
+  int first = 0;
+  while (first < parts && account.favours_caller()) run(job, first++);
+  if (first == parts) return;
+
   std::exception_ptr failure;
+  const auto start = Crowding::Clock::now();
+  Crowding::Clock::duration own{};
+  int own_parts = 0;
   // The whole team takes part even in a short job: runtimes end and restart threads when a team's
   // size changes.
 #pragma omp parallel
-  for (int part = omp_get_thread_num(); part < parts; part += omp_get_num_threads()) {
-    try {
-      run(job, part);
-    } catch (...) {
+  {
+    const int thread = omp_get_thread_num(), threads = omp_get_num_threads();
+    const auto begun = thread == 0 ? Crowding::Clock::now() : Crowding::Clock::time_point();
+    for (int part = first + thread; part < parts; part += threads) {
+      try {
+        run(job, part);
+      } catch (...) {
 #pragma omp critical(tilednn_failure)
-      failure = std::current_exception();
+        failure = std::current_exception();
+      }
+    }
+    if (thread == 0) {
+      own = Crowding::Clock::now() - begun;
+      own_parts = static_cast<int>(ceil_div(parts - first, threads));
     }
   }
+  account.record(start, own, own_parts, parts - first);
   if (failure) std::rethrow_exception(failure);
 }
 
