@@ -139,3 +139,15 @@ def test_training_with_workers_is_served_and_reported(python):
     assert re.search(r"mm +1 .*\n +fewer than 16,384 multiply-adds", fallen)
     assert re.search(r"mm +1 .*\n +the type is torch.float64", fallen)
     assert "imports" in rest
+
+
+def test_compiled_graphs_are_reported(python):
+    source = """
+        import torch
+        product = torch.compile(lambda x: (x @ x).relu(), backend="tilednn")
+        for _ in range(3):
+            product(torch.ones(100, 100))
+    """
+    done = python("-m", "tilednn", "--report", "work/script.py", source=source, COLUMNS="120")
+    assert done.returncode == 0
+    assert re.search(r"compiled graph +3 +0\.003 ", done.stderr.split("fell back")[0])

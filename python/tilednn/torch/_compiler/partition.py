@@ -11,7 +11,7 @@ import sympy
 import torch
 from torch import Tensor
 
-from tilednn import _native
+from tilednn import _native, _report
 from tilednn.torch._compiler.eager import run_call
 from tilednn.torch._compiler.ops import Op, Operand
 from tilednn.torch._compiler.values import Call, Environment, Value, address_of, resolve, symbols_in
@@ -174,9 +174,16 @@ class Partition:
             torch.empty_strided(shape, strides, dtype=dtype, device="cpu")
             for shape, strides, dtype in compiled.results
         ]
-        compiled.graph.run(inputs, [x.data_ptr() for x in results])
+        count_served(_run(compiled.graph, inputs, results, compiled.multiply_adds))
         environment.update(zip(self.made, results, strict=True))
-        count_served(compiled.multiply_adds)
+
+
+def _execute(graph: _native.Graph, inputs: list[int], results: list[Tensor], work: int) -> int:
+    graph.run(inputs, [x.data_ptr() for x in results])
+    return work
+
+
+_run, _ = _report.watch("compiled graph", _execute, _execute, lambda work, arguments: work)
 
 
 def _operations(
