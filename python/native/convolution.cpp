@@ -130,6 +130,21 @@ nb::object convolution(nb::handle source, nb::handle kernel, nb::handle addend, 
   return result.finish();
 }
 
+void check_convolution(const Array& weight, nb::handle bias, nb::handle scale,
+                       const ConvolutionOptions& options, nb::handle activation) {
+  Product product = Product::of_layer(weight, bias, scale, activation);
+  Array& image = product.input;  // Large enough for any window.
+  image.rank = weight.rank - 1;
+  image.shape.fill(INT32_MAX);
+  const auto groups = number_from<dnnl_dim_t>(std::get<5>(options), "groups");
+  image.shape[0] = std::get<3>(options)
+                       ? weight.shape[0]
+                       : weight.shape[1] * std::clamp<dnnl_dim_t>(groups, 0, INT32_MAX);
+  const Convolution layer(image, weight, options, /*direct=*/true);
+  require_one_each(product.bias, layer.dst_shape[0], weight);
+  require_one_each(product.scale, layer.dst_shape[0], weight);
+}
+
 nb::tuple convolution_backward(nb::handle gradient, nb::handle source, nb::handle kernel,
                                const ConvolutionOptions& options, std::array<bool, 3> wanted,
                                bool direct, bool allow_bf16, bool channels_last) {

@@ -15,13 +15,22 @@ void fold_batch(Array& input, Array& dst) {
 
 }  // namespace
 
+void check_linear(const Array& weight, nb::handle bias, nb::handle scale, nb::handle activation) {
+  const Product product = Product::of_layer(weight, bias, scale, activation);
+  require(weight.rank == 2, weight, " must be (out_features, in_features)");
+  require_one_each(product.scale, weight.shape[0], weight);
+  if (!product.bias || product.bias->rank == 0) return;
+  const dnnl_dim_t columns = product.bias->sizes().back();
+  require(columns == 1 || columns == weight.shape[0], *product.bias, " does not broadcast to the ",
+          weight.shape[0], " outputs of ", weight);
+}
+
 nb::object matmul(nb::handle left, nb::handle right, nb::handle addend, nb::handle factors,
                   nb::handle activation, bool allow_bf16, bool is_linear, nb::handle out) {
   Product product(view_of(left, "input"), view_of(right, is_linear ? "weight" : "other"), addend,
                   factors, activation, allow_bf16);
   const Array &input = product.input, &other = product.weight;
   require(input.rank > 0 && other.rank > 0, input, " and ", other, " must each have an axis");
-  require(!is_linear || other.rank == 2, other, " must be (out_features, in_features)");
 
   // As in NumPy, a vector is a matrix whose added axis the result then lacks.
   Array a = input, b = other;

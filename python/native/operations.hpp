@@ -21,6 +21,11 @@ nb::object convolution(nb::handle source, nb::handle kernel, nb::handle addend, 
                        const ConvolutionOptions& options, nb::handle activation, bool direct,
                        bool allow_bf16, std::optional<bool> channels_last, nb::handle out);
 
+// These raise whatever a layer's call would, whichever input it had.
+void check_convolution(const Array& weight, nb::handle bias, nb::handle scale,
+                       const ConvolutionOptions& options, nb::handle activation);
+void check_linear(const Array& weight, nb::handle bias, nb::handle scale, nb::handle activation);
+
 nb::tuple convolution_backward(nb::handle gradient, nb::handle source, nb::handle kernel,
                                const ConvolutionOptions& options, std::array<bool, 3> wanted,
                                bool direct, bool allow_bf16, bool channels_last);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <limits>
 
 #include "operations.hpp"
 #include "per_axis.hpp"
@@ -25,6 +26,7 @@ struct Windows {
       require(padding[axis] <= kernel[axis] / 2, "`padding` is ", given_padding,
               ", more than half of `kernel_size`, ", given_kernel);
       dnnl_dim_t& size = dst_shape[input.rank - axes + axis];
+      image[axis] = size;
       const dnnl_dim_t span = (kernel[axis] - 1) * dilation[axis] + 1, step = stride[axis];
       const dnnl_dim_t room = size + 2 * padding[axis] - span + (ceil_mode ? step - 1 : 0);
       require(room >= 0 && size > 0, "`kernel_size` ", given_kernel, " leaves no output from ",
@@ -38,9 +40,32 @@ struct Windows {
   }
 
   // The library's mean counts all of a last window that overhangs the padding, and PyTorch's does
-  // not. These are the factors that make up for it, if there is such a window.
-  std::optional<Array> overhang_factors(const Array& dst) const {
-    if (std::ranges::equal(padding_end, padding, std::less_equal())) return std::nullopt;
+  // not. The factor that makes up for it, for window `at` of an axis.
+  double overhang_factor(int axis, dnnl_dim_t at, dnnl_dim_t windows) const {
+    const dnnl_dim_t overhang = padding_end[axis] - padding[axis];
+    if (overhang <= 0 || at != windows - 1) return 1;
+    const dnnl_dim_t taps_inside = kernel[axis] - (overhang - 1) / dilation[axis] - 1;
+    return static_cast<double>(kernel[axis]) / static_cast<double>(taps_inside);
+  }
+
+  // Where the taps step over the whole image, the library's maximum is the lowest finite number,
+  // and PyTorch's is minus infinity.
+  double emptiness_factor(int axis, dnnl_dim_t at) const {
+    const dnnl_dim_t start = at * stride[axis] - padding[axis], step = dilation[axis];
+    const bool is_empty = (start % step + step) % step >= image[axis];
+    return is_empty ? std::numeric_limits<double>::infinity() : 1;
+  }
+
+  // What turns the library's results into PyTorch's, if any differs.
+  std::optional<Array> factors_for(dnnl_alg_kind_t algorithm, const Array& input,
+                                   const Array& dst) const {
+    const bool is_max = algorithm == dnnl_pooling_max;
+    const auto exceeds = [](const Spatial& values, const Spatial& limits) {
+      return !std::ranges::equal(values, limits, std::less_equal());
+    };
+    if (is_max ? !is_floating(input.type) || !exceeds(dilation, image)
+               : algorithm != dnnl_pooling_avg_include_padding || !exceeds(padding_end, padding))
+      return std::nullopt;
     Dims shape = dst.shape;
     shape[0] = shape[1] = 1;
     const auto type = dst.type == dnnl_f64 ? dnnl_f64 : dnnl_f32;
@@ -48,10 +73,8 @@ struct Windows {
     for (dnnl_dim_t at = 0; at < factors.elements(); ++at) {
       double factor = 1;
       for (int axis = 0; axis < axes; ++axis) {
-        const dnnl_dim_t overhang = padding_end[axis] - padding[axis], size = shape[axis + 2];
-        if (overhang <= 0 || at / factors.strides[axis + 2] % size != size - 1) continue;
-        const dnnl_dim_t taps_inside = kernel[axis] - (overhang - 1) / dilation[axis] - 1;
-        factor *= static_cast<double>(kernel[axis]) / static_cast<double>(taps_inside);
+        const dnnl_dim_t size = shape[axis + 2], window = at / factors.strides[axis + 2] % size;
+        factor *= is_max ? emptiness_factor(axis, window) : overhang_factor(axis, window, size);
       }
       if (type == dnnl_f64) static_cast<double*>(factors.data)[at] = factor;
       if (type == dnnl_f32) static_cast<float*>(factors.data)[at] = static_cast<float>(factor);
@@ -62,8 +85,7 @@ struct Windows {
   void pool(dnnl_alg_kind_t algorithm, const Array& input, const Array& output,
             const std::optional<Array>& taps, const Activation* activation) const {
     const Operand src(input), dst(output), workspace(taps);
-    const Operand factors(algorithm == dnnl_pooling_avg_include_padding ? overhang_factors(output)
-                                                                        : std::nullopt);
+    const Operand factors(factors_for(algorithm, input, output));
     run({{DNNL_ARG_SRC, src},
          {Fusion::kFactorsArgument, factors},
          {DNNL_ARG_DST, dst},
@@ -74,7 +96,7 @@ struct Windows {
   }
 
   int axes;
-  Spatial kernel{}, stride{}, padding{}, dilation{}, padding_end{};
+  Spatial image{}, kernel{}, stride{}, padding{}, dilation{}, padding_end{};
   Dims dst_shape{};
 };
 

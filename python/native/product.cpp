@@ -24,6 +24,17 @@ Product::Product(Array given_input, Array given_weight, nb::handle given_bias,
   if (scale && scale->strides[0] != 1) scale = row_major_copy(*scale);
 }
 
+Product Product::of_layer(const Array& weight, nb::handle bias, nb::handle scale,
+                          nb::handle activation) {
+  Array input{.owner = {}, .type = weight.type, .name = "input"};
+  require_factor(weight);
+  for (const auto& vector : {optional_view_of(bias), optional_view_of(scale)}) {
+    if (vector && !is_floating(input.type) && is_floating(vector->type) && vector->type != dnnl_f32)
+      input.type = vector->type;
+  }
+  return {std::move(input), weight, bias, scale, activation, false};
+}
+
 void require_one_each(const std::optional<Array>& vector, dnnl_dim_t count, const Array& weight) {
   if (!vector) return;
   require(vector->rank == 1 && vector->shape[0] == count, *vector,

@@ -13,6 +13,9 @@ struct Product {
   // Raises TypeError if the element types do not go together.
   Product(Array input, Array weight, nb::handle bias, nb::handle scale, nb::handle activation,
           bool allow_bf16);
+  // A layer's, before any call: the input has no axes, and a type that suits the rest if any does.
+  static Product of_layer(const Array& weight, nb::handle bias, nb::handle scale,
+                          nb::handle activation);
 
   Fusion fusion(const Operand& scales, int scales_mask) const {
     return {.allow_bf16 = allow_bf16,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from tilednn import _native
-from tilednn._kinds import Activation, Array, PerAxis, refuse_gradients
+from tilednn._kinds import Activation, Array, PerAxis, heed_autograd
 
 Algorithm = Literal["auto", "direct"]
 Padding = PerAxis | Literal["same", "valid"]
@@ -37,7 +37,7 @@ def conv(
     `algorithm="direct"` rules out Winograd, which is faster and rounds more. The result is
     channels-last in memory if the input is.
     """
-    refuse_gradients(input, weight, bias, scale, out)
+    heed_autograd(input, out, weight, bias, scale)
     options = stride, padding, dilation, False, 0, groups
     return _native.convolution(
         input, weight, bias, scale, options, activation, is_direct(algorithm), False, None, out
@@ -62,7 +62,7 @@ def conv_transpose(
 
     `weight` is (in_channels, out_channels / groups, ...).
     """
-    refuse_gradients(input, weight, bias, scale, out)
+    heed_autograd(input, out, weight, bias, scale)
     options = stride, padding, dilation, True, output_padding, groups
     return _native.convolution(
         input, weight, bias, scale, options, activation, True, False, None, out
@@ -84,7 +84,7 @@ def matmul(
     be int8 or uint8. If both are, the result is exact in int32, or is float32 where there is a
     scale, a float bias or an activation.
     """
-    refuse_gradients(input, other, bias, scale, out)
+    heed_autograd(input, out, other, bias, scale)
     return _native.matmul(input, other, bias, scale, activation, False, False, out)
 
 
@@ -108,14 +108,14 @@ def pool(
     """
     if mode not in ("max", "avg"):
         raise ValueError(f"`mode` must be 'max' or 'avg', not {mode!r}")
-    refuse_gradients(input, out)
+    heed_autograd(input, out)
     options = kernel_size, stride, padding, dilation, bool(ceil_mode)
     return _native.pool(input, options, mode == "max", bool(count_include_pad), activation, out)
 
 
 def softmax(input: Array, dim: int = -1, *, log: bool = False, out: Array | None = None) -> Array:
     """`exp(input)` over its sum along the axis `dim`, or with `log` the logarithm of that."""
-    refuse_gradients(input, out)
+    heed_autograd(input, out)
     return _native.softmax(input, dim, bool(log), out)
 
 
@@ -137,7 +137,7 @@ def batch_norm(
     With `training`, it uses the batch's own, and moves the running ones toward them in place, by
     `momentum`. They may then be None.
     """
-    refuse_gradients(input, weight, bias, out)
+    heed_autograd(input, out, weight, bias)
     statistics = running_mean, running_var
     return _native.batch_norm(
         input, *statistics, weight, bias, bool(training), momentum, eps, activation, out
@@ -155,7 +155,7 @@ def layer_norm(
     out: Array | None = None,
 ) -> Array:
     """Normalize over the last axes, whose sizes `normalized_shape`, `weight` and `bias` have."""
-    refuse_gradients(input, weight, bias, out)
+    heed_autograd(input, out, weight, bias)
     return _native.layer_norm(input, normalized_shape, weight, bias, eps, False, activation, out)
 
 
@@ -172,7 +172,7 @@ def rms_norm(
 
     `eps` defaults to the machine epsilon of float32, or of float64 for such an input.
     """
-    refuse_gradients(input, weight, out)
+    heed_autograd(input, out, weight)
     return _native.layer_norm(input, normalized_shape, weight, None, eps, True, activation, out)
 
 
@@ -190,7 +190,7 @@ def group_norm(
 
     `weight` and `bias` have one value for each channel.
     """
-    refuse_gradients(input, weight, bias, out)
+    heed_autograd(input, out, weight, bias)
     return _native.group_norm(input, num_groups, weight, bias, eps, activation, out)
 
 
@@ -212,7 +212,7 @@ def attention(
     query i sees keys 0 to i alone. A query that sees no key gives zeros. `scale` defaults to
     `features ** -0.5`. With `enable_gqa`, each head of keys and values serves a group of queries.
     """
-    refuse_gradients(query, key, value, attn_mask, out)
+    heed_autograd(query, out, key, value, attn_mask)
     return _native.attention(
         query, key, value, attn_mask, bool(is_causal), scale, bool(enable_gqa), out
     )

@@ -25,17 +25,25 @@ Activation = Literal[
 ]
 
 
-def refuse_gradients(input: object, *others: object) -> None:
-    """Raise if the result would be a tensor that silently lacks its gradient."""
-    if type(input) is np.ndarray or (torch := sys.modules.get("torch")) is None:
+def heed_autograd(input: object, out: object, *others: object) -> None:
+    """Raise if the result would be a tensor that silently lacks its gradient.
+
+    A tensor `out` gets a new version, so that a backward pass that saved it knows of the write.
+    """
+    like = input if out is None else out
+    if type(like) is np.ndarray or (torch := sys.modules.get("torch")) is None:
         return
-    if isinstance(input, torch.Tensor) and torch.is_grad_enabled():
-        for array in (input, *others):
+    if not isinstance(like, torch.Tensor):
+        return
+    if torch.is_grad_enabled():
+        for array in (input, out, *others):
             if array is not None and getattr(array, "requires_grad", False):
                 raise ValueError(
                     "an argument requires grad, and this function records none: call it under "
                     "torch.no_grad(), or train with tilednn.torch.enable()"
                 )
+    if out is not None:
+        torch.autograd.graph.increment_version(out)
 
 
 def of_kind(like: Any, result: Any) -> Any:

@@ -1,8 +1,10 @@
 """Layers, which pack their weights once for many calls."""
 
+import copy
+
 from tilednn import _native
 from tilednn._functions import Algorithm, Padding, is_direct
-from tilednn._kinds import Activation, Array, PerAxis, refuse_gradients
+from tilednn._kinds import Activation, Array, PerAxis, heed_autograd
 
 
 class _Layer:
@@ -19,12 +21,15 @@ class _Layer:
 
 
 class _Convolution(_Layer):
-    _options: tuple[object, ...]
     _direct = True
+
+    def _set_options(self, *options: object) -> None:
+        _native.check_convolution(self._weight, self._bias, self._scale, options, self._activation)
+        self._options = copy.deepcopy(options)  # The caller's lists may change.
 
     def __call__(self, input: Array, *, out: Array | None = None) -> Array:
         """Apply the layer to an input of any batch and size."""
-        refuse_gradients(input, out)
+        heed_autograd(input, out)
         return _native.convolution(
             input,
             self._weight,
@@ -59,7 +64,7 @@ class Conv(_Convolution):
         algorithm: Algorithm = "auto",
     ) -> None:
         super().__init__(weight, bias, scale, activation)
-        self._options = stride, padding, dilation, False, 0, groups
+        self._set_options(stride, padding, dilation, False, 0, groups)
         self._direct = is_direct(algorithm)
 
 
@@ -83,7 +88,7 @@ class ConvTranspose(_Convolution):
         activation: Activation | None = None,
     ) -> None:
         super().__init__(weight, bias, scale, activation)
-        self._options = stride, padding, dilation, True, output_padding, groups
+        self._set_options(stride, padding, dilation, True, output_padding, groups)
 
 
 class Linear(_Layer):
@@ -102,10 +107,11 @@ class Linear(_Layer):
         activation: Activation | None = None,
     ) -> None:
         super().__init__(weight, bias, scale, activation)
+        _native.check_linear(self._weight, self._bias, self._scale, activation)
 
     def __call__(self, input: Array, *, out: Array | None = None) -> Array:
         """Apply the layer to (..., in_features)."""
-        refuse_gradients(input, out)
+        heed_autograd(input, out)
         return _native.matmul(
             input, self._weight, self._bias, self._scale, self._activation, False, True, out
         )

@@ -21,6 +21,19 @@ class Copy:
     def shape(self) -> tuple[int, ...]: ...
 
 def copy_for_layer(array: object, role: Literal["weight", "bias", "scale"], /) -> Copy: ...
+def check_convolution(
+    weight: Copy,
+    bias: Copy | None,
+    scale: Copy | None,
+    options: Sequence[object],
+    activation: _Activation | None,
+    /,
+) -> None:
+    """Raises whatever `convolution` would, whichever input it had."""
+
+def check_linear(
+    weight: Copy, bias: Copy | None, scale: Copy | None, activation: _Activation | None, /
+) -> None: ...
 def library() -> str:
     """The hash that `dnnl_version` reports, which names the library that answers."""
 

@@ -1,6 +1,8 @@
 """The functions and layers on random problems, against PyTorch in float64."""
 
+import copy
 import math
+import pickle
 import random
 import typing
 from concurrent.futures import ThreadPoolExecutor
@@ -137,6 +139,19 @@ def test_pool(seed, mode):
         options["count_include_pad"] = p.rng.random() < 0.6
     expected = getattr(functional, f"{mode}_pool{axes}d")(*doubles(x), kernel, **options)
     p.check_fused(tilednn.pool, expected, x, kernel, mode=mode, **options)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("ceil_mode", [False, True])
+def test_the_maximum_of_padding_alone_is_minus_infinity(dtype, ceil_mode):
+    x = torch.arange(-12, 12, dtype=dtype).view(1, 2, 4, 3)
+    settings = (3, 2), (2, 1), 1, (1, 4), ceil_mode
+    wide = (2, 2), 1, 1, (5, 1), ceil_mode
+    for each in (settings, wide):
+        expected = functional.max_pool2d(x, *each)
+        assert expected.isneginf().any()
+        assert torch.equal(tilednn.pool(x, *each), expected)
+        assert torch.equal(tilednn.pool(x, *each, activation="relu"), expected.relu())
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -348,6 +363,26 @@ def test_threads_share_a_layer_across_shapes(algorithm):
             assert_near(result, right)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+@pytest.mark.parametrize("is_quantized", [False, True])
+def test_layers_can_be_pickled_and_copied(dtype, is_quantized):
+    torch.manual_seed(0)
+    x, (bias, scale) = torch.randn(2, 8, 8, 8, dtype=dtype), torch.randn(2, 8, dtype=dtype)
+    weight = (9 * torch.randn(8, 8, 3, 3)).to(torch.int8 if is_quantized else dtype)
+    stride = [2, 1]
+    layers = [
+        tilednn.Conv(weight, bias, stride, "valid", scale=scale, activation="silu"),
+        tilednn.ConvTranspose(weight, None, stride, scale=scale),
+        tilednn.Linear(weight[:, :, 0, 0], bias),
+    ]
+    results = [layer(x) for layer in layers]
+    stride[0] = 3  # They have their own.
+    pickles = (pickle.dumps(layers, protocol) for protocol in (0, pickle.HIGHEST_PROTOCOL))
+    for twins in (layers, copy.deepcopy(layers), *map(pickle.loads, pickles)):
+        for twin, expected in zip(twins, results, strict=True):
+            assert torch.equal(twin(x), expected)
+
+
 def test_more_shapes_than_a_thread_keeps_plans_for():
     for size in [*range(1, 1200), 1, 2]:
         assert tilednn.softmax(np.zeros(size, np.float32))[-1] == pytest.approx(1 / size)
@@ -360,6 +395,18 @@ def test_no_gradient_is_lost_silently():
     assert tilednn.Linear(weight)(x).tolist() == [[2, 2], [2, 2]]
     with torch.no_grad():
         assert tilednn.matmul(x, weight).tolist() == [[2, 2], [2, 2]]
+
+
+def test_autograd_knows_of_a_write_to_out():
+    saved, weight = torch.ones(3), torch.ones(3, requires_grad=True)
+    with pytest.raises(ValueError, match="requires grad"):
+        tilednn.softmax(np.ones(3, np.float32), out=weight)
+    loss = saved @ weight
+    tilednn.softmax(saved, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        assert tilednn.softmax(torch.ones(2), out=torch.ones(2)).tolist() == [0.5, 0.5]
 
 
 def test_a_lazily_negated_tensor_is_refused():

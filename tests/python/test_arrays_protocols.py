@@ -3,6 +3,7 @@
 import array
 import ctypes
 import inspect
+import pickle
 import re
 import sys
 import threading
@@ -173,6 +174,7 @@ X, W = ones(1, 4, 6, 6), ones(8, 4, 3, 3)
 X_IS, W_IS = "`input` of shape (1, 4, 6, 6)", "`weight` of shape (8, 4, 3, 3)"
 READ_ONLY = np.frombuffer(bytes(16), np.float32)
 REPEATED = np.lib.stride_tricks.as_strided(ones(4), strides=[0])
+DAMAGED = pickle.dumps(tilednn.Linear(ones(1, 77)), 0).replace(b"I77", b"I78")
 
 BAD_VALUES = [
     (lambda: tilednn.conv(X, W, groups=2), f"{X_IS} has 4 channels, but {W_IS} with groups=2"),
@@ -191,6 +193,18 @@ BAD_VALUES = [
     (lambda: tilednn.conv(X, W, out=X), "`out` of shape (1, 4, 6, 6) must have the result's shape"),
     (lambda: tilednn.conv_transpose(X, W[:4], output_padding=1), "`output_padding` is 1"),
     (lambda: tilednn.Conv(W)(X[:, :3]), f"has 3 channels, but {W_IS}"),
+    (lambda: tilednn.Conv(W, stride=0), "`stride` is 0"),
+    (lambda: tilednn.Conv(W, stride=2, padding="same"), "needs a `stride` of 1"),
+    (lambda: tilednn.Conv(W, groups=-1), "`groups` is -1, which does not divide"),
+    (lambda: tilednn.Conv(ones()), "`weight` of shape () must have 3, 4 or 5 axes"),
+    (lambda: tilednn.Conv(W, ones(4)), "`bias` of shape (4,) must have one value for each of"),
+    (lambda: tilednn.ConvTranspose(W, scale=ones(8)), "`scale` of shape (8,) must have one value"),
+    (lambda: tilednn.ConvTranspose(W, output_padding=1), "`output_padding` is 1"),
+    (lambda: tilednn.Linear(W), f"{W_IS} must be (out_features, in_features)"),
+    (lambda: tilednn.Linear(ones(5, 7), ones(7)), "`bias` of shape (7,) does not broadcast to"),
+    (lambda: tilednn.Linear(ones(5, 7), scale=ones(7)), "`scale` of shape (7,) must have one"),
+    (lambda: tilednn.Linear(ones(5, 7), activation="swish"), "`activation` is 'swish'"),
+    (lambda: pickle.loads(DAMAGED), "the pickle of a layer is damaged"),
     (lambda: tilednn.Linear(ones(5, 7))(X), "of 6 values, and `weight` of shape (5, 7) takes"),
     (lambda: tilednn.matmul(X, W), f"{X_IS} has rows of 6 values, and `other` of shape (8, 4, 3"),
     (lambda: tilednn.matmul(X, ones(3, 6, 2)), "and `other` of shape (3, 6, 2) do not broadcast"),
@@ -227,6 +241,8 @@ BAD_VALUES = [
 BAD_TYPES = [
     (lambda: tilednn.conv(X, W.astype(float)), f"{X_IS} is float32 and {W_IS} is float64"),
     (lambda: tilednn.conv(X, W, np.ones(8)), "`bias` of shape (8,) is float64, and must be"),
+    (lambda: tilednn.Conv(W, np.ones(8)), "`bias` of shape (8,) is float64, and must be"),
+    (lambda: tilednn.Linear(np.ones((2, 2), int)), "`weight` of shape (2, 2) must hold floats"),
     (lambda: tilednn.conv(X, [[1.0]]), "`weight` is not an array"),
     (lambda: tilednn.conv(X, None), "`weight` is not an array"),
     (lambda: tilednn.conv(X, W, stride=1.5), "`stride` must be an integer"),
