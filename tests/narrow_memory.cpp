@@ -111,6 +111,16 @@ TEST(NarrowMemory, Resampling) {
   });
 }
 
+TEST(NarrowMemory, PreluWithWideSlopes) {
+  for_each_case(30, [](Random& random) {
+    const Dims dims = random_images(random);
+    Problem problem = gradient_problem(random, prelu_problem(random, dims, {1, dims[1], 1, 1}));
+    const Desc data(dims, random.pick({kBf16, kBf16, kF16}), random.pick({Tag::abcd, Tag::acdb}));
+    for (const int arg : {kSrc, kDiffSrc, kDiffDst}) problem.lay_out(arg, data);
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(NarrowMemory, SumAndConcat) {
   for_each_case(30, [](Random& random) {
     const Dims dims = random_images(random), sizes{random.size(40), random.size(40), 7};

@@ -86,6 +86,7 @@ std::unique_ptr<Plan> shortcut(const Operation& op) {
   if constexpr (kRealType == dnnl_f32)
     if (op.kind == dnnl_tilednn_attention) return plan_attention(op).plan;
   if (op.kind == dnnl_concat) return plan_concat(op).plan;
+  if (op.kind == dnnl_sum) return plan_sum(op).plan;
   if (op.kind == dnnl_shuffle) return plan_shuffle(op).plan;
   return op.kind == dnnl_prelu ? plan_prelu_gradient(op).plan : nullptr;
 }

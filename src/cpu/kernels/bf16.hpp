@@ -32,6 +32,22 @@ HWY_INLINE void store(Vector values, Bf16* to, Dim count) {
   store_elements<Element<dnnl_bf16>>(values, to, 0, count);
 }
 
+/// The cheapest way to take two vectors is as the even and the odd of `count` elements.
+template <class T>
+HWY_INLINE Vector load_alternate(const T* from, bool odd, Dim count) {
+  const hn::RebindToUnsigned<Floats> words;
+  const auto both = hn::BitCast(
+      words, count >= 2 * kLanes ? hn::LoadU(bf16_pair, from) : hn::LoadN(bf16_pair, from, count));
+  return hn::BitCast(d, odd ? both & hn::Set(words, 0xffff0000) : hn::ShiftLeft<16>(both));
+}
+
+/// The reverse. The lower half of a NaN must be 0.
+template <class T>
+HWY_INLINE void store_alternating(Vector even, Vector odd, T* to, Dim count) {
+  const auto both = hn::InterleaveOdd(bf16_pair, rounded_to_bf16(even), rounded_to_bf16(odd));
+  count >= 2 * kLanes ? hn::StoreU(both, bf16_pair, to) : hn::StoreN(both, bf16_pair, to, count);
+}
+
 /// Whether the CPU has an instruction that rounds to bf16.
 inline bool has_bf16_rounding() {
   static const bool has = kTakesBf16 && may_use(dnnl_cpu_isa_avx512_core_bf16);

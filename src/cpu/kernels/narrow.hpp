@@ -48,6 +48,8 @@ struct NarrowKernels {
   /// Writes `height` rows of `width` 16-bit elements as `width` rows of `height`.
   void (*transpose_halves)(const uint16_t* from, Dim from_stride, uint16_t* to, Dim to_stride,
                            Dim height, Dim width);
+  /// There is a tensor for each factor, none of which is a NaN, and then the destination.
+  void (*sum_bf16)(std::span<const Real> factors, void* const* tensors, Range indices);
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -22,6 +22,7 @@ template <dnnl_data_type_t>
 void pool_maximum(const Pooled&);
 template <dnnl_data_type_t>
 void map_codes(const Mapped&);
+void sum_bf16(std::span<const Real>, void* const*, Range);
 void transpose_halves(const uint16_t*, Dim, uint16_t*, Dim, Dim, Dim);
 
 /// For what was computed from values whose NaNs bf16 holds, if that is the type.

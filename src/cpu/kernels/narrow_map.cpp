@@ -59,7 +59,33 @@ HWY_FLATTEN void map_block(const Mapped& given) {
   }
 }
 
+/// For `kPairs` pairs of vectors, of `count` elements each.
+template <int kPairs>
+HWY_INLINE void sum_at(std::span<const Real> factors, void* const* tensors, Dim index, Dim count) {
+  Vector sums[2 * kPairs];
+  TILEDNN_UNROLL
+  for (Vector& sum : sums) sum = hn::Set(d, -0.f);
+  for (const Real factor : factors) {
+    const Bf16* from = static_cast<const Bf16*>(*tensors++) + index;
+    TILEDNN_UNROLL
+    for (int v = 0; v < 2 * kPairs; ++v)
+      sums[v] = hn::MulAdd(load_alternate(from + (v & -2) * kLanes, v % 2, count),
+                           hn::Set(d, factor), sums[v]);
+  }
+  Bf16* to = static_cast<Bf16*>(*tensors) + index;
+  TILEDNN_UNROLL
+  for (int v = 0; v < 2 * kPairs; v += 2)
+    store_alternating(sums[v], sums[v + 1], to + v * kLanes, count);
+}
+
 }  // namespace
+
+void sum_bf16(std::span<const Real> factors, void* const* tensors, Range indices) {
+  constexpr Dim kPair = 2 * kLanes;
+  Dim i = indices.begin;
+  for (; i + 4 * kPair <= indices.end; i += 4 * kPair) sum_at<4>(factors, tensors, i, kPair);
+  for (; i < indices.end; i += kPair) sum_at<1>(factors, tensors, i, indices.end - i);
+}
 
 template <dnnl_data_type_t kType>
 void map_codes(const Mapped& job) {

@@ -28,17 +28,11 @@ HWY_INLINE void for_each_row(const Resample& job, const auto& visit) {
     with_terms(job.row_terms[row], [&](const auto terms) HWY_ATTR { visit(row, terms); });
 }
 
-/// Pairs of vectors of bf16 are cheapest to take as their even and their odd channels.
-template <int kVectors, class T>
-constexpr bool kInterleaves = kVectors > 1 && std::is_same_v<T, Bf16>;
-
-/// Vector `v` of those that are `step` apart.
-template <int kVectors, class T>
+/// Vector `v` of those that are `step` apart. bf16 goes by pairs, and `count` is then a pair's.
+template <class T>
 HWY_INLINE Vector load_from_group(const T* from, int v, Dim step, Dim count) {
-  if constexpr (kInterleaves<kVectors, T>) {
-    const auto both = hn::BitCast(bit_patterns, hn::LoadU(bf16_pair, from + (v & -2) * step));
-    return hn::BitCast(d,
-                       v % 2 ? both & hn::Set(bit_patterns, 0xffff0000) : hn::ShiftLeft<16>(both));
+  if constexpr (std::is_same_v<T, Bf16>) {
+    return load_alternate(from + (v & -2) * step, v % 2, count);
   } else {
     return load(from + v * step, count);
   }
@@ -47,12 +41,10 @@ HWY_INLINE Vector load_from_group(const T* from, int v, Dim step, Dim count) {
 template <int kVectors, class T>
 HWY_INLINE void store_group(const Vector (&values)[kVectors], T* to, Dim count) {
   FOR_EACH_VECTOR {
-    if constexpr (!kInterleaves<kVectors, T>) {
+    if constexpr (!std::is_same_v<T, Bf16>) {
       store(values[v], to + v * kLanes, count);
     } else if (v % 2) {
-      const auto both =
-          hn::InterleaveOdd(bf16_pair, rounded_to_bf16(values[v - 1]), rounded_to_bf16(values[v]));
-      hn::StoreU(both, bf16_pair, to + (v - 1) * kLanes);
+      store_alternating(values[v - 1], values[v], to + (v - 1) * kLanes, count);
     }
   }
 }
@@ -62,12 +54,11 @@ template <int kVectors, class T>
 HWY_INLINE void blend(const auto& row, const T* from, Dim step, Dim count,
                       Vector (&sums)[kVectors]) {
   FOR_EACH_VECTOR sums[v] =
-      splat(row[0].weight) * load_from_group<kVectors>(from + row[0].offset, v, step, count);
+      splat(row[0].weight) * load_from_group(from + row[0].offset, v, step, count);
   for (size_t i = 1; i < row.size(); ++i) {
     const auto [offset, weight] = row[i];
     FOR_EACH_VECTOR {
-      sums[v] = hn::MulAdd(splat(weight), load_from_group<kVectors>(from + offset, v, step, count),
-                           sums[v]);
+      sums[v] = hn::MulAdd(splat(weight), load_from_group(from + offset, v, step, count), sums[v]);
     }
   }
 }
@@ -94,21 +85,22 @@ HWY_INLINE void resample_row(const Resample& job, const auto& down, T* to, Range
     with_terms(down.empty() ? Terms{} : job.col_terms[col], [&](const auto across) HWY_ATTR {
       Dim c = channels.begin;
       do resample_channels<kVectors>(down, across, job.zero, from + c, to + c, count);
-      while (kVectors > 1 && (c += kVectors * kLanes) < channels.end);
+      while (kVectors == kGroup && (c += kVectors * kLanes) < channels.end);
     });
   }
 }
 
 template <class T>
 HWY_FLATTEN void resample_pixels(const Resample& given) {
+  constexpr int kLeast = sizeof(T) == sizeof(Bf16) ? 2 : 1, kUnit = kLeast * kLanes;
   const Resample job = given;
   for_each_row(job, [&](Dim row, const auto down) HWY_ATTR {
     T* const to = reinterpret_cast<T*>(job.to) + row * job.to_row;
     Dim c = job.channels & -(kGroup * kLanes);
-    if (c > 0) resample_row<kGroup>(job, down, to, {0, c}, kLanes);
-    for (; c + kLanes <= job.channels; c += kLanes)
-      resample_row<1>(job, down, to, {c, c + kLanes}, kLanes);
-    if (c < job.channels) resample_row<1>(job, down, to, {c, job.channels}, job.channels - c);
+    if (c > 0) resample_row<kGroup>(job, down, to, {0, c}, kUnit);
+    for (; c + kUnit <= job.channels; c += kUnit)
+      resample_row<kLeast>(job, down, to, {c, c + kUnit}, kUnit);
+    if (c < job.channels) resample_row<kLeast>(job, down, to, {c, job.channels}, job.channels - c);
   });
 }
 

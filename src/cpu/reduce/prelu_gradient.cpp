@@ -61,9 +61,12 @@ Planned plan_prelu_gradient(const Operation& op) {
   if (!op.is_backward() ||
       op.layout(DNNL_ARG_WEIGHTS).elements() == op.layout(DNNL_ARG_SRC).elements())
     return decline("nothing is summed");
-  if (std::ranges::any_of(op.arguments,
-                          [](const Argument& a) { return a.layout.type != kRealType; }))
-    return decline("a type is narrow");
+  const bool is_plain = std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout);
+  for (const auto& [id, written, layout, was_any] : op.arguments) {
+    const bool is_converted = is_plain && bits_of(layout.type) == 16 && id != DNNL_ARG_WEIGHTS &&
+                              id != DNNL_ARG_DIFF_WEIGHTS;
+    if (layout.type != kRealType && !is_converted) return decline("a type is narrow");
+  }
   return reduce::plan_tiled<reduce::PreluGradient>(op);
 }
 

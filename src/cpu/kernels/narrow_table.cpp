@@ -14,7 +14,8 @@ constexpr NarrowKernels::OfType kOfType{kType, pool_average<kType>, pool_maximum
 
 extern const NarrowKernels narrow_kernels{
     {kOfType<dnnl_bf16>, kOfType<dnnl_f16>, kOfType<dnnl_s8>, kOfType<dnnl_u8>},
-    transpose_halves};
+    transpose_halves,
+    sum_bf16};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();
