@@ -66,6 +66,25 @@ TEST(Words, one_large_byte_among_small_ones) {
   });
 }
 
+TEST(Words, weights_that_are_unsigned_or_shifted) {
+  for_each_case(80, [](Random& random) {
+    const int64_t depth = 2 * random.between(1, 400), cols = 2 * random.between(1, 40);
+    const Dims weights{random.pick({1, 2}), depth, cols};
+    Problem problem =
+        matmul_problem(random, {random.pick({1, 2}), random.between(1, 20), depth}, weights);
+    add_post_ops(random, problem, {PostOp::kEltwise, PostOp::kSum, PostOp::kBinary});
+    problem = in_int8(random, problem);
+    const DataType type = random.pick({kS8, kU8, kU8, DataType::u4});
+    problem.lay_out(kWeights, dense(weights, random.pick({"abc", "acb"}), type));
+    if (random.chance(0.3)) leave_open(problem, kWeights);
+    for (double& value : problem.values(kWeights)) value = nearest(type, std::abs(value));
+    if (random.chance(0.7))
+      problem.add_zero_points(random, kWeights,
+                              {random.pick({0, 4, 5}), random.pick({kS32, type})});
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(Words, gradients_of_weights_over_pairs_of_images) {
   for_each_case(20, [](Random& random) {
     const Convolution shape{.batch = random.between(2, 5),

@@ -3,6 +3,7 @@
 #include "cpu/device.hpp"
 #include "cpu/kernels/table.hpp"
 #include "cpu/narrow/pieces.hpp"
+#include "cpu/narrow/shifted.hpp"
 #include "cpu/planners.hpp"
 #include "ops/adapter.hpp"
 #include "ops/quantization.hpp"
@@ -63,6 +64,7 @@ constexpr PlannerOf<> kNarrow[]{
     {"streamed", FOR_FLOATS(plan_streamed)},
     {"stencil", FOR_FLOATS(plan_bf16_stencil)},
     {"words", FOR_FLOATS(plan_words)},
+    {"shifted", FOR_FLOATS(plan_shifted)},
     {"decoded", FOR_FLOATS(plan_decoded)},
     {"dequantized", [](Operation& op) { return ops::plan_dequantized(device(), op); }},
     {"widened", plan_widened}};
