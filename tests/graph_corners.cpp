@@ -207,10 +207,9 @@ TEST(Corners, ACausalMaskMayFillWithAnythingFromAnyDiagonal) {
 
 TEST(Corners, ConcatTakesThousandsOfInputs) {
   GraphBuilder graph;
-  std::vector<Id> parts;
+  std::vector<Id> parts(tests_gpu() ? 40 : 5'000);
   Values expected;
-  for (int i = 0; i < (tests_gpu() ? 40 : 5'000); ++i)
-    parts.push_back(graph.input({1}, kF32, {expected.emplace_back(i)}));
+  for (Id& part : parts) part = graph.input({1}, kF32, {expected.emplace_back(expected.size())});
   EXPECT_TRUE(graph.run(graph.op(Kind::Concat, parts, {{Attr::axis, 0.0}})).values == expected);
 }
 

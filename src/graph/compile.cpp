@@ -108,6 +108,7 @@ class Lowering {
   void add(Op op, const Tensors& outputs) {
     network.origin = labels_.emplace_back(label_of(op));
     std::vector<Value> inputs;
+    inputs.reserve(op.inputs.size());
     for (const LogicalTensor& input : op.inputs) inputs.push_back(values.at(input.id));
     for (LogicalTensor& output : op.outputs) {
       // What the graph says of sizes holds only for the inputs that it was made for.
@@ -157,6 +158,7 @@ Compiled compile(const Device& device, const Partition& partition,
                     matched(partition.outputs, outputs, "output"));
   Network& network = lowering.network;
   std::vector<Value> results;
+  results.reserve(outputs.size());
   for (const LogicalTensor& output : outputs) results.push_back(lowering.values.at(output.id));
   for (LogicalTensor& input : inputs)
     if (network.tensors[lowering.values.at(input.id)].is_constant)
