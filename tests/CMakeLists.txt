@@ -38,7 +38,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT TILEDNN_NATIVE_ONLY)
   # These add only dot-product instructions.
   foreach(isa AVX512_CORE_BF16 AVX2_VNNI)
     add_test(NAME tests_${isa} COMMAND tilednn_tests --gtest_brief=1
-      --gtest_filter=Library.*:Attention.*:Words.*:ExactIntegers.*:Halves.bf16*:Quantized.*:Products.fpmath*)
+      --gtest_filter=Library.*:Attention.*:*Words*:NarrowWindows.*:ExactIntegers.*:Halves.bf16*:Quantized.*:Products.fpmath*)
     set_tests_properties(tests_${isa} PROPERTIES
       ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa} SKIP_RETURN_CODE 77)
   endforeach()

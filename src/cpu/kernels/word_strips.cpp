@@ -30,7 +30,8 @@ class Reader {
 
  public:
   HWY_INLINE Reader(const Roll& job, const Roll::Rows& rows, Dim unit)
-      : position_(-job.inside.begin),
+      : weights(job.weights + rows.weights + unit * job.unit_weights),
+        position_(-job.inside.begin),
         inside_(std::max<Dim>(job.inside.size(), 0)),
 
         flip_(hn::Set(kHalves, job.flip)) {
@@ -59,6 +60,8 @@ class Reader {
     TILEDNN_UNROLL for (int i = 0; i < kRows; ++i) forget(from_[i] += steps_[i]);
     forget(position_);
   }
+
+  const Real* const weights;
 
  private:
   HWY_INLINE auto codes(int row) const {
@@ -105,14 +108,17 @@ class Reader {
   Pixel padding_;
 };
 
-/// The sums start from `start`, which moves by `start_step` with each output.
-template <auto kAdd, int kTaps, int kStride>
-HWY_INLINE void roll_once(auto&& reader, const Real* weights, const Real* start, Dim start_step,
-                          Real* to, const Real* end) {
+/// Each reader has its own weights. The sums start from `start`, which moves by `start_step` with
+/// each output.
+template <auto kAdd, int kTaps, int kStride, class Reader, size_t kReaders>
+HWY_INLINE void roll_once(Reader (&&readers)[kReaders], const Real* start, Dim start_step, Real* to,
+                          const Real* end) {
   constexpr int kOpen = (kTaps + kStride - 1) / kStride;
-  Vector w[kTaps][kRolledVectors], sums[kOpen][kRolledVectors];
-  TILEDNN_UNROLL for (int k = 0; k < kTaps; ++k) {
-    FOR_EACH_VECTOR w[k][v] = hn::Load(d, weights + k * kRolled + v * kLanes);
+  Vector w[kReaders][kTaps][kRolledVectors], sums[kOpen][kRolledVectors];
+  TILEDNN_UNROLL for (size_t i = 0; i < kReaders; ++i) {
+    TILEDNN_UNROLL for (int k = 0; k < kTaps; ++k) {
+      FOR_EACH_VECTOR w[i][k][v] = hn::Load(d, readers[i].weights + k * kRolled + v * kLanes);
+    }
   }
   // Output `p` has the registers `p % kOpen`, so the loop is unrolled as many times.
   const auto add_position = [&](int j) HWY_ATTR __attribute__((always_inline)) {
@@ -120,20 +126,23 @@ HWY_INLINE void roll_once(auto&& reader, const Real* weights, const Real* start,
       FOR_EACH_VECTOR sums[j / kStride % kOpen][v] = hn::Load(d, start + v * kLanes);
       forget(start += start_step);
     }
-    reader.next([&](const Pixel& x) HWY_ATTR __attribute__((always_inline)) {
-      TILEDNN_UNROLL for (int k = kTaps - 1; k >= 0; --k) {
-        if (k > j || (j - k) % kStride != 0) continue;
-        auto& sum = sums[(j - k) / kStride % kOpen];
-        FOR_EACH_VECTOR sum[v] = kAdd(x[v], w[k][v], sum[v]);
-      }
-    });
+    TILEDNN_UNROLL for (size_t i = 0; i < kReaders; ++i) {
+      readers[i].next([&](const Pixel& x) HWY_ATTR __attribute__((always_inline)) {
+        TILEDNN_UNROLL for (int k = kTaps - 1; k >= 0; --k) {
+          if (k > j || (j - k) % kStride != 0) continue;
+          auto& sum = sums[(j - k) / kStride % kOpen];
+          FOR_EACH_VECTOR sum[v] = kAdd(x[v], w[i][k][v], sum[v]);
+        }
+      });
+    }
   };
   TILEDNN_UNROLL for (int j = 0; j < kTaps - 1; ++j) add_position(j);
   for (;;) {
     TILEDNN_UNROLL for (int p = 0; p < kOpen; ++p) {
       add_position(p * kStride + kTaps - 1);
       FOR_EACH_VECTOR hn::Store(sums[p][v], d, to + v * kLanes);
-      if ((to += kRolled) == end) return;
+      to += kRolled;
+      if (to == end) return;
       if (kStride == 2) add_position(p * kStride + kTaps);
     }
   }
@@ -141,15 +150,25 @@ HWY_INLINE void roll_once(auto&& reader, const Real* weights, const Real* start,
 
 template <class E, int kCount, auto kAdd, Source kSource, int kTaps, int kStride>
 HWY_FLATTEN void roll(const Roll& job) {
-  const Real* starts = job.starts;
-  for (const Roll::Rows& rows : job.rows) {
-    for (Dim unit = 0; unit < job.units; ++unit, starts = nullptr) {
-      roll_once<kAdd, kTaps, kStride>(Reader<E, kCount, kSource>(job, rows, unit),
-                                      job.weights + rows.weights + unit * job.unit_weights,
-                                      starts ? starts : job.sums, starts ? 0 : kRolled, job.sums,
-                                      job.sums + job.outputs * kRolled);
+  using Along = Reader<E, kCount, kSource>;
+  const auto add = [&](const Real* starts, auto&&... readers) HWY_ATTR {
+    roll_once<kAdd, kTaps, kStride, Along>({readers...}, starts ? starts : job.sums,
+                                           starts ? 0 : kRolled, job.sums,
+                                           job.sums + job.outputs * kRolled);
+  };
+  // A whole 3x3 window fits in the registers, and then its sums are stored once.
+  if constexpr (kSource == Source::kRows && kTaps == 3 && kCount < 4 && kRegisters == 32) {
+    const auto along = [&](int i) HWY_ATTR { return Along(job, job.rows[i], 0); };
+    if constexpr (kCount == 2) {
+      if (job.rows.size() == 2) return add(job.starts, along(0), along(1));
+    } else if (job.rows.size() == 3) {
+      return add(job.starts, along(0), along(1), along(2));
     }
   }
+  const Real* starts = job.starts;
+  for (const Roll::Rows& rows : job.rows)
+    for (Dim unit = 0; unit < job.units; ++unit, starts = nullptr)
+      add(starts, Along(job, rows, unit));
 }
 
 /// The values are integers, or else floats whose lower bits a word can do without.

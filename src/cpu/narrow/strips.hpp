@@ -54,8 +54,8 @@ class Strips final : public Plan {
   /// Which of the widened weights make each word, if only those count for which
   /// `counts(row of the window, tap from the left)`.
   std::span<const int32_t> list_picks(const auto& counts, int32_t* to) const;
-  /// Sets the pixel that stands for 0, and returns whether the source's type can hold it.
-  bool find_padding(const Buffers&, std::span<std::byte> pixel) const;
+  /// Sets a pixel to the zero points, and returns whether the source's type can hold them.
+  bool find_padding(const Operation&, const Buffers&, std::span<std::byte> pixel) const;
 
   const Problem problem_;
   const SlidingAxis &depth_ = problem_.axes[kDepth], &height_ = problem_.axes[kHeight],

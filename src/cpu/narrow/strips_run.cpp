@@ -70,7 +70,7 @@ class Strips::Worker {
                                   : sum_without_padding(slice, cols);
         end(slice, cols.size());
       }
-      if (p_.epilogue_) run_epilogue(cols.size());
+      if (p_.epilogue_) run_epilogue(*p_.epilogue_, cols.size());
     }
   }
 
@@ -202,11 +202,11 @@ class Strips::Worker {
     kernels().map.copy({sums_, p_.lanes_}, {to, problem_.dst.pixel[kWidth]}, outputs, cols.size());
   }
 
-  void run_epilogue(Dim outputs) const {
+  void run_epilogue(const Epilogue& epilogue, Dim outputs) const {
     const Spatial sizes = problem_.sizes(&SlidingAxis::outputs);
-    p_.epilogue_->run(buffers_, {values_, block_cols_},
-                      {image_ * volume(sizes) + dot(output_, dense_strides(sizes, 1)), outputs},
-                      {channels_.begin, channels_.size()});
+    epilogue.run(buffers_, {values_, block_cols_},
+                 {image_ * volume(sizes) + dot(output_, dense_strides(sizes, 1)), outputs},
+                 {channels_.begin, channels_.size()});
   }
 
   const Strips& p_;
@@ -244,11 +244,10 @@ class Strips::Worker {
   Roll roll_;
 };
 
-bool Strips::find_padding(const Buffers& buffers, std::span<std::byte> pixel) const {
+bool Strips::find_padding(const Operation& op, const Buffers& buffers,
+                          std::span<std::byte> pixel) const {
   const Dim channels = problem_.groups * problem_.inputs;
-  std::ranges::fill(pixel, std::byte{});
-  if (!shifted_) return true;
-  const Layout& given = shifted_->arguments[zero_points_].layout;
+  const Layout& given = op.arguments[zero_points_].layout;
   Arena arena;
   Real* const points = arena.take<Real>(channels);
   const Place place{0, 0, given.elements() > 1 ? given.strides[1] : 0};
@@ -265,7 +264,8 @@ void Strips::run(const Buffers& buffers) const {
   Arena arena;
   const Dim bytes = (problem_.groups * problem_.inputs + lanes_) * bits_of(source_type_) / 8;
   const std::span padding(arena.take<std::byte>(bytes), bytes);
-  if (!find_padding(buffers, padding)) {
+  std::ranges::fill(padding, std::byte{});
+  if (shifted_ && !find_padding(*shifted_, buffers, padding)) {
     Operation op = *shifted_;
     return run_in_arena(*ops::plan_dequantized(device(), op).plan, buffers);
   }
