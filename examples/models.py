@@ -76,6 +76,7 @@ def _efficientnet_b0() -> nn.Module:
         width_coefficient=1.0, depth_coefficient=1.0, hidden_dim=1280
     )
     model: nn.Module = transformers.EfficientNetModel(config)
+    model.pooler = nn.AdaptiveAvgPool2d(1)  # Its own overhangs the image, which OpenVINO refuses.
     # As initialised, its activations fall through the denormals to zero. So learn the statistics.
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):

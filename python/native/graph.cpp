@@ -7,11 +7,11 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
-#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,13 +37,16 @@ using Step =
     std::tuple<std::string_view, std::vector<size_t>, std::string_view, std::vector<Attribute>>;
 using Result = std::tuple<size_t, Sizes, Sizes>;
 
+template <typename Number>
+using Named = std::pair<std::string_view, Number>;
+
 // clang-format off
 #define TYPE(name) {#name, dnnl_##name}
 #define KIND(name) {#name, dnnl_graph_op_##name}
 #define ATTRIBUTE(name) {#name, dnnl_graph_op_attr_##name}
-const std::map<std::string_view, dnnl_data_type_t> kTypes = {
-    TYPE(f32), TYPE(bf16), TYPE(f16), TYPE(s32), TYPE(boolean)};
-const std::map<std::string_view, dnnl_graph_op_kind_t> kKinds = {
+constexpr auto kTypes = std::to_array<Named<dnnl_data_type_t>>({
+    TYPE(f32), TYPE(bf16), TYPE(f16), TYPE(s32), TYPE(boolean)});
+constexpr auto kKinds = std::to_array<Named<dnnl_graph_op_kind_t>>({
     KIND(abs), KIND(add), KIND(avg_pool), KIND(batch_norm_inference), KIND(clamp), KIND(concat),
     KIND(conv_transpose), KIND(convolution), KIND(divide), KIND(end), KIND(exp), KIND(gelu),
     KIND(gen_index), KIND(greater_equal), KIND(group_norm), KIND(hard_sigmoid), KIND(hard_swish),
@@ -53,15 +56,21 @@ const std::map<std::string_view, dnnl_graph_op_kind_t> kKinds = {
     KIND(reorder), KIND(select), KIND(sigmoid), KIND(softmax), KIND(sqrt), KIND(square),
     KIND(static_reshape), KIND(static_transpose), KIND(subtract), KIND(tanh), KIND(type_cast),
     KIND(gelu_backward), KIND(relu_backward),
-    {"broadcast", dnnl_tilednn_graph_op_broadcast}, {"slice", dnnl_tilednn_graph_op_slice}};
-const std::map<std::string_view, dnnl_graph_op_attr_t> kAttributes = {
+    {"broadcast", dnnl_tilednn_graph_op_broadcast}, {"slice", dnnl_tilednn_graph_op_slice}});
+constexpr auto kAttributes = std::to_array<Named<dnnl_graph_op_attr_t>>({
     ATTRIBUTE(alpha), ATTRIBUTE(axes), ATTRIBUTE(axis), ATTRIBUTE(beta), ATTRIBUTE(data_format),
     ATTRIBUTE(dilations), ATTRIBUTE(epsilon), ATTRIBUTE(exclude_pad), ATTRIBUTE(groups),
     ATTRIBUTE(keep_dims), ATTRIBUTE(keep_stats), ATTRIBUTE(kernel), ATTRIBUTE(max), ATTRIBUTE(min),
     ATTRIBUTE(mode), ATTRIBUTE(order), ATTRIBUTE(output_padding), ATTRIBUTE(pads_begin),
     ATTRIBUTE(pads_end), ATTRIBUTE(shape), ATTRIBUTE(sizes), ATTRIBUTE(special_zero),
-    ATTRIBUTE(strides), ATTRIBUTE(transpose_b), ATTRIBUTE(weights_format)};
+    ATTRIBUTE(strides), ATTRIBUTE(transpose_b), ATTRIBUTE(weights_format)});
 // clang-format on
+
+auto look_up(const auto& table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, [](const auto& entry) { return entry.first; });
+  require(found != table.end(), "a graph has an unknown type, kind or attribute");
+  return found->second;
+}
 
 // The numbers of the attributes are grouped by the type of their values.
 void set(const Op& op, dnnl_graph_op_attr_t name, nb::handle value) {
@@ -88,7 +97,7 @@ LogicalTensor unshaped(size_t id, std::string_view type) {
   return {.id = id,
           .ndims = DNNL_GRAPH_UNKNOWN_NDIMS,
           .dims = {},
-          .data_type = kTypes.at(type),
+          .data_type = look_up(kTypes, type),
           .property = dnnl_graph_tensor_property_variable,
           .layout_type = dnnl_graph_layout_type_any,
           .layout = {}};
@@ -167,11 +176,12 @@ class Graph {
     size_t id = inputs.size();
     const auto add = [&](std::string_view kind, std::span<const size_t> operands,
                          std::span<const Attribute> attributes) {
-      const auto op = create<Op>(dnnl_graph_op_create, id, kKinds.at(kind), "");
+      const auto op = create<Op>(dnnl_graph_op_create, id, look_up(kKinds, kind), "");
       for (const size_t operand : operands)
         check(dnnl_graph_op_add_input(op.get(), &tensors.at(operand)));
       if (id < tensors.size()) check(dnnl_graph_op_add_output(op.get(), &tensors[id]));
-      for (const auto& [attribute, value] : attributes) set(op, kAttributes.at(attribute), value);
+      for (const auto& [attribute, value] : attributes)
+        set(op, look_up(kAttributes, attribute), value);
       check(dnnl_graph_add_op(builder.get(), op.get()));
       ++id;
     };
