@@ -217,6 +217,11 @@ def test_watched_weights_can_be_saved_copied_and_shared(network, tmp_path):
         network.share_memory()
 
 
+def test_a_watched_buffer_can_be_resized(network):
+    assert_agree(compiled(network), network, images())
+    assert network.norm.running_mean.resize_(4096).fill_(1).sum() == 4096
+
+
 def test_unpacked_weights_may_change_in_any_way(network, packings):
     array = network.second.weight.detach().numpy()
     ours = compiled(network, options={"pack_weights": False})

@@ -11,7 +11,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._dynamo.backends.common import aot_autograd
 from torch.fx import GraphModule, Node
 
 from tilednn.torch import _keep_freed_memory
@@ -73,6 +72,8 @@ def backend(
             pass  # AOTAutograd takes apart subclasses, higher-order operators and the like.
         else:
             return lambda *arguments: program.run(list(arguments))
+    from torch._dynamo.backends.common import aot_autograd  # It takes a third of a second.
+
     return aot_autograd(
         fw_compiler=_compile_aten,
         inference_compiler=partial(_compile_aten, packs=packs),

@@ -6,6 +6,9 @@ storage is marked copy-on-write, and one that has lost its mark is hashed to see
 
 Memory that PyTorch does not own, such as a mapped file, cannot be marked, and an earlier NumPy
 view writes past the mark. For those there are the version counters, and a sample of the bytes.
+
+PyTorch cannot write to a marked storage once it is resized, and modules do resize their buffers.
+So only parameters are marked, and buffers are hashed whole at each call.
 """
 
 import threading
@@ -14,6 +17,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
+from torch.nn import Parameter
 
 from tilednn import _native
 from tilednn.torch._compiler.values import address_of
@@ -61,14 +65,19 @@ class Watch:
     """It holds no tensor, so that weights die with their model. They must stay where they are."""
 
     def __init__(self, weights: list[Tensor]) -> None:
-        self._spans = _native.Spans([_span(x) for x in weights])
-        self._sample = self._spans.hash(SAMPLED_BYTES)
+        parameters = [index for index, x in enumerate(weights) if isinstance(x, Parameter)]
+        self._parameters = _native.Spans([_span(weights[index]) for index in parameters])
+        self._buffers = _native.Spans([_span(x) for x in weights if not isinstance(x, Parameter)])
+        self._sample = self._read_bytes()
         self._renewals = -1
-        hashes = enumerate(map(_marks.hash_of, weights))
-        self._hashes = {index: found for index, found in hashes if found is not None}
-        unmarked = (index for index in range(len(weights)) if index not in self._hashes)
+        hashes = {index: _marks.hash_of(weights[index]) for index in parameters}
+        self._hashes = {index: found for index, found in hashes.items() if found is not None}
+        unmarked = (index for index in parameters if index not in self._hashes)
         self._counted = [index for index in unmarked if not weights[index].is_inference()]
         self._versions = self._read_versions(weights)
+
+    def _read_bytes(self) -> tuple[int, int]:
+        return self._parameters.hash(SAMPLED_BYTES), self._buffers.hash()
 
     def _read_versions(self, weights: list[Tensor]) -> list[int]:
         return list(map(_version, map(weights.__getitem__, self._counted)))
@@ -76,7 +85,7 @@ class Watch:
     def sees_change(self, weights: list[Tensor]) -> bool:
         if self._read_versions(weights) != self._versions:
             return True
-        if self._spans.hash(SAMPLED_BYTES) != self._sample:
+        if self._read_bytes() != self._sample:
             return True
         renewals = _marks.renewals
         if renewals == self._renewals and all(
