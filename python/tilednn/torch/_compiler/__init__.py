@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.fx import GraphModule, Node
 
 from tilednn.torch import _keep_freed_memory
+from tilednn.torch._compiler.eager import EagerInterpreter
 from tilednn.torch._compiler.program import Program
 from tilednn.torch._compiler.rules import keeps_whole
 from tilednn.torch._compiler.trace import UntraceableError, trace
@@ -47,15 +48,21 @@ def _compile_aten(graph: GraphModule, inputs: Sequence[Any], packs: bool = False
     try:
         run = partial(_program(graph, "val", set(weights)).run)
     except UntraceableError:
-        run = partial(lambda arguments: graph(*arguments))
+        run = partial(lambda arguments: EagerInterpreter(graph).boxed_run(arguments))
     run._boxed_call = True  # type: ignore[attr-defined]
     return run
 
 
 def backend(
-    graph: GraphModule, inputs: Sequence[Any], options: dict[str, Any] | None = None
+    graph: GraphModule,
+    inputs: Sequence[Any],
+    options: dict[str, Any] | None = None,
+    mode: str | None = None,
 ) -> Callable[..., Any]:
-    """With the option `pack_weights` false, each call reads the weights where they lie."""
+    """With the option `pack_weights` false, each call reads the weights where they lie.
+
+    `mode` tunes Inductor, and means nothing here.
+    """
     options = {"pack_weights": True, **(options or {})}
     packs = options.pop("pack_weights")
     if options:

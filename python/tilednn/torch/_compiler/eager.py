@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._ops import OpOverload
+from torch.fx import Interpreter
+from torch.utils._pytree import tree_leaves
 
 import tilednn.torch
 from tilednn.torch._compiler.values import Call, Environment, resolve
@@ -29,6 +31,21 @@ def _kernel(operator: OpOverload) -> Callable[..., Any]:
         return operator
     served = partial(ours[str(operator)].in_front_of(lambda _, *a, **k: operator(*a, **k)), None)
     return lambda *a, **k: (operator if tilednn.torch.is_enabled() else served)(*a, **k)
+
+
+class EagerInterpreter(Interpreter):
+    """Runs a whole graph of ATen calls so, if it cannot be traced."""
+
+    def call_function(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        tensors = (x for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor))
+        if isinstance(target, OpOverload) and all(map(_is_ordinary, tensors)):
+            target = _kernel(target)
+        return target(*args, **kwargs)
+
+
+def _is_ordinary(tensor: Tensor) -> bool:
+    is_dense = type(tensor) in (Tensor, torch.nn.Parameter) and tensor.layout is torch.strided
+    return is_dense and tensor.is_cpu and tensor.numel() > 0
 
 
 def run_call(call: Call, environment: Environment, is_folded: bool = False) -> None:

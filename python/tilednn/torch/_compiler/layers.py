@@ -9,6 +9,7 @@ import sympy
 import torch
 from torch.utils._sympy.functions import FloatPow, FloorDiv, ToFloat
 
+from tilednn.torch import _switch
 from tilednn.torch._compiler.ops import (
     Op,
     filled,
@@ -33,6 +34,11 @@ def _per_axis(sizes: Sequence[Size], out: Value) -> list[Size]:
 
 def matmul(out: Value, a: Value, b: Value, bias: Value | None = None, **attributes: bool) -> Op:
     return _product(out, out.elements * a.shape[-1], op("matmul", a, b, bias, **attributes))
+
+
+def linear(out: Value, x: Value, weights: Value, bias: Value | None) -> Op:
+    require(bias is None or len(bias.shape) <= 1)  # PyTorch adds a matrix after folding the batch.
+    return matmul(out, x, weights, bias, transpose_b=True)
 
 
 def addmm(out: Value, bias: Value, a: Value, b: Value, beta: Any, alpha: Any) -> Op:
@@ -68,6 +74,8 @@ def convolution(out: Value, x: Value, weights: Value, bias: Value | None, *setti
         return _product(
             out, work, make("conv_transpose", x, weights, bias, weights_format="IOX", **pads)
         )
+    may_use_winograd = weights.shape[2:] == (3, 3) and stride == [1, 1]
+    require(not may_use_winograd or _switch.algorithm != "direct")
     source, zeros = _zero_padding(x)
     pads = {
         side: [own + more for own, more in zip(padding, zeros[last::-2], strict=True)]
@@ -88,6 +96,11 @@ def _pool(kind: str, out: Value, x: Value, kernel: Any, stride: Any, pads: Any, 
 def max_pool(out: Value, x: Value, *settings: Any) -> Op:
     *window, dilation, rounds_up = settings
     pool = _pool("max_pool", out, x, *window, dilations=_per_axis(dilation, out))
+    # Where taps step over the whole image, the library's maximum is not minus infinity.
+    spacing = zip(x.shape[2:], _per_axis(dilation, out), _per_axis(window[2], out), strict=True)
+    require(
+        all(not pad or step == 1 or sympy.Min(size, step) == step for size, step, pad in spacing)
+    )
     if rounds_up:
         names = "kernel", "strides", "dilations", "pads_begin"
         axes = zip(

@@ -184,7 +184,7 @@ _TABLE: dict[str, Callable[..., Operand]] = {
     "_safe_softmax": partial(_softmax, "softmax", mode="inf_as_zero"),
     "_log_softmax": partial(_softmax, "log_softmax"),
     "mm bmm matmul": layers.matmul,
-    "linear": partial(layers.matmul, transpose_b=True),
+    "linear": layers.linear,
     "addmm": layers.addmm,
     "_scaled_dot_product_flash_attention_for_cpu": layers.attention,
     "convolution": layers.convolution,

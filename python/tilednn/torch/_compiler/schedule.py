@@ -52,6 +52,14 @@ def _drop_unseen_writes(graph: Graph) -> None:
             alive_until[value.root] = max(alive_until[value.root], last_read.get(value, 0))
 
 
+def _spread_writes(graph: Graph, weights: Container[int]) -> None:
+    """A write to one input may change another. Only weights are sure to share as in the trace."""
+    written = {x.memory for x in values_in(graph.inputs) if x.is_changed}
+    for index, value in enumerate(graph.inputs):
+        if written and type(value) is Value:
+            value.is_changed = value.memory in written or index not in weights
+
+
 def _has_effects(call: Call) -> bool:
     return bool(call.writes) or not call.made or call.operator.namespace != "aten"
 
@@ -155,6 +163,7 @@ class _Scheduler:
 def schedule(graph: Graph, weights: Container[int]) -> Schedule:
     """`weights` are the indices of the inputs that seldom change."""
     _drop_unseen_writes(graph)
+    _spread_writes(graph, weights)
     scheduler = _Scheduler(graph, weights)
     scheduler.place()
     return Schedule(scheduler.folded, scheduler.steps(), scheduler.constants)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import pairwise
 from typing import Any
 from unittest.mock import patch
 
@@ -16,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from tilednn.torch._compiler.decompositions import decomposition_of
-from tilednn.torch._compiler.values import Call, Graph, Value, values_in
+from tilednn.torch._compiler.values import Call, Graph, Size, Value, values_in
 
 aten = torch.ops.aten
 
@@ -43,6 +44,13 @@ def _written(operator: OpOverload, arguments: tuple[Any, ...], options: dict[str
     ]
 
 
+def _interleaves(shape: tuple[Size, ...], strides: tuple[Size, ...]) -> bool:
+    """Whether an axis steps inside another's span, as after `unfold`. The library refuses that."""
+    axes = [axis for axis in zip(strides, shape, strict=True) if set(map(type, axis)) == {int}]
+    axes = sorted((stride, size) for stride, size in axes if stride and size > 1)
+    return any(stride * size > outer for (stride, size), (outer, _) in pairwise(axes))
+
+
 class _Recorder(TorchDispatchMode):
     def __init__(self, inputs: list[Any], keeps_whole: Callable[..., bool]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -59,7 +67,8 @@ class _Recorder(TorchDispatchMode):
             raise UntraceableError
         shape, strides = self.convert(tuple(tensor.shape)), self.convert(tensor.stride())
         is_plain = tensor.is_cpu and 0 not in shape and not tensor.is_neg()
-        value = Value(shape, strides, tensor.dtype, is_plain)
+        is_plain = is_plain and not _interleaves(shape, strides)
+        value = Value(shape, strides, tensor.dtype, is_plain, id(tensor.untyped_storage()))
         self._known[id(tensor)] = tensor, value
         return value
 

@@ -29,7 +29,8 @@ class Value:
     shape: tuple[Size, ...]
     strides: tuple[Size, ...]
     dtype: torch.dtype
-    is_plain: bool  # On the CPU, not empty, and its memory holds its very values.
+    is_plain: bool  # On the CPU, not empty, and its memory holds its very values, in tidy rows.
+    memory: int  # The same for all that shared a storage in the trace.
     maker: "Call | None" = None
     base: "Value | None" = None  # The maker's argument whose memory it shares.
     is_changed: bool = False  # Of a root: whether some call writes to its memory.

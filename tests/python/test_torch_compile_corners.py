@@ -1,0 +1,83 @@
+"""Programs and settings that the back end must not take at face value."""
+
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+import tilednn.torch
+from compile_checks import MARKS, assert_agree, assert_same, compiled
+
+pytestmark = MARKS
+
+
+class SharedBuffers(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.whole = nn.Buffer(torch.randn(8, 4))
+        self.part = nn.Buffer(self.whole[:4])
+
+    def forward(self, x):
+        self.whole.add_(1)
+        return x @ (self.part * 2)
+
+
+def test_a_write_reaches_a_buffer_that_shares_its_memory():
+    stock = SharedBuffers()
+    ours = compiled(copy.deepcopy(stock))
+    for _ in range(2):
+        assert_agree(ours, stock, torch.randn(2, 4))
+
+
+def test_padding_is_a_copy_even_if_inputs_come_to_share_memory():
+    def function(x, y):
+        padded = F.pad(x, (1, 1, 1, 1))
+        y.add_(1)
+        return F.conv2d(padded, torch.ones(1, 1, 3, 3))
+
+    ours, x, y = compiled(function), *torch.ones(2, 1, 1, 4, 4)
+    ours(x.clone(), y.clone()[0])
+    assert_same(ours(x, x[0]), function(y, y[0]))
+
+
+CORNERS = {
+    "a window of padding alone": lambda x: F.max_pool2d(x[None, None, :2, :2] * 2, 2, 1, 1, 3),
+    "a matrix as a bias": lambda x: F.linear(x[0].view(5, 1, 1), *x[1:3].view(2, 5, 1)) * 2,
+    "interleaved rows": lambda x: (x[:, ::2] + 1).relu(),
+    "overlapping windows": lambda x: (x.unfold(1, 3, 1) + 1).relu(),
+}
+
+
+@pytest.mark.parametrize("name", CORNERS)
+def test_one_call_is_left_to_pytorch_and_the_rest_served(name):
+    x = torch.randn(5, 5)
+    tilednn.torch.reset_counters()
+    torch.testing.assert_close(compiled(CORNERS[name])(x), CORNERS[name](x))
+    assert tilednn.torch.counters().served_calls > 0
+
+
+def test_a_graph_that_cannot_be_traced_is_still_served():
+    def function(x):
+        return checkpoint(lambda x: F.dropout(x @ x), x, use_reentrant=False)
+
+    x, gradients = torch.randn(64, 64, requires_grad=True), []
+    tilednn.torch.reset_counters()
+    for each in (compiled(function), function):
+        torch.manual_seed(0)
+        gradients.append(torch.autograd.grad(each(x).sum(), x))
+    assert_same(*gradients)
+    assert tilednn.torch.counters().served_multiply_adds >= 3 * 64**3
+
+
+def test_inductors_modes_are_taken():
+    assert_agree(compiled(F.silu, mode="max-autotune"), F.silu, torch.randn(4))
+
+
+@torch.no_grad()
+def test_direct_rules_out_winograd():
+    layer, x = nn.Conv2d(64, 64, 3, padding=1), torch.randn(1, 64, 56, 56)
+    with tilednn.torch.enable(convolution="direct"):
+        assert torch.equal(compiled(layer)(x), layer(x))
