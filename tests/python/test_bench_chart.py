@@ -34,6 +34,14 @@ def test_suites_get_their_geometric_means_worst_first(draw):
     assert any(text.endswith("1 unsteady. 3 not compared.") for text in shown)
 
 
+def test_several_files_and_peers_share_a_chart(tmp_path):
+    files = [tmp_path / "suites.csv", tmp_path / "models.csv"]
+    files[0].write_text(SUITES)
+    files[1].write_text("source,problem,status,ratio,against\nm,p,ok,3,PyTorch\n")
+    assert main(["--from-csv", *map(str, files), "--chart", str(tmp_path / "chart.svg")]) == 0
+    assert {"a, against oneDNN (2)", "m, against PyTorch (1)"} <= set(texts(tmp_path / "chart.svg"))
+
+
 def test_a_long_log_gets_its_worst_and_best_problems(draw):
     shown = texts(draw(HEADER + "".join(f"$a$,$p_{n}$,ok,{n}\n" for n in range(100, 0, -1))))
     expected = [f"$p_{n}$" for n in (*range(1, 21), *range(81, 101))]

@@ -33,6 +33,7 @@ class Point:
     problem: str
     status: str
     ratio: float
+    peer: str
 
 
 def check_chart(path: Path) -> None:
@@ -59,7 +60,8 @@ def read_points(text: str, name: str) -> list[Point]:
             compared = status in ("ok", "unsteady")
             if compared and not 0 < float(ratio) < inf:
                 raise ValueError(f"'{ratio}' is not a ratio of times")
-            points.append(Point(source, problem, status, float(ratio) if compared else 0))
+            peer = row.get("against") or PEER
+            points.append(Point(source, problem, status, float(ratio) if compared else 0, peer))
     except (ValueError, csv.Error) as error:
         raise BenchError(f"{name}:{max(reader.line_num, 1)}: {error}.") from None
     return points
@@ -68,8 +70,10 @@ def read_points(text: str, name: str) -> list[Point]:
 def _bars(points: list[Point]) -> tuple[list[tuple[str, list[float]]], str]:
     """Each bar's label and ratios, worst first, and what a bar is."""
     by_source = defaultdict(list)
+    has_one_peer = len({point.peer for point in points}) == 1
     for point in points:
-        by_source[point.source].append(point.ratio)
+        label = point.source if has_one_peer else f"{point.source}, against {point.peer}"
+        by_source[label].append(point.ratio)
     if len(by_source) > 1:
         bars = [(f"{source} ({len(ratios)})", ratios) for source, ratios in by_source.items()]
         bars.sort(key=lambda bar: geometric_mean(bar[1]))
@@ -92,6 +96,8 @@ def draw_chart(points: list[Point], path: Path) -> None:
     if not compared:
         raise BenchError(f"there is nothing to draw: no problem was compared with {PEER}.")
     bars, caption = _bars(compared)
+    peers = {point.peer for point in compared}
+    peer = peers.pop() if len(peers) == 1 else "each peer"
     if unsteady := sum(point.status == "unsteady" for point in points):
         caption += f" {unsteady} unsteady."
     if left_out := len(points) - len(compared):
@@ -119,7 +125,7 @@ def draw_chart(points: list[Point], path: Path) -> None:
         for side in axes, values:
             side.tick_params("y", length=0)
             side.spines[["left", "right"]].set_visible(False)
-        axes.set_title(f"{OURS}'s speed over {PEER}'s: above 1 is a gain", fontweight="bold")
+        axes.set_title(f"{OURS}'s speed over {peer}'s: above 1 is a gain", fontweight="bold")
         axes.set_xlabel(caption)
         undated = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}.get(path.suffix.lower())
         figure.savefig(path, dpi=150, bbox_inches="tight", metadata=undated)

@@ -109,7 +109,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--csv", type=Path, metavar="FILE", help="also write every result to FILE")
     add("--chart", type=Path, metavar="FILE", help=f"also draw the results: {', '.join(FORMATS)}")
-    add("--from-csv", type=Path, metavar="FILE", help="draw a saved --csv, and run nothing")
+    add(
+        "--from-csv",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="draw saved --csv files, and run nothing",
+    )
     library = Path("lib", "libdnnl.so.3")
     add(
         "--peer",
@@ -273,9 +279,11 @@ def _compare(options: argparse.Namespace, console: Console) -> int:
 def _redraw(options: argparse.Namespace) -> None:
     if not options.chart or options.logs or options.csv or options.filter:
         raise BenchError("--from-csv takes --chart FILE, and no log, --filter or --csv.")
-    _check_not_overwritten(options.from_csv, options)
-    text = options.from_csv.read_text(encoding="utf-8-sig", errors="replace")
-    draw_chart(read_points(text, str(options.from_csv)), options.chart)
+    points = []
+    for path in options.from_csv:
+        _check_not_overwritten(path, options)
+        points += read_points(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+    draw_chart(points, options.chart)
 
 
 def _run(options: argparse.Namespace) -> int:
