@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import csv
 import multiprocessing
 import os
 import statistics
@@ -124,11 +125,24 @@ def print_times(arguments: Any) -> None:
     over = ["compiled over best peer"] if arguments.peers else []
     print_head("model", "batch", "format", "stock, ms", *sides, *over, "multiply-adds served")
     columns: dict[str, list[float]] = defaultdict(list)
+    rows: list[tuple[object, ...]] = [("source", "problem", "status", "ratio", "against")]
     for case in cases(arguments):
         seconds, served = time_sides(*case, arguments)
         ratios = {side: seconds["stock"] / each for side, each in seconds.items()}
         if best := max(ratios.get(peer, 0) for peer in PEERS):
             ratios[over[0]] = ratios["compiled"] / best
+        pairs = [("eager", "stock"), *(("compiled", peer) for peer in ("stock", *PEERS))]
+        rows += (
+            (
+                f"models, {ours}",
+                case,
+                "ok",
+                seconds[peer] / seconds[ours],
+                peer.replace("stock", "PyTorch"),
+            )
+            for ours, peer in pairs
+            if peer in seconds
+        )
         for title, ratio in ratios.items():
             columns[title].append(ratio)
         cells = (f"{ratios[title]:.2f}" if title in ratios else "" for title in sides + over)
@@ -136,6 +150,9 @@ def print_times(arguments: Any) -> None:
     means = (columns[title] for title in sides + over)
     cells = (f"{statistics.geometric_mean(ratios):.2f}" if ratios else "" for ratios in means)
     print_row("geometric mean", "", "", "", *cells, "")
+    if arguments.csv:
+        with arguments.csv.open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
 
 
 def first_call_seconds(name: str, batch: int, bf16: bool, backend: str) -> float:
@@ -169,6 +186,7 @@ def main() -> None:
     parser.add_argument("--bf16", action="store_true", help="run every side under bf16 autocast")
     parser.add_argument("--peers", action="store_true", help=f"time {', '.join(PEERS)} too")
     parser.add_argument("--exports", type=Path, default="build/onnx", help="keeps the ONNX files")
+    parser.add_argument("--csv", type=Path, help="saves the ratios, for tilednn-bench --from-csv")
     parser.add_argument("--first-call", action="store_true", help="time compiling instead")
     arguments = parser.parse_args()
     if min(arguments.rounds, *arguments.batches) < 1:

@@ -11,7 +11,6 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -246,29 +245,6 @@ class Graph {
   Compiled compiled_;
 };
 
-// Ranges of memory, each as its address and its size in bytes.
-struct Spans {
-  std::vector<std::pair<std::uintptr_t, size_t>> ranges;
-
-  size_t hash(size_t most_bytes) const {
-    constexpr size_t kLine = 64;
-    const size_t gaps = std::max<size_t>(most_bytes / kLine, 2) - 1;
-    size_t sum = 0;
-    std::string sample;  // Gathering first lets the cache misses overlap.
-    for (const auto& [start, bytes] : ranges) {
-      std::string_view text(std::bit_cast<const char*>(start), bytes);
-      if (bytes > std::max(most_bytes, kLine)) {
-        sample.resize((gaps + 1) * kLine);
-        const size_t step = (bytes - kLine) / gaps;
-        for (size_t i = 0; i <= gaps; ++i) std::memcpy(&sample[i * kLine], &text[i * step], kLine);
-        text = sample;
-      }
-      sum = sum * 31 + std::hash<std::string_view>{}(text);
-    }
-    return sum;
-  }
-};
-
 }  // namespace
 
 void bind_graph(nb::module_& module) {
@@ -277,9 +253,6 @@ void bind_graph(nb::module_& module) {
       .def(nb::init<const std::vector<Input>&, const std::vector<Step>&,
                     const std::vector<Result>&>())
       .def("run", &Graph::run);
-  nb::class_<Spans>(module, "Spans")
-      .def(nb::init<decltype(Spans::ranges)>())
-      .def("hash", &Spans::hash, nb::arg("most_bytes") = SIZE_MAX);
 }
 
 }  // namespace tilednn::python

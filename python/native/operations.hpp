@@ -67,6 +67,7 @@ void attend(const Array& query, const Array& key, const Array& value,
 
 void attend_by_heads(std::array<nb::handle, 6> tensors, bool is_causal, double scale);
 void bind_graph(nb::module_& module);
+void bind_spans(nb::module_& module);
 
 nb::object attention(nb::handle queries, nb::handle keys, nb::handle values, nb::handle attn_mask,
                      bool is_causal, nb::handle scale, bool enable_gqa, nb::handle out);

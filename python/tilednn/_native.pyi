@@ -205,5 +205,5 @@ class Graph:
 
 class Spans:
     def __init__(self, addresses_and_sizes: Sequence[tuple[int, int]], /) -> None: ...
-    def hash(self, most_bytes: int = ...) -> int:
-        """Of the bytes there now. Evenly spaced pieces stand for a span above `most_bytes`."""
+    def hash(self) -> int:
+        """Of the bytes there now."""

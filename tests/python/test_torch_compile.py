@@ -195,7 +195,7 @@ def test_a_change_of_weights_is_seen_by_every_program(network, change):
         CHANGES[change](network)
 
 
-@pytest.mark.parametrize("change", ["load_state_dict", "step", "fused step", "a buffer"])
+@pytest.mark.parametrize("change", CHANGES)
 def test_a_change_is_seen_in_memory_that_pytorch_does_not_own(network, change):
     for tensor in (*network.parameters(), *network.buffers()):
         tensor.data = torch.from_numpy(tensor.detach().numpy().copy())
@@ -203,6 +203,29 @@ def test_a_change_is_seen_in_memory_that_pytorch_does_not_own(network, change):
     for _ in range(2):
         assert_agree(ours, network, images())
         CHANGES[change](network)
+
+
+@pytest.mark.parametrize("is_taken_first", [True, False])
+def test_a_write_through_an_old_numpy_view_is_seen(network, is_taken_first):
+    ours = compiled(network)
+    if not is_taken_first:
+        assert_agree(ours, network, images())
+    array = network.second.weight.detach().numpy()
+    for _ in range(3):
+        assert_agree(ours, network, images())
+        array[7, 9, 1, 1] += 50
+
+
+@pytest.mark.parametrize("width", [16, 1024])
+def test_one_element_of_a_mapped_checkpoint_is_seen(width, tmp_path):
+    layer, x = nn.Linear(width, 300), torch.randn(4, width)
+    torch.save(layer.state_dict(), tmp_path / "weights")
+    with torch.inference_mode():
+        layer.load_state_dict(torch.load(tmp_path / "weights", mmap=True), assign=True)
+        ours = compiled(layer)
+        for row in range(3):
+            assert_same(ours(x), layer(x))
+            layer.weight.data[row, 7] += 50
 
 
 def test_watched_weights_can_be_saved_copied_and_shared(network, tmp_path):
@@ -223,11 +246,11 @@ def test_a_watched_buffer_can_be_resized(network):
 
 
 def test_unpacked_weights_may_change_in_any_way(network, packings):
-    array = network.second.weight.detach().numpy()
+    view = torch.from_dlpack(network.second.weight.detach())
     ours = compiled(network, options={"pack_weights": False})
     for _ in range(2):
         assert_agree(ours, network, images())
-        array[7, 9, 1, 1] += 50
+        view[7, 9, 1, 1] += 50
     assert not packings
 
 

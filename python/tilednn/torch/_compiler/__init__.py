@@ -18,6 +18,7 @@ from tilednn.torch._compiler.eager import EagerInterpreter
 from tilednn.torch._compiler.program import Program
 from tilednn.torch._compiler.rules import keeps_whole
 from tilednn.torch._compiler.trace import UntraceableError, trace
+from tilednn.torch._compiler.weights import is_worth_watching
 
 
 def _needs_autograd(node: Node) -> bool:
@@ -32,9 +33,10 @@ def _needs_autograd(node: Node) -> bool:
     )
 
 
-def _is_weight(node: Node) -> bool:
+def _is_weight(node: Node, example: Any) -> bool:
     """Dynamo marks the parameters and buffers of modules."""
-    return "_dynamo_static_input_type" in node.meta.get("tensor_dict", ())
+    is_static = "_dynamo_static_input_type" in node.meta.get("tensor_dict", ())
+    return is_static and is_worth_watching(example)
 
 
 def _program(graph: GraphModule, examples: str, weights: Container[int]) -> Program:
@@ -71,8 +73,8 @@ def backend(
 
     # Inference needs none of AOTAutograd's work, which would add a quarter to the first call.
     if not any(map(_needs_autograd, graph.graph.nodes)):
-        placeholders = graph.graph.find_nodes(op="placeholder")
-        weights = {index for index, node in enumerate(placeholders) if packs and _is_weight(node)}
+        given = zip(graph.graph.find_nodes(op="placeholder"), inputs, strict=True)
+        weights = {index for index, pair in enumerate(given) if packs and _is_weight(*pair)}
         try:
             program = _program(graph, "example_value", weights)
         except UntraceableError:

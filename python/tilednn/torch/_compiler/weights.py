@@ -4,15 +4,12 @@ Version counters miss writes through `.data`, and fused optimizers'. But PyTorch
 to write to a copy-on-write storage, and when no copy is alive that is all that it does. So each
 storage is marked copy-on-write, and one that has lost its mark is hashed to see if it did change.
 
-Memory that PyTorch does not own, such as a mapped file, cannot be marked, and an earlier NumPy
-view writes past the mark. For those there are the version counters, and a sample of the bytes.
-
-PyTorch cannot write to a marked storage once it is resized, and modules do resize their buffers.
-So only parameters are marked, and buffers are hashed whole at each call.
+Memory that PyTorch does not own, such as a mapped file, cannot be marked, and a NumPy view writes
+past the mark. Nor can PyTorch write to a marked storage once it is resized, as buffers are. So all
+of those are hashed whole at each call.
 """
 
 import threading
-from operator import attrgetter
 from weakref import WeakKeyDictionary
 
 import torch
@@ -22,10 +19,18 @@ from torch.nn import Parameter
 from tilednn import _native
 from tilednn.torch._compiler.values import address_of
 
-SAMPLED_BYTES = 1024
-
 _is_marked = torch._C._is_cow_tensor  # type: ignore[attr-defined]
-_version = attrgetter("_version")
+
+
+def _may_be_marked(tensor: Tensor) -> bool:
+    """A storage stops being resizable when NumPy is given a view of it."""
+    return isinstance(tensor, Parameter) and tensor.untyped_storage().resizable()  # type: ignore[no-untyped-call]
+
+
+def is_worth_watching(tensor: Tensor) -> bool:
+    """Hashing a large matrix costs as much as packing saves, unless it also saves a cast."""
+    is_large_matrix = tensor.dim() == 2 and tensor.numel() >= 1 << 16
+    return not is_large_matrix or _may_be_marked(tensor) or torch.is_autocast_enabled("cpu")
 
 
 def _span(tensor: Tensor) -> tuple[int, int]:
@@ -45,6 +50,8 @@ class _Marks:
 
     def hash_of(self, tensor: Tensor) -> int | None:
         """Of its whole storage, which is left marked. None if it cannot be marked."""
+        if not _may_be_marked(tensor):
+            return None
         storage = tensor.untyped_storage()
         with self._lock:
             if not (_is_marked(tensor) and storage in self._hashes):
@@ -65,27 +72,14 @@ class Watch:
     """It holds no tensor, so that weights die with their model. They must stay where they are."""
 
     def __init__(self, weights: list[Tensor]) -> None:
-        parameters = [index for index, x in enumerate(weights) if isinstance(x, Parameter)]
-        self._parameters = _native.Spans([_span(weights[index]) for index in parameters])
-        self._buffers = _native.Spans([_span(x) for x in weights if not isinstance(x, Parameter)])
-        self._sample = self._read_bytes()
-        self._renewals = -1
-        hashes = {index: _marks.hash_of(weights[index]) for index in parameters}
+        hashes = dict(enumerate(map(_marks.hash_of, weights)))
         self._hashes = {index: found for index, found in hashes.items() if found is not None}
-        unmarked = (index for index in parameters if index not in self._hashes)
-        self._counted = [index for index in unmarked if not weights[index].is_inference()]
-        self._versions = self._read_versions(weights)
-
-    def _read_bytes(self) -> tuple[int, int]:
-        return self._parameters.hash(SAMPLED_BYTES), self._buffers.hash()
-
-    def _read_versions(self, weights: list[Tensor]) -> list[int]:
-        return list(map(_version, map(weights.__getitem__, self._counted)))
+        self._renewals = -1
+        self._unmarked = _native.Spans([_span(weights[i]) for i in hashes if i not in self._hashes])
+        self._unmarked_hash = self._unmarked.hash()
 
     def sees_change(self, weights: list[Tensor]) -> bool:
-        if self._read_versions(weights) != self._versions:
-            return True
-        if self._read_bytes() != self._sample:
+        if self._unmarked.hash() != self._unmarked_hash:
             return True
         renewals = _marks.renewals
         if renewals == self._renewals and all(
