@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "api_errors.hpp"
+#include "harness/blobs.hpp"
 #include "harness/harness.hpp"
 
 namespace harness {
@@ -113,10 +114,7 @@ std::vector<uint8_t> stored_blob() {
 std::vector<uint8_t> forged_blob(int field, int64_t value,
                                  std::vector<uint8_t> blob = stored_blob()) {
   std::memcpy(&blob[8 * field], &value, 8);
-  uint64_t hash = 0xcbf29ce484222325;
-  for (size_t i = 0; i < blob.size() - 8; ++i) hash = (hash ^ blob[i]) * 0x100000001b3;
-  std::memcpy(&blob[blob.size() - 8], &hash, 8);
-  return blob;
+  return resealed(blob);
 }
 
 TEST(Blob, OfVersion1IsStillRead) {
@@ -149,6 +147,16 @@ TEST(Blob, CannotGiveAnAppendixToOtherWeightsThan3x3) {
   };
   EXPECT_EQ(with_appendix({16, 2, 3, 3}).get_format_kind(), memory::format_kind::opaque);
   EXPECT_INVALID("appendix", with_appendix({16, 2, 1, 9}));
+}
+
+TEST(Blob, CannotLeaveAnAppendixWithoutRoom) {
+  constexpr int kType = 3, kTile = 7, kBlockSize = 44;
+  const std::vector<uint8_t> blob = winograd_weights().get_blob();
+  EXPECT_INVALID("appendix", Desc(forged_blob(kType, dnnl_f16, blob)));
+  EXPECT_INVALID("appendix", Desc(forged_blob(kBlockSize, 9, blob)));
+  const Desc other_tile(forged_blob(kTile, 6, blob));
+  EXPECT_UNIMPLEMENTED("F(6, 3)", dnnl::reorder::primitive_desc(cpu(), dense(other_tile.get_dims()),
+                                                                cpu(), other_tile));
 }
 
 TEST(Engine, IsTheOneCpu) {

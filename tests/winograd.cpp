@@ -188,6 +188,22 @@ TEST(Winograd, TransformsNeitherOverflowNorUnderflow) {
   });
 }
 
+TEST(Winograd, ChosenWeightsAreMadeFromAnyType) {
+  for (const DataType type : {kF64, kS32, kBf16}) {
+    Random random(0);
+    Problem problem = convolution_problem(random, three_by_three(16, 32, 8, 8));
+    problem.lay_out(kWeights, any(problem.dims(kWeights)));
+    for (double& weight : problem.values(kWeights)) weight = std::round(8 * weight);
+    EXPECT_TRUE(is_right(problem, [&] {
+      Execution execution(problem);
+      Tensor given(dense(problem.dims(kWeights), "", type));
+      given.write(problem.values(kWeights));
+      reorder(given.memory(), execution.arguments[kWeights]);
+      return execution.run();
+    }));
+  }
+}
+
 TEST(Winograd, ChosenWeightsSurviveABlobAndReorderBackUnchanged) {
   for_each_case(15, [](Random& random) {
     Problem problem = random_layer(random);

@@ -116,12 +116,17 @@ void check_strides(const Layout& layout) {
   }
 }
 
-/// Whether these are dense weights of 3x3 kernels, as a Winograd appendix needs.
+/// Whether these are dense panels of real 3x3 kernels, as a Winograd appendix needs.
 bool takes_appendix(const Layout& layout) {
   const int n = layout.ndims;
-  return layout.winograd_tile > 0 && layout.winograd_tile <= kLargestWinogradTile &&
-         layout.offset == 0 && (n == 4 || n == 5) && layout.dims[n - 2] == kWinogradKernel &&
-         layout.dims[n - 1] == kWinogradKernel;
+  if (layout.winograd_tile <= 0 || layout.winograd_tile > kLargestWinogradTile ||
+      (layout.type != dnnl_f32 && layout.type != dnnl_f64) || (n != 4 && n != 5) ||
+      layout.blocks != 1 || layout.dims[n - 2] != kWinogradKernel ||
+      layout.dims[n - 1] != kWinogradKernel || layout.has_runtime_values())
+    return false;
+  const Layout dense = layout.blocked(layout.order(), n - 4, layout.block_sizes[0]);
+  return layout == dense.with_winograd(layout.winograd_tile) &&
+         layout.strides[n - 2] / kWinogradKernel == layout.strides[n - 1];
 }
 
 void check_sparsity(const Layout& layout) {
@@ -308,10 +313,7 @@ void Layout::check() const {
               kind <= dnnl_format_kind_host_scalar &&
               (kind == dnnl_format_kind_undef) == (ndims == 0),
           "the descriptor's fields disagree");
-  require(kind == dnnl_format_kind_opaque ? takes_appendix(*this) : winograd_tile == 0,
-          "the descriptor's appendix is not one that the library makes");
-  if (ndims == 0) return;
-  check_shape(shape(), type);
+  if (ndims > 0) check_shape(shape(), type);
   for (int i = 0; i < blocks; ++i)
     require(block_sizes[i] > 0 && block_axes[i] >= 0 && block_axes[i] < ndims, "block ", i,
             " has no size or no axis");
@@ -320,6 +322,8 @@ void Layout::check() const {
     require(padded_dims[axis] == dims[axis] || (dims[axis] > 0 && padded_dims[axis] > dims[axis] &&
                                                 padded_dims[axis] - dims[axis] < block_of(axis)),
             "axis ", axis, " is padded beyond its last block");
+  require(kind == dnnl_format_kind_opaque ? takes_appendix(*this) : winograd_tile == 0,
+          "the descriptor's appendix is not one that the library makes");
   require(!is_host_scalar() || *this == host_scalar(type), "a host scalar has one element");
   require(is_sparse() || sparsity == Sparsity{}, "only a sparse matrix has indices");
   if (is_sparse()) check_sparsity(*this);

@@ -14,6 +14,9 @@ namespace {
 
 class Cpu final : public Device {
   std::unique_ptr<Plan> plan(Operation& op) const override {
+    // The transform in opaque weights has their precision, whatever they are copied from.
+    if (op.kind == dnnl_reorder && op.layout(DNNL_ARG_DST).winograd_tile)
+      return op.layout(DNNL_ARG_DST).type == dnnl_f64 ? f64::plan(op) : f32::plan(op);
     // Integer products try their exact kernels, among those of f32, before they are widened.
     return ops::needs_doubles(op) && !ops::multiplies_integers(op) ? f64::plan(op) : f32::plan(op);
   }

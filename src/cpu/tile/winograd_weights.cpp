@@ -1,3 +1,5 @@
+#include "core/error.hpp"
+#include "cpu/device.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tile/winograd.hpp"
@@ -103,13 +105,14 @@ double WinogradWeights::transform_cycles() const {
 }
 
 Planned plan_winograd_weights(Operation& op) {
-  if (op.layout(DNNL_ARG_DST).winograd_tile == 0) return decline("not into Winograd weights");
+  const Layout& weights = op.layout(DNNL_ARG_DST);
+  if (weights.winograd_tile == 0) return decline("not into Winograd weights");
+  if (weights.winograd_tile != 2 && weights.winograd_tile != 4)
+    fail(dnnl_unimplemented, "no reorder makes the weights of F(", weights.winograd_tile, ", 3)");
   Operation blocked = op;
   blocked.layout(DNNL_ARG_DST).winograd_tile = 0;
   blocked.layout(DNNL_ARG_DST).kind = dnnl_blocked;
-  Planned reorder = plan_reorder(blocked);
-  if (!reorder.plan) return reorder;
-  return {std::make_unique<StoringPlan>(op, std::move(reorder.plan))};
+  return {std::make_unique<StoringPlan>(op, device().plan(blocked))};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION
