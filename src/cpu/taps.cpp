@@ -48,14 +48,20 @@ void slide_transposed(SlidingAxis& axis) {
   axis.output_step = axis.stride;
   axis.tap_step = axis.stride / std::gcd(axis.stride, axis.dilation);
   axis.source_tap_step = -axis.tap_step * axis.dilation / axis.stride;
-  const Dim candidates = std::min(axis.tap_step, axis.kernel);
-  for (Dim phase = 0; phase < std::min(axis.stride, axis.outputs); ++phase) {
-    const auto reach = [&](Dim tap) { return phase + axis.padding - tap * axis.dilation; };
-    Dim tap = 0;
-    while (tap < candidates && reach(tap) % axis.stride != 0) ++tap;
-    const Dim taps = tap < candidates ? ceil_div(axis.kernel - tap, axis.tap_step) : 0;
-    add_runs(axis, phase, ceil_div(axis.outputs - phase, axis.stride), tap, taps,
-             reach(tap) / axis.stride);
+  const Dim phases = std::min(axis.stride, axis.outputs);
+  axis.runs.reserve(phases);
+  // Each of the first `tap_step` taps starts another phase. The rest have no taps.
+  std::vector<Dim> first_taps(phases, axis.kernel);
+  for (Dim tap = 0; tap < std::min(axis.tap_step, axis.kernel); ++tap) {
+    const Dim phase =
+        ((tap * axis.dilation - axis.padding) % axis.stride + axis.stride) % axis.stride;
+    if (phase < phases) first_taps[phase] = tap;
+  }
+  for (Dim phase = 0; phase < phases; ++phase) {
+    const Dim tap = first_taps[phase];
+    add_runs(axis, phase, ceil_div(axis.outputs - phase, axis.stride), tap,
+             ceil_div(axis.kernel - tap, axis.tap_step),
+             (phase + axis.padding - tap * axis.dilation) / axis.stride);
   }
 }
 

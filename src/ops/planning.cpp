@@ -50,8 +50,22 @@ const char* unsupported_part(const Operation& op) {
   return nullptr;
 }
 
+/// Beyond any memory, and so far from 2^63 that planners may pad and scale sizes freely.
+constexpr int kMostElementsPower = 44;
+
+/// Sizes of 0 count as 1, because planners multiply the others.
+bool is_too_large(const Layout& layout) {
+  double elements = 1;
+  for (int axis = 0; axis < layout.ndims; ++axis)
+    elements *= static_cast<double>(std::max<Dim>(layout.padded_dims[axis], 1));
+  return elements > Dim{1} << kMostElementsPower;
+}
+
 void require_supported(const Operation& op) {
   for (const Argument& argument : op.arguments) {
+    if (is_too_large(argument.layout))
+      fail(dnnl_unimplemented, ArgumentName{argument.id}, " is ", Sizes{argument.layout.shape()},
+           ", and the limit is 2^", kMostElementsPower, " elements");
     if (!has_supported_type(op, argument))
       fail(dnnl_unimplemented, ArgumentName{argument.id}, " is ", name_of(argument.layout.type),
            ", which ", name_of(op.kind), " does not support");

@@ -5,6 +5,8 @@ namespace {
 
 /// Elements of the source and the destination together, in a round.
 constexpr Dim kRoundElements = 1 << 20;
+/// Bounds the search for a divisor of the batch.
+constexpr Dim kMostRounds = 1 << 16;
 
 struct Repeated final : Plan {
   Repeated(std::unique_ptr<Plan> round, Dim count, std::vector<Dim> bytes)
@@ -49,7 +51,8 @@ std::unique_ptr<Plan> plan_by_images(const Device& device, Operation& op) {
   const Dim weights = op.has(DNNL_ARG_WEIGHTS) ? op.layout(DNNL_ARG_WEIGHTS).elements() : 0;
   const Dim batch = dst.dims[0];
   Dim rounds =
-      std::min(batch, (src.elements() + dst.elements()) / std::max(kRoundElements, 16 * weights));
+      std::min({batch, kMostRounds,
+                (src.elements() + dst.elements()) / std::max(kRoundElements, 16 * weights)});
   while (rounds > 1 && batch % rounds != 0) --rounds;
   const auto stays_whole = [](const Argument& argument) {
     return has_images(argument) &&

@@ -29,8 +29,12 @@ Operation resampling(Pass pass, dnnl_alg_kind_t algorithm, Data given, const flo
   require_same_images(op);
   require(src.elements() > 0 || dst.elements() == 0, ArgumentName{src_id}, " is ",
           Sizes{src.shape()}, ", so there is nothing to resample");
-  for (int axis = 2; axis < src.ndims; ++axis)
+  for (int axis = 2; axis < src.ndims; ++axis) {
+    // Places are products of the two sizes.
+    if (std::max(src.dims[axis], dst.dims[axis]) > INT32_MAX)
+      fail(dnnl_unimplemented, "axis ", axis, " is longer than ", INT32_MAX);
     op.factors.push_back(static_cast<float>(dst.dims[axis]) / static_cast<float>(src.dims[axis]));
+  }
   resolve_data(op, pass.hint);
   add_attribute_tensors(op);
   return op;

@@ -7,6 +7,9 @@
 namespace tilednn::ops {
 namespace {
 
+/// Each layer has plans of its own.
+constexpr Dim kMostLayers = 1024;
+
 bool attends(dnnl_alg_kind_t cell) { return cell == dnnl_vanilla_augru || cell == dnnl_lbr_augru; }
 
 void add_tensors(Operation& op, const Recurrent& given, bool gradients) {
@@ -45,6 +48,8 @@ void check_shapes(const Operation& op, const Network& net) {
   const Dim l = net.layers, d = net.directions, n = net.batch;
   require(l > 0 && net.units > 0 && net.outputs > 0,
           "DNNL_ARG_WEIGHTS_ITER or the projection has no layers, or no output channels");
+  if (l > kMostLayers)
+    fail(dnnl_unimplemented, "there are ", l, " layers, and the limit is ", kMostLayers);
   const bool state_is_free = net.steps == 1 && !net.is_gru;
   expect(DNNL_ARG_WEIGHTS_ITER,
          {l, d, state_is_free ? net.states : net.outputs, net.gates, net.units});

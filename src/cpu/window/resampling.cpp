@@ -15,6 +15,14 @@ struct Matrix {
   std::vector<Dim> starts{0};
   std::vector<Stencil::Term> terms;
 
+  /// Empty. If there is no room for it, that shows before any work is done.
+  static Matrix with_room(Dim outputs, Dim terms) {
+    Matrix matrix;
+    matrix.starts.reserve(outputs + 1);
+    matrix.terms.reserve(terms);
+    return matrix;
+  }
+
   Dim outputs() const { return std::ssize(starts) - 1; }
   std::span<const Stencil::Term> operator[](Dim i) const { return from(0)[i]; }
   Stencil from(Dim first) const { return {&starts[first], terms.data()}; }
@@ -23,7 +31,7 @@ struct Matrix {
 
 /// Output `i` lies at `((2 i + 1) inputs - outputs) / (2 outputs)`, which integers hold exactly.
 Matrix interpolation(Dim inputs, Dim outputs, bool linear) {
-  Matrix matrix;
+  Matrix matrix = Matrix::with_room(outputs, (1 + linear) * outputs);
   const Dim unit = 2 * outputs;
   for (Dim i = 0; i < outputs; ++i) {
     const Dim centre = (2 * i + 1) * inputs;
@@ -56,7 +64,8 @@ Matrix walk(const Operation& op, const SmallVector<int>& axes) {
     const Matrix inner = op.is_backward()
                              ? transposed(interpolation(outputs, inputs, linear), outputs)
                              : interpolation(inputs, outputs, linear);
-    Matrix both;
+    Matrix both = Matrix::with_room(outer.outputs() * outputs,
+                                    std::ssize(outer.terms) * std::ssize(inner.terms));
     for (Dim i = 0; i < outer.outputs() * outputs; ++i) {
       for (const Stencil::Term& a : outer[i / outputs])
         for (const Stencil::Term& b : inner[i % outputs])
