@@ -12,8 +12,13 @@ thread_local char last_error[1024];
 
 dnnl_status_t report(Site site, dnnl_status_t status, const char* message) noexcept {
   std::snprintf(last_error, sizeof last_error, "%s", message);
-  if (status != dnnl_out_of_memory) log_failure(site, status, message);
-  return status;
+  if (status == dnnl_out_of_memory) return status;
+  try {
+    log_failure(site, status, message);
+    return status;
+  } catch (const std::bad_alloc&) {
+    return status;  // which matters more than its line in the log
+  }
 }
 
 }  // namespace

@@ -33,8 +33,8 @@ dnnl_status_t set_numbers(dnnl_graph_op_t op, dnnl_graph_op_attr_t name, const G
   });
 }
 
-template <class Item, class Out, class Convert = std::identity>
-void copy_out(const std::vector<Item>& items, size_t num, Out* place, Convert convert = {}) {
+template <class Items, class Out, class Convert = std::identity>
+void copy_out(Items&& items, size_t num, Out* place, Convert convert = {}) {
   require(num == items.size(), "`num` is ", num, ", and there are ", items.size());
   require(place || num == 0, "the array to fill is null");
   std::ranges::transform(items, place, convert);
@@ -160,9 +160,12 @@ dnnl_status_t dnnl_graph_graph_get_partition_num(const_dnnl_graph_graph_t graph,
 dnnl_status_t dnnl_graph_graph_get_partitions(dnnl_graph_graph_t graph, size_t num,
                                               dnnl_graph_partition_t* partitions) {
   return guard({"graph"}, [&] {
+    std::vector<std::unique_ptr<dnnl_graph_partition>> copies;
+    for (const dnnl_graph_partition& kept : AT(graph).filtered)
+      copies.push_back(std::make_unique<dnnl_graph_partition>(kept));
     // The array may be longer than the list.
-    copy_out(AT(graph).filtered, std::min(num, AT(graph).filtered.size()), partitions,
-             [](const dnnl_graph_partition& kept) { return new dnnl_graph_partition(kept); });
+    copy_out(copies, std::min(num, copies.size()), partitions,
+             [](auto& copy) { return copy.release(); });
   });
 }
 

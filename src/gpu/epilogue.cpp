@@ -104,7 +104,7 @@ class Statements {
   Slot written_;
   int names_ = 0;
   std::string includes_ = "#include \"functions.cl\"\n";
-  std::ostringstream out_;
+  SourceText out_;
 };
 
 }  // namespace

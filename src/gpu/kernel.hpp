@@ -1,6 +1,7 @@
 // Specialises a file of `gpu/kernels` for an operation, and names what it is passed.
 #pragma once
 
+#include <sstream>
 #include <string_view>
 
 #include "gpu/runtime.hpp"
@@ -10,6 +11,15 @@ namespace tilednn::gpu {
 
 using ops::View;
 using Strides = std::vector<Dim>;
+
+/// A plain stream would group digits as the process's locale does, and drop text for which it finds
+/// no memory.
+struct SourceText : std::ostringstream {
+  SourceText() {
+    imbue(std::locale::classic());
+    exceptions(badbit);
+  }
+};
 
 /// Each name becomes a field of the kernel's `Arguments`; see `kernels/common.cl`. Constants, names
 /// and types pick the program, and values do not. A build takes a good part of a second, so a shape

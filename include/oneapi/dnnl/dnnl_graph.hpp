@@ -176,9 +176,25 @@ class graph : public graph_handle {
   }
 
   std::vector<partition> get_partitions(partition::policy policy = partition::policy::fusion) {
-    dnnl_detail::call("could not partition a graph", dnnl_graph_graph_filter, *this, policy);
-    return dnnl_detail::listed<partition>(dnnl_graph_graph_get_partition_num,
-                                          dnnl_graph_graph_get_partitions, *this);
+    const char* failure = "could not partition a graph";
+    dnnl_detail::call(failure, dnnl_graph_graph_filter, *this, policy);
+    struct not_yet_owned {
+      ~not_yet_owned() {
+        for (dnnl_graph_partition_t each : list) dnnl_graph_partition_destroy(each);
+      }
+      std::vector<dnnl_graph_partition_t> list;
+    } found;
+    found.list.resize(dnnl_detail::ask<size_t>(failure, dnnl_graph_graph_get_partition_num, *this));
+    std::vector<partition> partitions(found.list.size());
+    if (partitions.empty()) return partitions;
+    dnnl_detail::call(failure, dnnl_graph_graph_get_partitions, *this, partitions.size(),
+                      found.list.data());
+    while (!found.list.empty()) {
+      dnnl_graph_partition_t last = found.list.back();
+      found.list.pop_back();
+      partitions[found.list.size()].reset(last);
+    }
+    return partitions;
   }
 };
 
