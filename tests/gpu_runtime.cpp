@@ -2,6 +2,7 @@
 #include <future>
 
 #include "gpu_objects.hpp"
+#include "harness/blobs.hpp"
 
 namespace harness {
 namespace {
@@ -230,11 +231,7 @@ TEST(GpuCacheBlob, ServesASumWithOtherFactors) {
 // Changes the byte at `place`, and makes the checksum agree.
 std::vector<uint8_t> forged(std::vector<uint8_t> blob, size_t place) {
   ++blob[place];
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const uint8_t byte : std::span(blob).first(blob.size() - 8))
-    hash = (hash ^ byte) * 0x100000001b3;
-  std::memcpy(&blob[blob.size() - 8], &hash, 8);
-  return blob;
+  return resealed(blob);
 }
 
 TEST(GpuCacheBlob, ThatIsDamagedOrForeignIsRefused) {
@@ -259,6 +256,30 @@ TEST(GpuCacheBlob, ThatIsDamagedOrForeignIsRefused) {
                                              dnnl::algorithm::eltwise_tanh, dense({2}), dense({2}));
   EXPECT_NE(tanh.get_cache_blob_id(), pd.get_cache_blob_id());
   EXPECT_INVALID("another primitive", eltwise_forward(tanh, blob));
+}
+
+// The binaries' own bytes are left alone: only their driver can judge them.
+TEST(GpuCacheBlob, WhoseFieldsAreForgedIsRefused) {
+  const auto pd = line_on(gpu(), 2);
+  const std::vector blob = eltwise_forward(pd).get_cache_blob();
+  constexpr size_t kMagicBytes = 14, kNumberBytes = 8;
+  std::vector<size_t> fields;  // Where each one's size is.
+  for (size_t place = kMagicBytes, size = 0; place + kNumberBytes < blob.size();
+       place += kNumberBytes + size)
+    std::memcpy(&size, &blob[fields.emplace_back(place)], kNumberBytes);
+  Random random(0);
+  for (int round = 0; round < 300; ++round) {
+    std::vector changed = blob;
+    const size_t field = random.pick(fields);
+    if (random.chance(0.3)) {
+      changed.resize(field + random.between(0, 2 * kNumberBytes));
+    } else if (field != fields.back() && random.chance(0.3)) {
+      ++changed[field + kNumberBytes];
+    } else {
+      changed[field + random.between(0, kNumberBytes - 1)] ^= random.between(1, 255);
+    }
+    EXPECT_INVALID("cache blob", eltwise_forward(pd, resealed(changed))) << round;
+  }
 }
 
 }  // namespace
