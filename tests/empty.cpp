@@ -96,6 +96,17 @@ TEST(Empty, InnerProduct) {
   });
 }
 
+TEST(Empty, InnerProductOverNoPixels) {
+  for_each_case(30, [](Random& random) {
+    Problem problem = inner_product_problem(random, with_a_zero(random, {3, 5, 2, 1}), 35);
+    add_bias(random, problem);
+    draw_layouts(random, problem, {kSrc, kWeights, kDst});
+    EXPECT_TRUE(is_right(problem));
+    const Gradient gradient = random.pick({Gradient::kData, Gradient::kWeights});
+    EXPECT_TRUE(is_right(gradient_problem(random, problem, gradient)));
+  });
+}
+
 TEST(Empty, OperationsWithoutWeights) {
   for_each_case(30, [](Random& random) {
     const Dims dims = with_a_zero(random, random_dims(random, random.between(1, 5), 1000));

@@ -38,7 +38,7 @@ class Reshaper {
     to_.strides[out_] = from_.strides[in_];
     for (int i = 0; i < from_.blocks; ++i)
       if (from_.block_axes[i] == in_) to_.block_axes[i] = out_;
-    extent_ = from_.strides[in_] * ceil_div(from_.padded_dims[in_], from_.block_of(in_));
+    extent_ = from_.strides[in_] * ((from_.padded_dims[in_] - 1) / from_.block_of(in_) + 1);
     --in_, --out_;
   }
 
@@ -85,7 +85,11 @@ Layout Layout::view(std::span<const Dim> sizes, std::span<const Dim> origin) con
       fail(dnnl_unimplemented, "the view cuts through the blocks of axis ", axis);
     part.dims[axis] = size;
     part.padded_dims[axis] = ends_with_parent ? padded_dims[axis] - origin[axis] : size;
-    part.offset += origin[axis] / block * strides[axis];
+    // An empty view may start past its parent's end, along any stride.
+    Dim skipped;
+    require(!__builtin_mul_overflow(origin[axis] / block, strides[axis], &skipped) &&
+                !__builtin_add_overflow(part.offset, skipped, &part.offset),
+            "the view's offset overflows 64 bits");
   }
   return part;
 }

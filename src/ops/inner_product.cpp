@@ -62,6 +62,19 @@ std::unique_ptr<Plan> plan_as_convolution(const Device& device, Operation& op) {
   return plan;
 }
 
+/// A kernel needs taps, so the sum over nothing is planned as one over no channels.
+std::unique_ptr<Plan> plan_without_pixels(const Device& device, Operation& op) {
+  Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
+  if (weights.is_any()) weights = weights.row_major();
+  Operation same = op;
+  for (const int id : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS}) {
+    Layout& layout = same.layout(id);
+    layout = masked(layout, 1, layout.type);
+    layout.dims[1] = layout.padded_dims[1] = 0;
+  }
+  return plan_inner_product(device, same);
+}
+
 }  // namespace
 
 Operation inner_product(Pass pass, Weighted given, const Attributes& attributes) {
@@ -98,6 +111,8 @@ Operation inner_product(Pass pass, Weighted given, const Attributes& attributes)
 }
 
 std::unique_ptr<Plan> plan_inner_product(const Device& device, Operation& op) {
+  if (std::ranges::count(op.layout(DNNL_ARG_SRC).shape().subspan(2), 0))
+    return plan_without_pixels(device, op);
   std::unique_ptr<Plan> plan = plan_as_matmul(device, op);
   return plan ? std::move(plan) : plan_as_convolution(device, op);
 }

@@ -64,7 +64,7 @@ Supply choose_supply(const Product& p) {
   if (p.col_pixels) return p.depth < 32 ? Supply::kPackedLines : Supply::kPacked;
   if (p.depth_pixels || p.joiner() || (p.b.stride != 1 && p.cols > 1)) return Supply::kPacked;
   if (p.b.panel || p.b.depth_stride <= p.tile().max_cols ||
-      p.b.depth_stride * p.depth * p.taps <= 8 << 10)
+      static_cast<double>(p.b.depth_stride) * p.depth * p.taps <= 8 << 10)
     return Supply::kInPlace;
   return p.rows <= 32 ? Supply::kStreamed : Supply::kPacked;
 }
