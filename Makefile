@@ -1,5 +1,5 @@
 # Each target sets up all that it needs inside the checkout. docs/building.md has the details.
-.PHONY: help demo test test-native test-packages test-emulated lint format bench gpu-bench
+.PHONY: help demo test test-native test-packages test-emulated test-sanitized lint format bench gpu-bench
 .PHONY: package test-programs emulators environment
 .NOTPARALLEL:
 
@@ -40,6 +40,7 @@ help:
 	@echo "make test-native             run only the C++ and Python tests on this CPU"
 	@echo "make test-packages           only try the wheel and the CMake install, from the sdist"
 	@echo "make test-emulated           run only those on emulated Arm and x86 CPUs"
+	@echo "make test-sanitized          run the C++ tests under AddressSanitizer and UBSan"
 	@echo "make bench [ARGS=...]        compare with stock oneDNN; ARGS go to tilednn-bench"
 	@echo "make gpu-bench [ARGS=...]    compare the GPU engine with CLBlast"
 	@echo "make lint                    check formatting, C++ and Python"
@@ -85,6 +86,14 @@ test-emulated: test-programs emulators
 	@.env/bin/cmake --build --preset aarch64
 	@echo "==> Running the C++ tests on an emulated Arm CPU"
 	@$(CTEST) --preset aarch64
+
+test-sanitized: environment
+	@echo "==> Building the library with sanitizers, and the C++ tests"
+	@.env/bin/cmake --preset sanitize --log-level=WARNING
+	@.env/bin/cmake --build build/sanitize --target tilednn_tests
+	@echo "==> Running the C++ tests on the CPU"
+	@OMP_WAIT_POLICY=passive UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+	  ASAN_OPTIONS=allocator_may_return_null=1 build/sanitize/tests/tilednn_tests --gtest_brief=1
 
 # conda-forge has neither Oclgrind nor a qemu for x86.
 test-programs: package

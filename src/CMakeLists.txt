@@ -110,3 +110,7 @@ foreach(library dnnl tilednn_static)
   target_link_libraries(${library} PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endforeach()
+
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  include(${PROJECT_SOURCE_DIR}/cmake/Sanitizers.cmake)
+endif()

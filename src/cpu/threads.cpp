@@ -109,6 +109,9 @@ Arena::Arena() {
   top_ = &memory.top;
   start_ = memory.top;
   end_ = memory.base + kBytes;
+#ifdef __SANITIZE_ADDRESS__
+  end_ = start_;  // Every piece spills to the heap, where an overrun is seen.
+#endif
 }
 
 void* Arena::spill(size_t bytes) {
