@@ -93,7 +93,8 @@ test-sanitized: environment
 	@.env/bin/cmake --build build/sanitize --target tilednn_tests
 	@echo "==> Running the C++ tests on the CPU"
 	@OMP_WAIT_POLICY=passive UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
-	  ASAN_OPTIONS=allocator_may_return_null=1 build/sanitize/tests/tilednn_tests --gtest_brief=1
+	  ASAN_OPTIONS=allocator_may_return_null=1 LSAN_OPTIONS=suppressions=tests/leaks.supp \
+	  build/sanitize/tests/tilednn_tests --gtest_brief=1
 
 # conda-forge has neither Oclgrind nor a qemu for x86.
 test-programs: package

@@ -86,7 +86,7 @@ dnnl_status_t dnnl_graph_op_set_attr_str(dnnl_graph_op_t op, dnnl_graph_op_attr_
                                          const char* value, size_t count) {
   return guard({"graph"}, [&] {
     require(value && count > 0, "`value` is null or empty");
-    AT(op).attributes[name] = std::string(value);
+    AT(op).attributes[name] = graph::Word{value};
   });
 }
 

@@ -312,8 +312,8 @@ std::span<const Dim> Settings::integers(Attr name) const {
 
 bool Settings::is(Attr name, std::string_view word) const {
   const auto lower_case = [](unsigned char letter) { return std::tolower(letter); };
-  const auto* text = std::get_if<std::string>(find(op, name));
-  return text && std::ranges::equal(*text, word, {}, lower_case, lower_case);
+  const auto* given = std::get_if<Word>(find(op, name));
+  return given && std::ranges::equal(given->text, word, {}, lower_case, lower_case);
 }
 
 std::string label_of(const Op& op) {

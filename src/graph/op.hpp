@@ -13,8 +13,16 @@ namespace tilednn::graph {
 
 using LogicalTensor = dnnl_graph_logical_tensor_t;
 
+/// A type of its own, because libstdc++ takes a variant of only vectors and strings never to be
+/// without a value, and then destroys garbage when a copy finds no memory.
+struct Word {
+  std::string text;
+
+  bool operator==(const Word&) const = default;
+};
+
 /// A single number is a list of one, and a bool is a number.
-using Attribute = std::variant<std::vector<float>, std::vector<Dim>, std::string>;
+using Attribute = std::variant<std::vector<float>, std::vector<Dim>, Word>;
 
 struct Op {
   size_t id;
