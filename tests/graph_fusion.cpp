@@ -317,9 +317,9 @@ TEST_F(Fusion, QuantizedLayersStayIntegers) {
     const auto per_tensor = [](float scale) {
       return Settings{{Attr::scales, std::vector{scale}}, {Attr::zps, {3}}};
     };
-    std::vector<float> scales;
+    std::vector<float> scales(8);
     for (int channel = 0; channel < 8; ++channel)
-      scales.push_back(0x1p-6F / float(1 << channel % 3));
+      scales[channel] = 0x1p-6F / float(1 << channel % 3);
     const Id x =
         graph.op(Kind::Dequantize, {graph.input({1, 5, 5, 8}, kU8)}, per_tensor(0.25), kF32);
     const Id weights =

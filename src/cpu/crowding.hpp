@@ -12,6 +12,8 @@ class Crowding {
  public:
   using Clock = std::chrono::steady_clock;
 
+  constexpr Crowding() noexcept = default;
+
   /// Whether the caller should do the next part itself.
   bool favours_caller() {
     if (is_in_debt_) is_in_debt_ = Clock::now() < alone_until_;

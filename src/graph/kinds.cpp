@@ -237,7 +237,7 @@ std::string_view words_of(const Kind& kind, Attr name) {
 
 template <class... Parts>
 void expect(bool condition, const Op& op, const Parts&... parts) {
-  if (!condition) fail(dnnl_invalid_graph_op, label_of(op), ": ", parts...);
+  if (!condition) fail(dnnl_invalid_graph_op, label_of(op).c_str(), ": ", parts...);
 }
 
 void check_operands(const Op& op, const char* noun, std::span<const LogicalTensor> given,
@@ -324,7 +324,7 @@ std::string label_of(const Op& op) {
 
 void check(const Op& op) {
   const Kind* kind = kind_of(op);
-  if (!kind) fail(dnnl_invalid_graph_op, label_of(op), ": there is no kind ", int{op.kind});
+  if (!kind) fail(dnnl_invalid_graph_op, label_of(op).c_str(), ": there is no kind ", int{op.kind});
   check_operands(op, "inputs", op.inputs, kind->inputs);
   check_operands(op, "outputs", op.outputs, kind->outputs);
   if (op.kind == dnnl_graph_op_wildcard) return;

@@ -24,7 +24,7 @@ _is_marked = torch._C._is_cow_tensor  # type: ignore[attr-defined]
 
 def _may_be_marked(tensor: Tensor) -> bool:
     """A storage stops being resizable when NumPy is given a view of it."""
-    return isinstance(tensor, Parameter) and tensor.untyped_storage().resizable()  # type: ignore[no-untyped-call]
+    return isinstance(tensor, Parameter) and tensor.untyped_storage().resizable()
 
 
 def is_worth_watching(tensor: Tensor) -> bool:
