@@ -39,12 +39,6 @@ set_source_files_properties(gpu/includes.cpp PROPERTIES
 # Graphs are built and compiled once, and only the plans that come of them need to be quick.
 file(GLOB cold_sources CONFIGURE_DEPENDS graph/*.cpp api/graph_*.cpp)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-# GCC 15 drops stores that come before an operator new, though it may throw: a deque that fails to
-# grow is left corrupt.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 15)
-  set_property(SOURCE ${cold_sources} APPEND PROPERTY
-    COMPILE_OPTIONS $<$<CONFIG:Release>:-fno-assume-sane-operators-new-delete>)
-endif()
 
 # What computes is compiled a second time, with `Real` as double.
 set(f32_sources ${sources})
@@ -66,6 +60,11 @@ foreach(precision IN ITEMS f32 f64)
   target_link_libraries(tilednn_${precision} PRIVATE tilednn_private OpenMP::OpenMP_CXX)
   target_compile_definitions(tilednn_${precision} PRIVATE
     ${real} ${built_sets} TILEDNN_VERSION="${PROJECT_VERSION}")
+  # GCC 15 drops stores that come before an operator new, though it may throw: a deque that fails to
+  # grow is left corrupt.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 15)
+    target_compile_options(tilednn_${precision} PRIVATE -fno-assume-sane-operators-new-delete)
+  endif()
   list(APPEND objects $<TARGET_OBJECTS:tilednn_${precision}>)
 
   foreach(isa IN LISTS instruction_sets)
