@@ -385,6 +385,20 @@ def test_autocast_is_applied_once():
         assert_agree(compiled(function), function, torch.randn(2, 4, 4))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: torch.einsum("ij,jk->ik", x, x),
+        lambda x: torch.tensordot(x, x, 1),
+        lambda x: torch.inner(x, x),
+        lambda x: torch.linalg.matrix_power(x, 2),
+    ],
+)
+def test_the_parts_of_a_composite_operator_follow_autocast(function):
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_agree(compiled(function), function, torch.randn(32, 32))
+
+
 def test_an_lstm_is_served_where_dynamo_traces_it():
     lstm = nn.LSTM(16, 32, 2).eval()
     with torch._dynamo.config.patch(allow_rnn=True):

@@ -13,6 +13,7 @@ from torch._guards import detect_fake_mode
 from torch._ops import OpOverload
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import GraphModule
+from torch.overrides import enable_reentrant_dispatch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -49,6 +50,17 @@ def _interleaves(shape: tuple[Size, ...], strides: tuple[Size, ...]) -> bool:
     axes = [axis for axis in zip(strides, shape, strict=True) if set(map(type, axis)) == {int}]
     axes = sorted((stride, size) for stride, size in axes if stride and size > 1)
     return any(stride * size > outer for (stride, size), (outer, _) in pairwise(axes))
+
+
+def _autocast_within(operator: OpOverload) -> Any:
+    """The parts of a composite operator follow autocast, unless the whole has a rule of its own."""
+    key = torch._C.DispatchKey.AutocastCPU
+    with enable_reentrant_dispatch():
+        is_on = torch.is_autocast_enabled("cpu")
+    is_composite = operator._can_decompose()
+    if is_on and is_composite and not operator.has_kernel_for_dispatch_key(key):
+        return torch._C._SetExcludeDispatchKeyGuard(key, False)
+    return nullcontext()
 
 
 class _Recorder(TorchDispatchMode):
@@ -111,7 +123,7 @@ class _Recorder(TorchDispatchMode):
             raise UntraceableError
         given = tree_leaves((arguments, options))
         if not self._keeps_whole(operator, given):
-            with self:
+            with self, _autocast_within(operator):
                 result = decomposition_of(operator)(*arguments, **options)
             if result is not NotImplemented:
                 return result
