@@ -25,6 +25,7 @@ void spell_out_normalization(Network& network, Node& node) {
   const Value x = node.operand(DNNL_ARG_SRC), result = node.operand(DNNL_ARG_DST);
   const Node* producer = Trail(network, x, true).writer();
   if (!producer || !is_forward_product(*producer) || network.type(x) == dnnl_f64) return;
+  if (node.operand(DNNL_ARG_SCALE) == kNoValue || node.operand(DNNL_ARG_SHIFT) == kNoValue) return;
 
   Shape per_channel = network.shape(x);
   for (int axis = 0; axis < per_channel.size(); ++axis)
@@ -33,7 +34,6 @@ void spell_out_normalization(Network& network, Node& node) {
                            dnnl_data_type_t type = dnnl_f32) {
     return network.binary(algorithm, value, network.reshaped(node.operand(id), per_channel), type);
   };
-  if (node.operand(DNNL_ARG_SCALE) == kNoValue || node.operand(DNNL_ARG_SHIFT) == kNoValue) return;
   const Value variance = network.reshaped(node.operand(DNNL_ARG_VARIANCE), per_channel);
   const Value deviation = network.eltwise(
       dnnl_eltwise_sqrt, network.eltwise(dnnl_eltwise_linear, variance, 1, node.op.epsilon));

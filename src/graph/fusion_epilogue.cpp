@@ -4,7 +4,7 @@
 namespace tilednn::graph {
 namespace {
 
-/// One operand and one more step are left for a sum that takes the place of an addition.
+/// Leaves room for a subtraction from the other side, which is two steps.
 constexpr size_t kLongestEpilogue = kMaxPostOps - 2;
 
 /// Whether it is a conversion that quantizes, or to a type that may not hold its source.

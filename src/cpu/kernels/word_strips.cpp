@@ -204,7 +204,7 @@ constexpr StripKernels kStrips{
     kCount,
     {kRolls<kType, kCount, kAdd, Source::kRows>, kRolls<kType, kCount, kAdd, Source::kRows, 2>},
     kRolls<kType, kCount, kAdd, Source::kPermutedRows>,
-    kRolls<kType, kCount, kAdd, kCount == 1 ? Source::kPermutedRows : Source::kInputs>,
+    kRolls<kType, kCount, kAdd, (kCount == 1 ? Source::kPermutedRows : Source::kInputs)>,
     join<kCount, kType == dnnl_u8>};
 
 }  // namespace
