@@ -26,7 +26,7 @@ bool are_known(const Dim* values, int count) {
 /// Whether `shape` has those of the tensor's sizes that are known.
 bool fits(const LogicalTensor& tensor, const Shape& shape) {
   const auto agree = [](Dim given, Dim size) { return given < 0 || given == size; };
-  const bool are_scalars = tensor.ndims + shape.size() == 1 && elements(shape) == 1 &&
+  const bool are_scalars = tensor.ndims + shape.size() == 1 && elements_of(shape) == 1 &&
                            (tensor.ndims == 0 || agree(tensor.dims[0], 1));
   return tensor.ndims < 0 || are_scalars || std::ranges::equal(shape_of(tensor), shape, agree);
 }

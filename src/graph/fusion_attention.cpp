@@ -23,7 +23,7 @@ const Node* binary_writer(const Network& network, Value value) {
 bool is_index(const Network& network, Value value, const Shape& shape, int axis) {
   const Tensor& tensor = network.tensors[value];
   return tensor.counts && tensor.shape.size() == shape.size() &&
-         tensor.shape[axis] == shape[axis] && elements(tensor.shape) == shape[axis];
+         tensor.shape[axis] == shape[axis] && elements_of(tensor.shape) == shape[axis];
 }
 
 /// If `condition` is `row + diagonal >= column`: the diagonal, or `kNoValue` for 0.
@@ -42,7 +42,7 @@ std::optional<Value> causal_diagonal(Network& network, Value condition, const Sh
     const Value term = shift.operand(DNNL_ARG_SRC_1);
     if ((algorithm != dnnl_binary_add && algorithm != dnnl_binary_sub) ||
         network.type(rows) != dnnl_s32 || network.type(term) != dnnl_s32 ||
-        elements(network.shape(term)) != 1)
+        elements_of(network.shape(term)) != 1)
       return std::nullopt;
     diagonal = network.binary(algorithm, diagonal == kNoValue ? network.scalar(0) : diagonal, term,
                               dnnl_s32);
@@ -79,7 +79,7 @@ void find_attention(Network& network, Node& node) {
   std::optional<Value> diagonal;
   Value fill = kNoValue;
   if (!epilogue.empty() && epilogue.back().z != kNoValue &&
-      elements(network.shape(epilogue.back().y)) == 1)
+      elements_of(network.shape(epilogue.back().y)) == 1)
     diagonal = causal_diagonal(network, epilogue.back().z, scores);
   if (diagonal) {
     fill = epilogue.back().y;

@@ -45,7 +45,7 @@ std::optional<Quantized> quantized(Network& network, const Node& product, int id
   if (!is_bare(source, dnnl_reorder) || !is_quantized(*source) || !is_real(network.type(operand)))
     return std::nullopt;
   const Value stored = source->operand(DNNL_ARG_SRC);
-  if (bits_of(network.type(stored)) > 8 || elements(network.shape(stored)) == 0)
+  if (bits_of(network.type(stored)) > 8 || elements_of(network.shape(stored)) == 0)
     return std::nullopt;
 
   // A row of 4-bit values cannot start inside a byte, as it might after a reshape, or in a
@@ -86,7 +86,7 @@ void adopt(Node& product, int id, const Quantized& operand) {
 /// One factor for each output channel, or one for all, shaped to broadcast to the weights.
 Value along_weights(Network& network, const Node& product, Value factors) {
   if (product.op.kind == dnnl_matmul) return factors;
-  if (elements(network.shape(factors)) == 1) return network.reshaped(factors, {});
+  if (elements_of(network.shape(factors)) == 1) return network.reshaped(factors, {});
   Shape shape = network.shape(product.operand(DNNL_ARG_WEIGHTS));
   std::fill(shape.end() - product.op.window.axes - 1, shape.end(), 1);
   return network.reshaped(factors, shape);
@@ -107,15 +107,15 @@ bool fold_step(Network& network, Node& product, const Fused& step) {
   const bool is_matmul = product.op.kind == dnnl_matmul;
   const Shape& result = network.shape(product.operand(DNNL_ARG_DST));
   const int axis = is_matmul ? result.size() - 1 : 1;
-  const Dim count = elements(network.shape(step.y));
+  const Dim count = elements_of(network.shape(step.y));
   if (count == 0 || count != network.shape(step.y)[axis]) return false;
 
   const Value weights = product.operand(DNNL_ARG_WEIGHTS), bias = product.operand(DNNL_ARG_BIAS);
   const Value y = is_matmul ? step.y : network.reshaped(step.y, {count});
-  const dnnl_data_type_t real = network.type(weights) == dnnl_f64 ? dnnl_f64 : dnnl_f32;
+  const dnnl_data_type_t real = real_type(network.type(weights));
   if (network.type(y) == dnnl_f64 && real != dnnl_f64) return false;
   const auto is_constant = [&](Value value) { return network.tensors[value].is_constant; };
-  if (bias != kNoValue && elements(network.shape(bias)) > result[axis]) return false;
+  if (bias != kNoValue && elements_of(network.shape(bias)) > result[axis]) return false;
 
   const dnnl_alg_kind_t algorithm = step.post_op.algorithm;
   if (algorithm == dnnl_binary_mul || algorithm == dnnl_binary_div) {

@@ -28,7 +28,7 @@ std::optional<Layout> reshaped(const Layout& layout, const Shape& shape) {
 
 /// What `part`, which has an element for each group of `from`, becomes if that is reshaped `to`.
 std::optional<Shape> regrouped(const Shape& part, const Shape& from, const Shape& to) {
-  if (elements(from) == 0) return std::nullopt;
+  if (elements_of(from) == 0) return std::nullopt;
   Shape result = to;
   for (int in = 0, out = 0; out < to.size();) {
     if (to[out] == 1) {

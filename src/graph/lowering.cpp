@@ -42,13 +42,6 @@ int axis_in(int rank, Dim axis) {
   return static_cast<int>(axis < 0 ? axis + axes : axis);
 }
 
-Dim elements_of(std::span<const Dim> shape) {
-  Dim count = 1;
-  for (const Dim size : shape)
-    require(!__builtin_mul_overflow(count, size, &count), Sizes{shape}, " overflows 64 bits");
-  return count;
-}
-
 Shape repeated(Dim size, int rank) {
   Shape shape;
   while (shape.size() < rank) shape.push_back(size);

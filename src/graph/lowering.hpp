@@ -84,7 +84,6 @@ Lower lower_reduction, lower_bias_gradient, lower_softmax, lower_softmax_backwar
 
 /// Counts a negative axis from the end. A scalar has the one axis of a vector.
 int axis_in(int rank, Dim axis);
-Dim elements_of(std::span<const Dim>);
 Shape repeated(Dim size, int rank);
 /// The order of a permutation that takes axis `from` to `to`, and keeps the others in turn.
 Shape moving(int from, int to, int rank);
@@ -93,11 +92,6 @@ Shape reordered(const Shape&, const Shape& order);
 Value along(Network&, Value, int axis, int rank);
 /// With no node if it has the type already.
 Value as_type(Network&, Value, dnnl_data_type_t);
-
-/// For intermediate results and statistics.
-constexpr dnnl_data_type_t real_type(dnnl_data_type_t of) {
-  return of == dnnl_f64 ? dnnl_f64 : dnnl_f32;
-}
 
 template <class Number>
 Value literal(Network& net, const Shape& shape, const std::vector<Number>& values) {

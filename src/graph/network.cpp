@@ -40,6 +40,13 @@ Layout dense(const Shape& shape, dnnl_data_type_t type) {
   return dense(even, type).view(shape, Dims{});
 }
 
+Dim elements_of(std::span<const Dim> shape) {
+  Dim count = 1;
+  for (const Dim size : shape)
+    require(!__builtin_mul_overflow(count, size, &count), Sizes{shape}, " overflows 64 bits");
+  return count;
+}
+
 Shape broadcast_shape(const Shape& a, const Shape& b) {
   const int rank = std::max(a.size(), b.size());
   Shape shape = with_rank(a, rank);
@@ -143,7 +150,7 @@ Value Network::permuted(Value value, const Shape& order) {
 }
 
 Value Network::reshaped(Value value, const Shape& sizes) {
-  require(elements(sizes) == elements(shape(value)), "a ", Sizes{shape(value)},
+  require(elements_of(sizes) == elements_of(shape(value)), "a ", Sizes{shape(value)},
           " tensor cannot be reshaped to ", Sizes{sizes});
   return sizes == shape(value) ? value : view(value, sizes, {Lens::kReshaped});
 }

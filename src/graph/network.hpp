@@ -133,7 +133,12 @@ Shape broadcast_shape(const Shape&, const Shape&);
 /// Row-major.
 Layout dense(const Shape&, dnnl_data_type_t);
 inline Layout dense(const Tensor& tensor) { return dense(tensor.shape, tensor.type); }
-inline Dim elements(const Shape& shape) { return dense(shape, dnnl_u8).elements(); }
+Dim elements_of(std::span<const Dim>);
+
+/// For intermediate results and statistics.
+constexpr dnnl_data_type_t real_type(dnnl_data_type_t of) {
+  return of == dnnl_f64 ? dnnl_f64 : dnnl_f32;
+}
 
 inline bool operator==(const Shape& a, const Shape& b) { return std::ranges::equal(a, b); }
 
