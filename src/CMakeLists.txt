@@ -36,8 +36,8 @@ list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/gpu_kernels.inc)
 set_source_files_properties(gpu/includes.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
-# Graphs are built and compiled once, and only the plans that come of them need to be quick.
-file(GLOB cold_sources CONFIGURE_DEPENDS graph/*.cpp api/graph_*.cpp)
+# Graphs are compiled once, and a GPU's host code takes far less time than its driver does.
+file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS graph/*.cpp api/graph_*.cpp gpu/*.cpp)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 # What computes is compiled a second time, with `Real` as double.
