@@ -78,7 +78,7 @@ void Primitive::prepare() {
   }
   if (op_.attributes.scratchpad_mode == dnnl_scratchpad_mode_user && plan_->scratchpad_bytes > 0) {
     const Dim with_slack = plan_->scratchpad_bytes + kAlignment - 1;
-    user_scratchpad_ = Layout::strided({&with_slack, 1}, dnnl_u8);
+    user_scratchpad_ = Layout::vector(with_slack, dnnl_u8);
   }
 }
 

@@ -13,9 +13,7 @@ using Ids = SmallVector<int>;
 
 /// The arguments that a query of sources, weights or destinations counts through.
 Ids listed(const Operation& op, dnnl_query_t what) {
-  const bool normalizes = op.kind == dnnl_batch_normalization ||
-                          op.kind == dnnl_layer_normalization ||
-                          op.kind == dnnl_group_normalization;
+  const bool normalizes = op.normalizes();
   const bool reads_statistics = op.is_backward() || op.flags & dnnl_use_global_stats;
   const auto weights = [&](int first) {
     Ids ids;
@@ -76,9 +74,6 @@ bool answer(const Primitive& primitive, dnnl_query_t what, int index, void* resu
   const Operation& op = primitive.operation();
   if (const auto id = argument_of(op, what, index)) return give(&primitive.shown(*id));
 
-  const auto is = [&](auto... kinds) { return ((op.kind == kinds) || ...); };
-  const bool normalizes =
-      is(dnnl_batch_normalization, dnnl_layer_normalization, dnnl_group_normalization);
   gpu::Executable* executable = primitive.executable();
   const bool slides = op.window.axes > 0;
   switch (what) {
@@ -107,33 +102,33 @@ bool answer(const Primitive& primitive, dnnl_query_t what, int index, void* resu
     case dnnl_query_prop_kind:
       return give(op.propagation, op.propagation != dnnl_prop_kind_undef);
     case dnnl_query_alg_kind:
-      return give(op.algorithm, op.algorithm != dnnl_alg_kind_undef && !is(dnnl_rnn));
+      return give(op.algorithm, op.algorithm != dnnl_alg_kind_undef && !op.is(dnnl_rnn));
     case dnnl_query_alpha_f32:
-      return give(static_cast<float>(op.alpha), is(dnnl_eltwise, dnnl_lrn, dnnl_rnn));
+      return give(static_cast<float>(op.alpha), op.is(dnnl_eltwise, dnnl_lrn, dnnl_rnn));
     case dnnl_query_beta_f32:
-      return give(static_cast<float>(op.beta), is(dnnl_eltwise, dnnl_lrn));
+      return give(static_cast<float>(op.beta), op.is(dnnl_eltwise, dnnl_lrn));
     case dnnl_query_epsilon_f32:
-      return give(static_cast<float>(op.epsilon), normalizes || is(dnnl_reduction));
+      return give(static_cast<float>(op.epsilon), op.normalizes() || op.is(dnnl_reduction));
     case dnnl_query_flags:
-      return give(op.flags, normalizes);
+      return give(op.flags, op.normalizes());
     case dnnl_query_axis_s32:
-      return give(op.axis, is(dnnl_softmax, dnnl_shuffle));
+      return give(op.axis, op.is(dnnl_softmax, dnnl_shuffle));
     case dnnl_query_local_size_s64:
-      return give(op.size, is(dnnl_lrn));
+      return give(op.size, op.is(dnnl_lrn));
     case dnnl_query_group_size_s64:
-      return give(op.size, is(dnnl_shuffle, dnnl_group_normalization));
+      return give(op.size, op.is(dnnl_shuffle, dnnl_group_normalization));
     case dnnl_query_k_f32:
-      return give(static_cast<float>(op.p), is(dnnl_lrn));
+      return give(static_cast<float>(op.p), op.is(dnnl_lrn));
     case dnnl_query_p_f32:
-      return give(static_cast<float>(op.p), is(dnnl_reduction));
+      return give(static_cast<float>(op.p), op.is(dnnl_reduction));
     case dnnl_query_factors:
-      return give(op.factors.data(), is(dnnl_resampling));
+      return give(op.factors.data(), op.is(dnnl_resampling));
     case dnnl_query_cell_kind:
-      return give(op.algorithm, is(dnnl_rnn));
+      return give(op.algorithm, op.is(dnnl_rnn));
     case dnnl_query_direction:
-      return give(op.direction, is(dnnl_rnn));
+      return give(op.direction, op.is(dnnl_rnn));
     case dnnl_query_activation_kind:
-      return give(op.activation, is(dnnl_rnn));
+      return give(op.activation, op.is(dnnl_rnn));
     case dnnl_query_strides:
       return give(op.window.strides.data(), slides);
     case dnnl_query_dilations:

@@ -140,34 +140,6 @@ void check_sparsity(const Layout& layout) {
 
 }  // namespace
 
-int bits_of(dnnl_data_type_t type) {
-  switch (type) {
-    case dnnl_f64:
-    case dnnl_s64:
-      return 64;
-    case dnnl_f32:
-    case dnnl_s32:
-      return 32;
-    case dnnl_f16:
-    case dnnl_bf16:
-      return 16;
-    case dnnl_s8:
-    case dnnl_u8:
-    case dnnl_boolean:
-    case dnnl_f8_e5m2:
-    case dnnl_f8_e4m3:
-    case dnnl_e8m0:
-      return 8;
-    case dnnl_s4:
-    case dnnl_u4:
-    case dnnl_f4_e2m1:
-    case dnnl_f4_e3m0:
-      return 4;
-    default:
-      return 0;
-  }
-}
-
 Layout Layout::spelled(std::span<const Dim> dims, dnnl_data_type_t type, std::string_view tag) {
   Layout layout = shaped(dims, type, dnnl_blocked);
   SmallVector<int> order;
@@ -225,7 +197,7 @@ Layout Layout::host_scalar(dnnl_data_type_t type) {
 
 Layout Layout::buffer(int index) const {
   const Dim size = index == 2 && sparsity.encoding == dnnl_csr ? plus(dims[0], 1) : sparsity.stored;
-  return strided({&size, 1}, index ? sparsity.index_types[index - 1] : type);
+  return vector(size, index ? sparsity.index_types[index - 1] : type);
 }
 
 Layout Layout::channels_last() const {
@@ -245,6 +217,12 @@ Layout Layout::with_winograd(int tile) const {
   Layout layout = *this;
   layout.kind = dnnl_format_kind_opaque;
   layout.winograd_tile = tile;
+  return layout;
+}
+
+Layout Layout::without_winograd() const {
+  Layout layout = *this;
+  if (std::exchange(layout.winograd_tile, 0)) layout.kind = dnnl_blocked;
   return layout;
 }
 

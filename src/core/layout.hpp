@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/base.hpp"
+#include "core/types.hpp"
 
 namespace tilednn {
 
@@ -14,9 +15,6 @@ using Dims = std::array<Dim, kMaxAxes>;
 
 /// A size or stride that is known only at execution.
 constexpr Dim kRuntime = DNNL_RUNTIME_DIM_VAL;
-
-/// The size of an element; 0 if `type` names none.
-int bits_of(dnnl_data_type_t type);
 
 /// What a memory descriptor holds. Strides and offsets count elements.
 struct Layout {
@@ -55,6 +53,7 @@ struct Layout {
   /// Plain; no `strides` means row-major.
   static Layout strided(std::span<const Dim> dims, dnnl_data_type_t type,
                         std::span<const Dim> strides = {});
+  static Layout vector(Dim size, dnnl_data_type_t type) { return strided({&size, 1}, type); }
 
   /// Left for a planner to lay out.
   static Layout any(std::span<const Dim> dims, dnnl_data_type_t type);
@@ -70,6 +69,9 @@ struct Layout {
   Layout blocked(std::span<const int> order, int axis, Dim size) const;
   /// The same tensor, with a Winograd appendix. Only for weights that are dense and blocked.
   Layout with_winograd(int tile) const;
+  Layout without_winograd() const;
+  /// For an axis that has no padding. The strides stay.
+  void resize(int axis, Dim size) { dims[axis] = padded_dims[axis] = size; }
 
   /// The part of this tensor that has `sizes` and starts at `origin`.
   Layout view(std::span<const Dim> sizes, std::span<const Dim> origin) const;

@@ -48,6 +48,10 @@ struct Operation {
   Attributes attributes;
   std::vector<Argument> arguments;
 
+  bool is(auto... kinds) const { return ((kind == kinds) || ...); }
+  bool normalizes() const {
+    return is(dnnl_batch_normalization, dnnl_layer_normalization, dnnl_group_normalization);
+  }
   bool is_backward() const { return propagation >= dnnl_backward; }
 
   Slot slot(int id) const {

@@ -14,9 +14,7 @@ namespace {
 
 /// The reduce family converts its data a tile at a time, and resampling its results, if plain.
 bool is_converted_in_tiles(const Operation& op, int id) {
-  const bool reduces = op.kind == dnnl_reduction || op.kind == dnnl_softmax ||
-                       op.kind == dnnl_batch_normalization || op.kind == dnnl_layer_normalization ||
-                       op.kind == dnnl_group_normalization;
+  const bool reduces = op.is(dnnl_reduction, dnnl_softmax) || op.normalizes();
   const bool is_data = id == DNNL_ARG_SRC || id == DNNL_ARG_SRC_1 || id == DNNL_ARG_DST ||
                        id == DNNL_ARG_DIFF_SRC || id == DNNL_ARG_DIFF_DST;
   const bool is_resampled =

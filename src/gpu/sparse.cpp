@@ -47,7 +47,7 @@ class Sorter {
 
  private:
   View vector(Dim size, dnnl_data_type_t type) {
-    return program_.temporary(Layout::strided({&size, 1}, type));
+    return program_.temporary(Layout::vector(size, type));
   }
 
   void add(const char* stage, Dim items) {

@@ -282,8 +282,7 @@ void check_agreement(const Op& op, const Kind& kind) {
 bool has_supported_types(const Op& op) {
   const auto input = [&](int index) { return op.inputs[index].data_type; };
   const auto is_computable = [](const LogicalTensor& tensor) {
-    return tensor.data_type == dnnl_boolean ||
-           (is_number(tensor.data_type) && bits_of(tensor.data_type) > 0);
+    return tensor.data_type == dnnl_boolean || is_number(tensor.data_type);
   };
   if (!std::ranges::all_of(op.outputs, is_computable)) return false;
   if (op.kind == dnnl_graph_op_dropout)

@@ -135,11 +135,6 @@ Layout dense(const Shape&, dnnl_data_type_t);
 inline Layout dense(const Tensor& tensor) { return dense(tensor.shape, tensor.type); }
 Dim elements_of(std::span<const Dim>);
 
-/// For intermediate results and statistics.
-constexpr dnnl_data_type_t real_type(dnnl_data_type_t of) {
-  return of == dnnl_f64 ? dnnl_f64 : dnnl_f32;
-}
-
 inline bool operator==(const Shape& a, const Shape& b) { return std::ranges::equal(a, b); }
 
 }  // namespace tilednn::graph

@@ -99,7 +99,7 @@ class Adapter final : public Plan {
 
 Layout with_type(Layout layout, dnnl_data_type_t type) {
   if (layout.type == type) return layout;
-  if (layout.winograd_tile) layout.winograd_tile = 0, layout.kind = dnnl_blocked;
+  layout = layout.without_winograd();
   layout.type = type;
   const auto starts_inside_byte = [](Dim stride) { return stride > 1 && stride % 2 != 0; };
   if (bits_of(type) >= 8 || std::ranges::none_of(layout.strides, starts_inside_byte)) return layout;

@@ -17,7 +17,7 @@ constexpr int kIndices = DNNL_ARG_MEAN, kLimits = DNNL_ARG_VARIANCE;
 
 /// Part of a plain layout, along one axis.
 Layout part(Layout layout, int axis, Range indices) {
-  layout.dims[axis] = layout.padded_dims[axis] = indices.size();
+  layout.resize(axis, indices.size());
   layout.offset += indices.begin * layout.strides[axis];
   return layout;
 }
@@ -116,7 +116,7 @@ std::unique_ptr<Plan> plan_round(const Device& device, const Operation& op, cons
   View query = View::of(op, DNNL_ARG_SRC_0);
   for (int axis = 0; axis < row; ++axis) {
     if (op.layout(DNNL_ARG_SRC_1).dims[axis] != 1 || query.layout.dims[axis] != 1) continue;
-    query.layout.dims[axis] = query.layout.padded_dims[axis] = all.dims[axis];
+    query.layout.resize(axis, all.dims[axis]);
     query.layout.strides[axis] = 0;
   }
   Operation product{.kind = dnnl_matmul};

@@ -65,11 +65,10 @@ constexpr int kBiases[]{DNNL_ARG_BIAS, DNNL_ARG_DIFF_BIAS,
 
 /// A bias per channel, or its gradient, as the caller describes it: with one axis.
 std::optional<Layout> channel_bias(const Operation& op, int id) {
-  const bool has_channels =
-      op.kind == dnnl_convolution || op.kind == dnnl_deconvolution || op.kind == dnnl_inner_product;
+  const bool has_channels = op.is(dnnl_convolution, dnnl_deconvolution, dnnl_inner_product);
   if (!has_channels || !std::ranges::count(kBiases, id) || !op.has(id)) return std::nullopt;
   const Layout& row = op.layout(id);
-  Layout bias = Layout::strided({&row.dims[1], 1}, row.type);
+  Layout bias = Layout::vector(row.dims[1], row.type);
   copy_axis(row, 1, bias, 0);
   return bias;
 }
@@ -259,7 +258,7 @@ bool is_internal(const Operation& op, int id) {
 
 bool is_described(const Operation& op, int id) {
   // Sources come first, and thousands of them run through the ids of other things.
-  if (op.kind == dnnl_concat || op.kind == dnnl_sum) return op.slot(id) <= op.slot(DNNL_ARG_DST);
+  if (op.is(dnnl_concat, dnnl_sum)) return op.slot(id) <= op.slot(DNNL_ARG_DST);
   const bool is_slopes = id > DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE &&
                          id % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE == DNNL_ARG_WEIGHTS;
   return !is_slopes && id != DNNL_ARG_ATTR_ROUNDING_SEED &&
@@ -270,7 +269,7 @@ std::vector<Answer> special_answers(const Operation& op) {
   std::vector<Answer> answers;
   for (const int id : kBiases)
     if (const std::optional<Layout> bias = channel_bias(op, id)) answers.push_back({id, *bias});
-  if (op.kind == dnnl_rnn || op.kind == dnnl_tilednn_attention || !op.flags) return answers;
+  if (op.is(dnnl_rnn, dnnl_tilednn_attention) || !op.flags) return answers;
 
   // As in oneDNN, a normalization that has one of a pair describes both, so that callers can make
   // the memory for both whatever the flags.
@@ -281,8 +280,7 @@ std::vector<Answer> special_answers(const Operation& op) {
   const auto add_pair = [&](int scale, int shift) {
     const int known = op.has(scale) ? scale : shift;
     const Layout vector =
-        op.has(known) ? op.layout(known)
-                      : Layout::strided({&channels, 1}, src.type == dnnl_f64 ? dnnl_f64 : dnnl_f32);
+        op.has(known) ? op.layout(known) : Layout::vector(channels, real_type(src.type));
     answers.push_back({scale, vector});
     if (shift != DNNL_ARG_SHIFT || !op.is_backward()) answers.push_back({shift, vector});
   };

@@ -1,23 +1,20 @@
 // The backward passes of the operations that have weights, as rewrites. A device needs one planner
 // of its own for them all: the gradient of a convolution's weights.
-#include "ops/gradients.hpp"
-
 #include <numeric>
 
 #include "ops/flattening.hpp"
-#include "ops/program.hpp"
+#include "ops/rewrites.hpp"
 
 namespace tilednn::ops {
 namespace {
 
 /// A convolution's weights as its transpose sees them, and the other way round.
-Layout with_channels_swapped(Layout weights, const Window& window) {
-  if (weights.winograd_tile) weights.winograd_tile = 0, weights.kind = dnnl_blocked;
+Layout with_channels_swapped(const Layout& weights, const Window& window) {
   int axes[kMaxAxes];
   std::iota(axes, axes + kMaxAxes, 0);
   const int inputs = weights.ndims - window.axes - 1;
   std::swap(axes[inputs - 1], axes[inputs]);
-  return weights.permuted({axes, static_cast<size_t>(weights.ndims)});
+  return weights.without_winograd().permuted({axes, static_cast<size_t>(weights.ndims)});
 }
 
 /// Plans `step` for a convolution or deconvolution `op`, and settles in `op` what that settled.

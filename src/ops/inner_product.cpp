@@ -70,7 +70,7 @@ std::unique_ptr<Plan> plan_without_pixels(const Device& device, Operation& op) {
   for (const int id : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS}) {
     Layout& layout = same.layout(id);
     layout = masked(layout, 1, layout.type);
-    layout.dims[1] = layout.padded_dims[1] = 0;
+    layout.resize(1, 0);
   }
   return plan_inner_product(device, same);
 }

@@ -24,11 +24,6 @@ Operation start_normalization(dnnl_primitive_kind_t kind, Pass pass, Data given,
   return op;
 }
 
-/// The type of the vectors that a caller does not describe.
-dnnl_data_type_t vector_type(const Layout& src) {
-  return src.type == dnnl_f64 ? dnnl_f64 : dnnl_f32;
-}
-
 void add_statistics(Operation& op, const Layout& layout) {
   if (op.propagation == dnnl_forward_inference && !(op.flags & dnnl_use_global_stats)) return;
   if (!(op.flags & dnnl_rms_norm)) add(op, DNNL_ARG_MEAN, layout);
@@ -38,7 +33,7 @@ void add_statistics(Operation& op, const Layout& layout) {
 void add_scale_and_shift(Operation& op, Dim channels, dnnl_data_type_t type,
                          dnnl_data_type_t gradient_type) {
   const auto add_vector = [&](unsigned flag, int id, dnnl_data_type_t of_type) {
-    if (op.flags & flag) add(op, id, Layout::strided({&channels, 1}, of_type));
+    if (op.flags & flag) add(op, id, Layout::vector(channels, of_type));
   };
   add_vector(dnnl_use_scale, DNNL_ARG_SCALE, type);
   if (!op.is_backward()) add_vector(dnnl_use_shift, DNNL_ARG_SHIFT, type);
@@ -63,8 +58,8 @@ Operation batch_normalization(Pass pass, Data given, Normalizing how,
                                      kCommonFlags | kFusedFlags, attributes);
   resolve_data(op, pass.hint);
   const Layout& src = op.layout(DNNL_ARG_SRC);
-  const dnnl_data_type_t type = vector_type(src);
-  add_statistics(op, Layout::strided({&src.dims[1], 1}, type));
+  const dnnl_data_type_t type = real_type(src.type);
+  add_statistics(op, Layout::vector(src.dims[1], type));
   add_scale_and_shift(op, src.dims[1], type, type);
   if (op.flags & dnnl_fuse_norm_add_relu) {
     const int like = op.is_backward() ? DNNL_ARG_DIFF_DST : DNNL_ARG_DST;
@@ -91,7 +86,7 @@ Operation group_normalization(Pass pass, Data given, Dim groups, Normalizing how
   require(groups > 0 && src.dims[1] % groups == 0, "`groups` is ", groups,
           ", which does not divide DNNL_ARG_SRC's ", src.dims[1], " channels");
   op.size = groups;
-  const dnnl_data_type_t type = vector_type(src);
+  const dnnl_data_type_t type = real_type(src.type);
   add_statistics(op, Layout::strided(std::array{src.dims[0], groups}, type));
   add_scale_and_shift(op, src.dims[1], type, type);
   add_attribute_tensors(op, whole_tensor_scales_axes);
@@ -113,7 +108,7 @@ Operation layer_normalization(Pass pass, Data given, LayerVectors vectors, Norma
           "DNNL_ARG_MEAN and DNNL_ARG_VARIANCE must be ", rows, ", and `stat` is ",
           Sizes{described.shape()});
   const bool is_left_open = described.ndims == 0 || described.is_any();
-  const dnnl_data_type_t type = described.ndims ? described.type : vector_type(src);
+  const dnnl_data_type_t type = described.ndims ? described.type : real_type(src.type);
   add_statistics(op, is_left_open ? row_statistics(src, type) : described);
   add_scale_and_shift(op, src.dims[src.ndims - 1], vectors.scale_shift_type,
                       vectors.diff_scale_shift_type);

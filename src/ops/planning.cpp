@@ -1,6 +1,5 @@
 // What stands between a valid operation and a device's planners.
 #include "ops/attention.hpp"
-#include "ops/gradients.hpp"
 #include "ops/rewrites.hpp"
 #include "ops/table.hpp"
 
@@ -15,7 +14,7 @@ struct NothingToDo final : Plan {
 bool has_supported_type(const Operation& op, const Argument& argument) {
   const dnnl_data_type_t type = argument.layout.type;
   // Thousands of sources run through the ids of other things.
-  if (op.kind == dnnl_concat || op.kind == dnnl_sum) return is_number(type);
+  if (op.is(dnnl_concat, dnnl_sum)) return is_number(type);
   if (argument.id >> kBufferShift) return type == dnnl_s32;
   switch (argument.id) {
     case DNNL_ARG_ATTR_DROPOUT_SEED:

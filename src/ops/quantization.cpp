@@ -94,8 +94,7 @@ bool quantizes_outside_epilogue(const Operation& op) {
 }
 
 bool is_product(const Operation& op) {
-  return op.kind == dnnl_matmul || op.kind == dnnl_inner_product || op.kind == dnnl_convolution ||
-         op.kind == dnnl_deconvolution;
+  return op.is(dnnl_matmul, dnnl_inner_product, dnnl_convolution, dnnl_deconvolution);
 }
 
 bool multiplies_integers(const Operation& op) {

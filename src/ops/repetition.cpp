@@ -43,7 +43,7 @@ std::unique_ptr<Plan> repeated(std::unique_ptr<Plan> plan, Dim count, std::vecto
 }
 
 std::unique_ptr<Plan> plan_by_images(const Device& device, Operation& op) {
-  const bool slides = op.window.axes > 0 || op.kind == dnnl_lrn || op.kind == dnnl_resampling;
+  const bool slides = op.window.axes > 0 || op.is(dnnl_lrn, dnnl_resampling);
   if (!slides || op.propagation == dnnl_backward_weights) return nullptr;
   const Layout &src = op.layout(op.is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC),
                &dst = op.layout(op.is_backward() ? DNNL_ARG_DIFF_DST : DNNL_ARG_DST);
@@ -66,7 +66,7 @@ std::unique_ptr<Plan> plan_by_images(const Device& device, Operation& op) {
     Layout& layout = argument.layout;
     const Dim images = has_images(argument) ? batch / rounds : 0;
     bytes.push_back(images * layout.strides[0] * (bits_of(layout.type) / 8));
-    if (images) layout.dims[0] = layout.padded_dims[0] = images;
+    if (images) layout.resize(0, images);
   }
   std::unique_ptr<Plan> plan = device.plan(round);
   op.algorithm = round.algorithm;

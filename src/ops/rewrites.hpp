@@ -16,6 +16,8 @@ void rewrite_prelu(Program&, const Operation&);
 bool folds_prelu_gradient(const Operation&);
 /// Settles in the operation what its two convolutions settle.
 void rewrite_fused_depthwise(Program&, Operation&);
+/// A backward pass of a convolution, a deconvolution or an inner product.
+std::unique_ptr<Plan> plan_gradient(const Device&, Operation&);
 
 /// Whether a result of a narrow type is to be rounded stochastically.
 bool rounds_stochastically(const Operation&);

@@ -155,7 +155,7 @@ Operation rnn(Pass pass, const Recurrence& given, const Recurrent& tensors,
     if (layout.is_any() && !is_multiplied(id)) layout = layout.row_major();
   if (op.propagation != dnnl_forward_inference) {
     const Dim bytes = static_cast<Dim>(net.tape(net.layers).bytes());
-    const Layout workspace = Layout::strided({&bytes, 1}, dnnl_u8);
+    const Layout workspace = Layout::vector(bytes, dnnl_u8);
     add(op, DNNL_ARG_WORKSPACE, workspace);
     require(!pass.hint || !pass.hint->has(DNNL_ARG_WORKSPACE) ||
                 (pass.hint->algorithm == op.algorithm && pass.hint->direction == op.direction &&

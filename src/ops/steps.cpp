@@ -53,7 +53,7 @@ void for_each_step(const Operation& op, StepsDone done,
   const auto quantize = [&](dnnl_alg_kind_t algorithm, int id) {
     if (is_in_epilogue(op, id)) combine(algorithm, id);
   };
-  if (op.kind == dnnl_eltwise || op.kind == dnnl_binary) {
+  if (op.is(dnnl_eltwise, dnnl_binary)) {
     visit(own_function(op));
   } else {
     quantize(dnnl_binary_sub, zero_points_id(DNNL_ARG_SRC));

@@ -9,24 +9,6 @@
 namespace tilednn::ops {
 namespace {
 
-/// From 1 to the next value; 0 where the spacing never grows.
-double epsilon_of(dnnl_data_type_t type) {
-  switch (type) {
-    case dnnl_f16:
-      return 0x1p-10;
-    case dnnl_bf16:
-      return 0x1p-7;
-    case dnnl_f8_e4m3:
-      return 0x1p-3;
-    case dnnl_f8_e5m2:
-      return 0x1p-2;
-    case dnnl_f4_e2m1:
-      return 0x1p-1;
-    default:
-      return is_integer(type) ? 0 : 1;
-  }
-}
-
 bool is_rounded(const Operation& op, const Argument& argument) {
   return argument.written && bits_of(argument.layout.type) < 32 &&
          std::ranges::count(op.attributes.stochastically_rounded, argument.id);
@@ -42,9 +24,8 @@ bool rounds_stochastically(const Operation& op) {
 void rewrite_stochastic(Program& program, Operation& op) {
   if (op.has(scales_id(DNNL_ARG_DST)) && op.arguments[op.slot(scales_id(DNNL_ARG_DST))].written)
     fail(dnnl_unimplemented, "a destination with dynamic scales cannot be rounded stochastically");
-  const Dim one = 1;
   if (!op.has(DNNL_ARG_ATTR_ROUNDING_SEED))
-    add(op, DNNL_ARG_ATTR_ROUNDING_SEED, Layout::strided({&one, 1}, dnnl_s32));
+    add(op, DNNL_ARG_ATTR_ROUNDING_SEED, Layout::vector(1, dnnl_s32));
 
   Operation step = op;
   step.attributes.stochastically_rounded.clear();
@@ -78,11 +59,11 @@ void rewrite_stochastic(Program& program, Operation& op) {
     const auto [smallest, largest] = magnitudes_of(type);
     program.add({.kind = dnnl_eltwise,
                  .algorithm = dnnl_eltwise_round,
-                 .alpha = epsilon_of(type),
+                 .alpha = facts_of(type).epsilon,
                  .beta = smallest,
                  .p = largest + is_integer(type)},
                 {{DNNL_ARG_ATTR_ROUNDING_SEED, View::of(op, DNNL_ARG_ATTR_ROUNDING_SEED)}},
-                {{DNNL_ARG_DST, values.as(Layout::strided({&count, 1}, values.layout.type))}});
+                {{DNNL_ARG_DST, values.as(Layout::vector(count, values.layout.type))}});
     program.add_reorder(values, View::of(op, id));
   }
 }

@@ -4,13 +4,7 @@ namespace tilednn::ops {
 namespace {
 
 /// The most tensors that an operation of this kind has without attributes.
-int own_arguments(dnnl_primitive_kind_t kind) {
-  constexpr int kOfRnn = 25, kOfNormalization = 10, kOfOthers = 6;
-  if (kind == dnnl_rnn) return kOfRnn;
-  const bool normalizes = kind == dnnl_batch_normalization || kind == dnnl_layer_normalization ||
-                          kind == dnnl_group_normalization;
-  return normalizes ? kOfNormalization : kOfOthers;
-}
+int own_arguments(const Operation& op) { return op.is(dnnl_rnn) ? 25 : op.normalizes() ? 10 : 6; }
 
 bool is_written(const Operation& op, int id) {
   const auto is_destination = [](int tensor) {
@@ -36,7 +30,7 @@ Layout masked(const Layout& like, int mask, dnnl_data_type_t type) {
 
 Operation start(dnnl_primitive_kind_t kind, const Attributes& attributes) {
   Operation op{.kind = kind, .attributes = attributes};
-  size_t rows = own_arguments(kind) + attributes.scales.size() + attributes.zero_points.size();
+  size_t rows = own_arguments(op) + attributes.scales.size() + attributes.zero_points.size();
   if (attributes.dropout) rows += kDropoutArguments;
   for (const PostOp& post_op : attributes.post_ops)
     rows += post_op.sources.size() + (post_op.kind == dnnl_prelu);

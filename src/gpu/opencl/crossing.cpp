@@ -127,7 +127,7 @@ std::unique_ptr<Plan> Crossing::plan(Operation& op) const {
   }
 
   const Dim bytes = static_cast<Dim>(packing.layout.reach());
-  const View staged = program->temporary(Layout::strided({&bytes, 1}, dnnl_u8)).as(packing.layout);
+  const View staged = program->temporary(Layout::vector(bytes, dnnl_u8)).as(packing.layout);
   if (uploads || reads_destination) add_copy(staged, true);
   std::vector<ops::Program::Operand> reads, writes;
   for (const Argument& argument : op.arguments)

@@ -128,7 +128,7 @@ void Fold::add_to(ops::Program& program, const char* family, Passes passes) {
   if (slices == 1 || passes.total_reals == 0) return launch(slices, 0);
 
   const Dim reals = slices * rows_ * passes.total_reals;
-  writes("partial", program.temporary(Layout::strided({&reals, 1}, real_type())));
+  writes("partial", program.temporary(Layout::vector(reals, real_type())));
   launch(slices, 0);
   launch(passes.maps ? slices : 1, slices);
 }
