@@ -80,6 +80,11 @@ struct TileKernels {
   int max_cols;
   /// Whether `outer` and `by_rows` read B in whole vectors, past `cols`.
   bool reads_whole_vectors;
+
+  /// As `outer`, but with two terms side by side on the lanes, for columns that fill at most
+  /// `kMostHalves` halves of a vector. `a_step` is 1. Null where it would gain nothing.
+  void (*paired)(const Tile&) = nullptr;
+  static constexpr int kMostHalves = 3;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION
