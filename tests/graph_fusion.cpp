@@ -15,7 +15,12 @@ int64_t product(const Dims& dims) {
 class Fusion : public testing::Test {
  protected:
   void SetUp() override { dnnl::graph::set_constant_tensor_cache(1); }
-  void TearDown() override { dnnl::graph::set_constant_tensor_cache(0); }
+  void TearDown() override {
+    dnnl::graph::set_constant_tensor_cache(0);
+    unsetenv(kRoundBytes);
+  }
+
+  static constexpr const char* kRoundBytes = "TILEDNN_GRAPH_ROUND_BYTES";
 };
 
 // `tolerance` is a share of the largest value.
@@ -75,8 +80,8 @@ Id batch_norm(GraphBuilder& graph, Id x, int64_t channels, const char* format) {
 // Grows a graph from its newest tensor, and now and then from an older one.
 class RandomGraph {
  public:
-  explicit RandomGraph(Random& random) : graph(current_seed()), random_(random) {
-    const Dims dims{random.size(3), random.size(9), random.size(6), random.size(20)};
+  RandomGraph(Random& random, int64_t images) : graph(current_seed()), random_(random) {
+    const Dims dims{images, random.size(9), random.size(6), random.size(20)};
     made_.push_back({leaf(dims, 0.1), dims});
     for (int64_t steps = random.between(2, tests_gpu() ? 8 : 24); steps > 0; --steps) {
       made_.push_back(grow(random.chance(0.85) ? made_.back() : random.pick(made_)));
@@ -225,9 +230,37 @@ class RandomGraph {
 TEST_F(Fusion, RandomGraphsGiveWhatTheirOperationsDo) {
   for_each_case(tests_gpu() ? 6 : 600, [](Random& random) {
     dnnl::graph::set_constant_tensor_cache(random.chance(0.7));
-    const RandomGraph made(random);
+    const RandomGraph made(random, random.size(3));
     expect_same_when_fused(made.graph, made.outputs, 3e-4);
   });
+}
+
+TEST_F(Fusion, RandomGraphsGiveTheSameInRounds) {
+  if (tests_gpu()) GTEST_SKIP() << "a GPU takes the whole batch";
+  for_each_case(600, [](Random& random) {
+    dnnl::graph::set_constant_tensor_cache(random.chance(0.7));
+    setenv(kRoundBytes, random.pick({"64", "1000", "4000"}), 1);
+    RandomGraph made(random, random.pick({2, 3, 4, 6}));
+    made.graph.shares_pairs = random.chance(0.5);
+    expect_same_when_fused(made.graph, made.outputs, 3e-4);
+  });
+}
+
+TEST_F(Fusion, ALargeBatchGoesThroughSeveralLayersAFewImagesAtATime) {
+  if (tests_gpu()) GTEST_SKIP() << "a GPU takes the whole batch";
+  GraphBuilder graph;
+  const auto layer = [&](Id x) {
+    return graph.op(Kind::Convolution, {x, graph.constant({4, 4, 1, 1})}, sliding(0, "NXC"));
+  };
+  const Id rows = graph.op(Kind::SoftMax, {layer(graph.input({4, 16, 16, 4}))}, {{Attr::axis, 2}});
+  const Id y = graph.op(Kind::SoftMax, {layer(rows)}, {{Attr::axis, 0.0}});
+  setenv(kRoundBytes, "16384", 1);
+  expect_same_when_fused(graph, {y});
+  expect_steps(graph, y, "convolution softmax convolution convolution softmax convolution softmax");
+  setenv(kRoundBytes, "0", 1);
+  expect_steps(graph, y, "convolution softmax convolution softmax");
+  setenv(kRoundBytes, "1 MB", 1);
+  EXPECT_THROW(graph.run(y), dnnl::error);
 }
 
 TEST_F(Fusion, AResidualBlockIsItsConvolutions) {

@@ -1,5 +1,8 @@
 #include "api/compiled_partition.hpp"
 
+#include <unistd.h>
+
+#include <charconv>
 #include <cstring>
 #include <unordered_set>
 
@@ -13,6 +16,18 @@ namespace {
 
 /// Enough to hold `bytes` from an aligned address on.
 size_t with_slack(size_t bytes) { return bytes ? bytes + kAlignment - 1 : 0; }
+
+/// It goes by the machine's cores, and not by the threads in use, which must not change a plan.
+Dim round_bytes(const Engine& engine) {
+  constexpr Dim kBytesPerCore = 4 << 20;
+  if (engine.kind != dnnl_cpu) return 0;
+  const char* given = std::getenv("TILEDNN_GRAPH_ROUND_BYTES");
+  if (!given || !*given) return kBytesPerCore * sysconf(_SC_NPROCESSORS_CONF);
+  Dim bytes = -1;
+  const auto [end, error] = std::from_chars(given, given + std::strlen(given), bytes);
+  require(bytes >= 0 && !*end, "TILEDNN_GRAPH_ROUND_BYTES is `", given, "`, which is no size");
+  return bytes;
+}
 
 }  // namespace
 
@@ -49,8 +64,8 @@ CompiledPartition::CompiledPartition(const graph::Partition& partition, Descript
   for (size_t position = 0; position < outputs.size(); ++position)
     ports_.push_back({writes.emplace_back(checked(outputs[position])).id, position, true});
   if (verbose::on(verbose::kExecute)) log_header();
-  compiled_ = graph::compile(engine.device, partition, std::move(reads), std::move(writes),
-                             cache_.capacity() > 0);
+  compiled_ = graph::compile({engine.device, cache_.capacity() > 0, round_bytes(engine)}, partition,
+                             std::move(reads), std::move(writes));
 
   auto port = ports_.begin();
   for (const auto* side : {&compiled_.inputs, &compiled_.outputs})

@@ -1,7 +1,6 @@
 // A recurrence is a few matmuls and a cell, planned once and launched at each step.
 #include "gpu/kernel.hpp"
 #include "gpu/planners.hpp"
-#include "ops/repetition.hpp"
 #include "ops/rnn_program.hpp"
 
 namespace tilednn::gpu {
@@ -91,16 +90,15 @@ class Sequence {
     }
 
     const Dim forth = net_.is_reversed(direction_) == backward ? 1 : -1;
-    std::vector<Dim> bytes;
     std::vector<View> arguments;
     for (const auto& [id, written, layout, was_any] : op_.arguments) {
       const Dim stride = id == kTape || id == kDiffTape   ? net_.record(0, 1)
                          : id == DNNL_ARG_AUGRU_ATTENTION ? layout.strides[0]
                                                           : 0;
-      bytes.push_back(forth * stride * Dim{sizeof(float)});
-      arguments.push_back(View::of(op_, id));
+      arguments.emplace_back(View::of(op_, id)).advance = forth * stride * Dim{sizeof(float)};
     }
-    program.add(ops::repeated(std::move(step), net_.steps, bytes), arguments);
+    program.add(std::move(step), arguments);
+    program.repeat(1, net_.steps);
   }
 
   void add_product(Program& program, const Link& link, Dim step) const {

@@ -6,6 +6,7 @@
 #include "core/names.hpp"
 #include "graph/fusion.hpp"
 #include "graph/kinds.hpp"
+#include "graph/rounds.hpp"
 #include "graph/schedule.hpp"
 
 namespace tilednn::graph {
@@ -151,9 +152,8 @@ Layout layout_of(const LogicalTensor& tensor) {
                          std::span(tensor.layout.strides, tensor.ndims));
 }
 
-Compiled compile(const Device& device, const Partition& partition,
-                 std::vector<LogicalTensor> inputs, std::vector<LogicalTensor> outputs,
-                 bool keeps_constants) {
+Compiled compile(const Target& target, const Partition& partition,
+                 std::vector<LogicalTensor> inputs, std::vector<LogicalTensor> outputs) {
   Lowering lowering(partition, matched(partition.inputs, inputs, "input"),
                     matched(partition.outputs, outputs, "output"));
   Network& network = lowering.network;
@@ -163,13 +163,17 @@ Compiled compile(const Device& device, const Partition& partition,
   for (LogicalTensor& input : inputs)
     if (network.tensors[lowering.values.at(input.id)].is_constant)
       input.property = dnnl_graph_tensor_property_constant;
-  if (!keeps_constants)
-    for (Tensor& tensor : network.tensors) tensor.is_constant = false;
+  // Fusion folds only what will be kept, and its own literals are constants again.
+  const auto drop_constants = [&] {
+    for (Tensor& tensor : network.tensors) tensor.is_constant &= target.keeps_constants;
+  };
+  drop_constants();
   fuse(network, results);
+  drop_constants();
 
   const Slot first_output = inputs.size(), literals = first_output + outputs.size();
-  Itinerary itinerary(device, literals + 1);
-  Schedule schedule(network, itinerary, literals, keeps_constants);
+  Itinerary itinerary(target.device, literals + 1);
+  Schedule schedule(network, itinerary, literals);
   for (Slot slot = 0; slot < first_output; ++slot) {
     const Layout given = given_layout(inputs[slot]);
     const Layout layout = given.is_any() ? given.row_major() : given;
@@ -188,7 +192,7 @@ Compiled compile(const Device& device, const Partition& partition,
     std::ranges::copy(shape, output.dims);
     schedule.set_output(value, slot, given_layout(output));
   }
-  schedule.plan();
+  schedule.plan(choose_rounds(network, target.cache_bytes));
   for (Slot slot = first_output; slot < literals; ++slot)
     settle(outputs[slot - first_output], schedule.layout(slot));
 

@@ -16,9 +16,16 @@ struct Compiled {
   std::vector<dnnl_graph_inplace_pair_t> in_place;
 };
 
-/// Unless it `keeps_constants`, every input counts as a variable, and nothing is prepared.
-Compiled compile(const Device&, const Partition&, std::vector<LogicalTensor> inputs,
-                 std::vector<LogicalTensor> outputs, bool keeps_constants);
+struct Target {
+  const Device& device;
+  /// If not, every input counts as a variable, and nothing is prepared.
+  bool keeps_constants;
+  /// What a few images may take up, if they are to stay in cache from layer to layer; else 0.
+  Dim cache_bytes;
+};
+
+Compiled compile(const Target&, const Partition&, std::vector<LogicalTensor> inputs,
+                 std::vector<LogicalTensor> outputs);
 
 /// For a strided tensor whose sizes are known. A scalar is a vector of one, and a boolean is u8.
 Layout layout_of(const LogicalTensor&);

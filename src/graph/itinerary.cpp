@@ -6,62 +6,13 @@
 
 #include "core/names.hpp"
 #include "core/verbose.hpp"
+#include "graph/arena.hpp"
 #include "ops/describe.hpp"
 #include "ops/operations.hpp"
+#include "ops/repetition.hpp"
 
 namespace tilednn::graph {
 namespace {
-
-/// Hands out ranges of one block: the smallest gap that fits, else the top.
-class Arena {
- public:
-  size_t take(size_t bytes) {
-    const auto best = by_size_.lower_bound({bytes, 0});
-    if (best == by_size_.end()) {
-      size_ = std::max(size_, top_ += bytes);
-      return top_ - bytes;
-    }
-    const auto [size, start] = *best;
-    close(gaps_.find(start));
-    if (size > bytes) open(start + bytes, size - bytes);
-    return start;
-  }
-
-  void give_back(size_t start, size_t bytes) {
-    if (const auto next = gaps_.find(start + bytes); next != gaps_.end()) bytes += close(next);
-    if (auto before = gaps_.lower_bound(start); before != gaps_.begin()) {
-      if (--before; before->first + before->second == start) {
-        start = before->first;
-        bytes += close(before);
-      }
-    }
-    if (start + bytes == top_) {
-      top_ = start;
-    } else {
-      open(start, bytes);
-    }
-  }
-
-  size_t size() const { return size_; }
-
- private:
-  using Gaps = std::map<size_t, size_t>;
-
-  void open(size_t start, size_t bytes) {
-    gaps_.emplace(start, bytes);
-    by_size_.emplace(bytes, start);
-  }
-  size_t close(Gaps::iterator gap) {
-    const size_t bytes = gap->second;
-    by_size_.erase({bytes, gap->first});
-    gaps_.erase(gap);
-    return bytes;
-  }
-
-  Gaps gaps_;
-  std::set<std::pair<size_t, size_t>> by_size_;
-  size_t top_ = 0, size_ = 0;
-};
 
 /// Gives a step the log line that it would have as a primitive. A GPU's steps are only queued.
 class Logged final : public Plan {
@@ -94,6 +45,28 @@ class Logged final : public Plan {
 
 size_t padded(size_t bytes) { return round_up(std::max<size_t>(bytes, 1), kAlignment); }
 
+/// Steps share a loop while they cut each buffer alike, so that no round needs another's results.
+std::vector<Range> loops_of(std::span<const Itinerary::Step> steps) {
+  constexpr ptrdiff_t kUnlike = -1;
+  std::vector<Range> loops;
+  std::map<Buffer, ptrdiff_t> advances;
+  const auto fits = [&](const Itinerary::Use& use) {
+    const auto [known, is_new] = advances.emplace(use.buffer, use.advance);
+    if (known->second != use.advance || !use.is_regular()) known->second = kUnlike;
+    return is_new || known->second != kUnlike;
+  };
+  for (Dim index = 0; const auto& [plan, rounds, uses] : steps) {
+    if (rounds == 1 || index == 0 || rounds != steps[index - 1].rounds ||
+        !std::ranges::all_of(uses, fits)) {
+      loops.push_back({index, index});
+      advances.clear();
+      std::ranges::for_each(uses, fits);
+    }
+    loops.back().end = ++index;
+  }
+  return loops;
+}
+
 }  // namespace
 
 Buffer Itinerary::given(Slot slot, ptrdiff_t offset) {
@@ -112,23 +85,33 @@ bool Itinerary::is_temporary(Buffer buffer, size_t bytes, bool is_constant) cons
          storage.is_constant == is_constant;
 }
 
-std::unique_ptr<Plan> Itinerary::plan(Operation& op) const {
-  std::unique_ptr<Plan> plan = ops::plan(device_, op);
-  if (!verbose::on(verbose::kExecute)) return plan;
-  return std::make_unique<Logged>(std::move(plan), op);
+Itinerary::Step Itinerary::plan(Operation& whole, Dim rounds) const {
+  if (ops::independent_images(whole) % rounds != 0) rounds = 1;
+  auto [op, advances] = ops::Round(whole, rounds);
+  Step step{ops::plan(device_, op), rounds};
+  if (verbose::on(verbose::kExecute))
+    step.plan = std::make_unique<Logged>(std::move(step.plan), op);
+  for (Slot slot = 0; slot < std::ssize(op.arguments); ++slot) {
+    Layout layout = op.arguments[slot].layout;
+    if (whole.arguments[slot].layout.is_any()) whole.arguments[slot].layout = layout;
+    layout.offset = 0;
+    step.uses.push_back(
+        {.extent = static_cast<ptrdiff_t>(layout.reach()), .advance = advances[slot]});
+  }
+  return step;
 }
 
-void Itinerary::add(std::unique_ptr<Plan> plan, std::span<const Place> arguments,
-                    bool is_constant) {
-  Step& step = (is_constant ? constant_steps_ : steps_).emplace_back(Step{std::move(plan)});
-  for (const auto& [layout, buffer] : arguments) {
-    step.arguments.emplace_back(buffer, layout.offset * bits_of(layout.type) / 8);
+void Itinerary::add(Step step, std::span<const Place> arguments, bool is_constant) {
+  for (auto use = step.uses.begin(); const auto& [layout, buffer] : arguments) {
+    use->buffer = buffer;
+    use++->offset = layout.offset * bits_of(layout.type) / 8;
     Storage& storage = buffers_[buffer];
     if (is_constant || !storage.is_constant || storage.slot != kNoSlot) continue;
     storage.slot = constants_slot_;
     storage.offset = constant_bytes_;
     constant_bytes_ += storage.bytes;
   }
+  (is_constant ? constant_steps_ : steps_).push_back(std::move(step));
 }
 
 void Itinerary::add_copy(const Place& from, const Place& to, bool is_constant) {
@@ -136,30 +119,69 @@ void Itinerary::add_copy(const Place& from, const Place& to, bool is_constant) {
   add(plan(copy), std::array{from, to}, is_constant);
 }
 
-std::unique_ptr<Plan> Itinerary::program(std::vector<Step>& steps) {
-  for (size_t index = 0; index < steps.size(); ++index)
-    for (const auto& [buffer, offset] : steps[index].arguments) buffers_[buffer].last_step = index;
+size_t Itinerary::allocate(std::span<const Step> steps, std::span<const Range> loops) {
+  const auto for_each_temporary = [&](const auto& visit) {
+    for (const Range loop : loops)
+      for (Dim index = loop.begin; index < loop.end; ++index)
+        for (const Use& use : steps[index].uses)
+          if (Storage& storage = buffers_[use.buffer]; storage.slot == kNoSlot)
+            visit(storage, use, index, loop);
+  };
+  const auto extend = [](Range& life, Range over) {
+    life =
+        life.empty() ? over : Range{std::min(life.begin, over.begin), std::max(life.end, over.end)};
+  };
+  for_each_temporary([&](Storage& storage, const Use&, Dim index, Range) {
+    extend(storage.life, {index, index + 1});
+  });
+  for_each_temporary([&](Storage& storage, const Use& use, Dim, Range loop) {
+    storage.holds_one_round =
+        use.advance > 0 && use.is_regular() && (storage.life & loop).size() == storage.life.size();
+    if (storage.holds_one_round) {
+      storage.bytes = padded(use.advance);
+    } else {
+      extend(storage.life, loop);
+    }
+  });
+
+  // At each step, those that have ended come before those that begin.
+  std::map<std::pair<Dim, bool>, std::set<Buffer>> events;
+  for_each_temporary([&](Storage& storage, const Use& use, Dim, Range) {
+    events[{storage.life.begin, true}].insert(use.buffer);
+    events[{storage.life.end, false}].insert(use.buffer);
+  });
   Arena arena;
-  for (size_t index = 0; index < steps.size(); ++index) {
-    for (const auto& [buffer, offset] : steps[index].arguments)
-      if (Storage& storage = buffers_[buffer]; storage.offset < 0)
+  for (const auto& [when, buffers] : events) {
+    for (const Buffer buffer : buffers) {
+      if (Storage& storage = buffers_[buffer]; when.second) {
         storage.offset = arena.take(storage.bytes);
-    for (const auto& [buffer, offset] : steps[index].arguments) {
-      Storage& storage = buffers_[buffer];
-      if (storage.slot != kNoSlot || storage.last_step != index) continue;
-      arena.give_back(storage.offset, storage.bytes);
-      storage.last_step = steps.size();  // The step may name it again.
+      } else {
+        arena.give_back(storage.offset, storage.bytes);
+      }
     }
   }
+  return arena.size();
+}
 
+std::unique_ptr<Plan> Itinerary::program(std::vector<Step>& steps) {
+  const std::vector<Range> loops = loops_of(steps);
   auto program = std::make_unique<ops::Program>(device_);
-  program->temporary(Layout::strided(std::array{static_cast<Dim>(arena.size())}, dnnl_u8));
+  program->temporary(
+      Layout::strided(std::array{static_cast<Dim>(allocate(steps, loops))}, dnnl_u8));
   std::vector<ops::View> views;
-  for (Step& step : steps) {
-    views.clear();
-    for (const auto& [buffer, offset] : step.arguments)
-      views.push_back({{}, buffers_[buffer].slot, buffers_[buffer].offset + offset});
-    program->add(std::move(step.plan), views);
+  for (const Range loop : loops) {
+    for (Step& step : std::span(steps).subspan(loop.begin, loop.size())) {
+      views.clear();
+      for (const Use& use : step.uses) {
+        const Storage& storage = buffers_[use.buffer];
+        views.push_back({{},
+                         storage.slot,
+                         storage.offset + use.offset,
+                         storage.holds_one_round ? 0 : use.advance});
+      }
+      program->add(std::move(step.plan), views);
+    }
+    program->repeat(loop.size(), steps[loop.begin].rounds);
   }
   program->name = "graph";
   return program;

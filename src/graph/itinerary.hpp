@@ -27,9 +27,23 @@ class Itinerary {
   /// `kNoSlot` for a temporary.
   Slot slot(Buffer buffer) const { return buffers_[buffer].slot; }
 
-  /// Plans `op`, and settles what it left open. A step then gets its arguments by slot.
-  std::unique_ptr<Plan> plan(Operation& op) const;
-  void add(std::unique_ptr<Plan>, std::span<const Place> arguments, bool is_constant);
+  /// The bytes of a buffer that a step's first round touches, and how far each round moves them.
+  struct Use {
+    Buffer buffer;
+    ptrdiff_t offset, extent, advance;
+
+    /// Whether each round keeps to its own `advance` bytes, or all rounds read the same.
+    bool is_regular() const { return advance == 0 || offset + extent <= advance; }
+  };
+  struct Step {
+    std::unique_ptr<Plan> plan;
+    Dim rounds;
+    std::vector<Use> uses;
+  };
+  /// Plans `op`, in `rounds` if its images lie one after another, and settles what it left open.
+  /// The step then gets its arguments by slot.
+  Step plan(Operation& op, Dim rounds = 1) const;
+  void add(Step, std::span<const Place> arguments, bool is_constant);
   void add_copy(const Place& from, const Place& to, bool is_constant);
 
   struct Programs {
@@ -45,13 +59,12 @@ class Itinerary {
     ptrdiff_t offset;  ///< -1 until it has one
     size_t bytes;
     bool is_constant;
-    size_t last_step = 0;
-  };
-  struct Step {
-    std::unique_ptr<Plan> plan;
-    std::vector<std::pair<Buffer, ptrdiff_t>> arguments;
+    Range life;                    ///< in steps
+    bool holds_one_round = false;  ///< as it may if it lives inside a loop
   };
 
+  /// Gives temporaries their offsets. Returns the bytes that they need.
+  size_t allocate(std::span<const Step>, std::span<const Range> loops);
   std::unique_ptr<Plan> program(std::vector<Step>&);
 
   const Device& device_;

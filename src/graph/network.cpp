@@ -186,20 +186,22 @@ void Network::add(Describe describe, std::vector<Operand> reads, std::vector<Ope
   std::erase_if(writes, is_absent);
   Node node{
       std::move(describe), {.attributes = attributes}, std::move(reads), std::move(writes), origin};
-  std::unordered_map<int, Layout> layouts;
-  bool is_constant = true;
-  for (const auto [id, value] : node.reads) {
-    layouts[id] = dense(tensors[value]);
-    is_constant &= tensors[value].is_constant;
-  }
+  const bool is_constant = std::ranges::all_of(
+      node.reads, [&](Operand read) { return tensors[read.value].is_constant; });
   for (const auto [id, value] : node.writes) {
-    layouts[id] = dense(tensors[value]);
     tensors[value].is_constant = is_constant;
     tensors[value].writer = nodes.size();
   }
-  node.op = node.described([&](int id) -> const Layout& { return layouts[id]; });
+  node.op = described(node);
   node.op.arguments = std::vector<Argument>();
   nodes.push_back(std::move(node));
+}
+
+Operation Network::described(const Node& node) const {
+  std::unordered_map<int, Layout> layouts;
+  for (const std::vector<Operand>& operands : {node.all_reads(), node.writes})
+    for (const auto [id, value] : operands) layouts[id] = dense(tensors[value]);
+  return node.described([&](int id) -> const Layout& { return layouts[id]; });
 }
 
 Value Network::eltwise(dnnl_alg_kind_t algorithm, Value x, float alpha, float beta,

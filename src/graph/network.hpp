@@ -95,6 +95,8 @@ class Network {
   /// the operation writes, such as a workspace, goes to a temporary.
   void add(Describe, std::vector<Operand> reads, std::vector<Operand> writes,
            const Attributes& = {});
+  /// The node's operation on row-major tensors.
+  Operation described(const Node&) const;
 
   // A result of type `undef` has the first operand's. Operands broadcast as in NumPy.
   Value eltwise(dnnl_alg_kind_t, Value, float alpha = 0, float beta = 0, dnnl_data_type_t = {});

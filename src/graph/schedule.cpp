@@ -23,10 +23,9 @@ std::optional<Layout> if_laid_out_as(const Layout& layout, Layout wanted) {
   return std::nullopt;
 }
 
-Schedule::Schedule(Network& network, Itinerary& itinerary, Slot literals_slot, bool keeps_constants)
+Schedule::Schedule(Network& network, Itinerary& itinerary, Slot literals_slot)
     : network_(network),
       itinerary_(itinerary),
-      keeps_constants_(keeps_constants),
       places_(network.tensors.size()),
       root_values_(network.tensors.size(), kNoValue),
       roots_(network.tensors.size()) {
@@ -53,13 +52,14 @@ void Schedule::set_output(Value value, Slot slot, const Layout& layout) {
   roots_[Trail(network_, value).start()].outputs.push_back(slot);
 }
 
-void Schedule::plan() {
+void Schedule::plan(std::span<const Dim> rounds) {
   for (const Node& node : network_.nodes)
     if (node.op.kind == dnnl_concat) offer_parts(node);
-  for (Node& node : network_.nodes) {
+  for (size_t index = 0; index < rounds.size(); ++index) {
+    Node& node = network_.nodes[index];
     const std::vector<Operand> reads = node.all_reads();
     try {
-      plan(node);
+      plan(node, rounds[index]);
     } catch (const Error& error) {
       fail(error.status, node.origin, ": ", error.what());
     }

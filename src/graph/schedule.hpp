@@ -10,14 +10,15 @@ namespace tilednn::graph {
 
 class Schedule {
  public:
-  /// The network is sorted. Unless it `keeps_constants`, constants are computed at every run.
-  Schedule(Network&, Itinerary&, Slot literals_slot, bool keeps_constants);
+  /// The network is sorted.
+  Schedule(Network&, Itinerary&, Slot literals_slot);
 
   void set_input(Value, Slot, const Layout&);
   /// A layout that is `any` is left to the value's writer.
   void set_output(Value, Slot, const Layout&);
 
-  void plan();
+  /// Each node takes its batch in so many `rounds`, if its layouts allow.
+  void plan(std::span<const Dim> rounds);
 
   /// Of an output, after `plan`.
   Layout layout(Slot slot) const { return outputs_.at(slot).layout; }
@@ -51,11 +52,9 @@ class Schedule {
   };
   class Step;
 
-  void plan(Node&);
+  void plan(Node&, Dim rounds);
   Value root_of(Value);
-  bool is_constant(Value value) const {
-    return keeps_constants_ && network_.tensors[value].is_constant;
-  }
+  bool is_constant(Value value) const { return network_.tensors[value].is_constant; }
   Place temporary(const Layout&, bool is_constant);
   /// Copies its base first if no strides describe a view.
   const Place& place(Value);
@@ -71,7 +70,6 @@ class Schedule {
 
   Network& network_;
   Itinerary& itinerary_;
-  const bool keeps_constants_;
   std::vector<Place> places_;
   std::vector<Value> root_values_;
   std::vector<Root> roots_;

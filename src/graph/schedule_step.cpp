@@ -41,12 +41,12 @@ class Schedule::Step {
                       Layout::any(dense(network_.tensors[value]).shape(), network_.type(value))};
   }
 
-  void add() {
+  void add(Dim rounds) {
     choose_layouts();
     Itinerary& itinerary = schedule_.itinerary_;
     for (const auto [id, value] : node_.writes) schedule_.places_[value] = result_place(id);
     Operation op = described();
-    std::unique_ptr<Plan> plan = itinerary.plan(op);
+    Itinerary::Step step = itinerary.plan(op, rounds);
 
     std::vector<Place> arguments;
     std::vector<std::pair<Place, Place>> copies_after;
@@ -66,7 +66,7 @@ class Schedule::Step {
         copies_after.emplace_back(Place{seen, arguments.back().buffer}, own);
       }
     }
-    itinerary.add(std::move(plan), arguments, is_constant_);
+    itinerary.add(std::move(step), arguments, is_constant_);
     for (const auto& [from, to] : copies_after) itinerary.add_copy(from, to, is_constant_);
   }
 
@@ -205,9 +205,9 @@ class Schedule::Step {
   std::map<int, Entry> entries_;  ///< by argument id; one that is not there has no layout
 };
 
-void Schedule::plan(Node& node) {
+void Schedule::plan(Node& node, Dim rounds) {
   const bool is_begun = places_[node.writes[0].value].buffer >= 0;
-  is_begun ? copy_missing_parts(node) : Step(*this, node).add();
+  is_begun ? copy_missing_parts(node) : Step(*this, node).add(rounds);
 }
 
 }  // namespace tilednn::graph

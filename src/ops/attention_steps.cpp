@@ -3,7 +3,6 @@
 
 #include "core/error.hpp"
 #include "ops/attention.hpp"
-#include "ops/repetition.hpp"
 #include "ops/rewrites.hpp"
 
 namespace tilednn::ops {
@@ -184,15 +183,16 @@ void rewrite_attention(Program& program, const Device& device, const Operation& 
     Operation round = op;
     round.arguments.clear();
     std::vector<View> views;
-    std::vector<Dim> bytes;
     for (const auto& [id, view] : rows) {
       const Layout& layout = view.layout;
       const bool moves = id != DNNL_ARG_SRC_1 && id != DNNL_ARG_SRC_2 && layout.dims[row] > 1;
       views.push_back(moves ? view.as(part(layout, row, first)) : view);
-      bytes.push_back(moves ? first.size() * layout.strides[row] * (bits_of(layout.type) / 8) : 0);
+      if (moves)
+        views.back().advance = first.size() * layout.strides[row] * (bits_of(layout.type) / 8);
       round.arguments.push_back({id, false, views.back().layout});
     }
-    program.add(repeated(plan_round(device, round, scores), count, bytes), views);
+    program.add(plan_round(device, round, scores), views);
+    program.repeat(1, count);
   };
   const Dim each =
       even_piece(queries, std::max(kLeastQueries, kRoundScores / (scores.elements() / queries)));

@@ -44,7 +44,12 @@ void Program::add(std::unique_ptr<Plan> plan, const std::vector<View>& arguments
   if (steps_.empty()) name = plan->name;
   scratchpad_bytes = std::max(scratchpad_bytes, temporary_bytes_ + plan->scratchpad_bytes);
   Step& step = steps_.emplace_back(Step{std::move(plan)});
-  for (const View& view : arguments) step.places.emplace_back(view.slot, view.offset);
+  for (const View& view : arguments) step.places.push_back({view.slot, view.offset, view.advance});
+}
+
+void Program::repeat(size_t steps, Dim rounds) {
+  steps_.back().steps = steps;
+  steps_.back().rounds = rounds;
 }
 
 void Program::add_reorder(const View& from, const View& to) {
@@ -62,11 +67,11 @@ void Program::run(const Buffers& outer) const {
   inner.scratchpad = outer.scratchpad + temporary_bytes_;
   inner.submission = outer.submission;
   std::vector<void*> overflow;
-  for (const Step& step : steps_) {
+  const auto run_step = [&](const Step& step, Dim round) {
     overflow.clear();
     void** argument = inner.arguments;
-    for (const auto& [slot, offset] : step.places) {
-      void* address = start_of(outer, slot) + offset;
+    for (const auto& [slot, offset, advance] : step.places) {
+      void* address = start_of(outer, slot) + offset + round * advance;
       if (argument < std::end(inner.arguments)) {
         *argument++ = address;
       } else {
@@ -75,6 +80,11 @@ void Program::run(const Buffers& outer) const {
     }
     inner.overflow = overflow.data();
     step.plan->run(inner);
+  };
+  for (const Step& last : steps_) {
+    run_step(last, 0);
+    for (Dim round = 1; round < last.rounds; ++round)
+      for (const Step& step : std::span(&last + 1 - last.steps, last.steps)) run_step(step, round);
   }
 }
 

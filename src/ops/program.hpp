@@ -10,6 +10,7 @@ struct View {
   Layout layout;
   Slot slot = kNoSlot;  ///< none for the scratchpad
   ptrdiff_t offset = 0;
+  ptrdiff_t advance = 0;  ///< how far it moves between the rounds of `Program::repeat`
 
   static View of(const Operation& op, int id) { return {op.layout(id), op.slot(id)}; }
   /// The same memory seen another way. A difference in `offset` moves the first element.
@@ -36,14 +37,23 @@ class Program final : public Plan {
   void add(std::unique_ptr<Plan>, const std::vector<View>& arguments);
   void add_reorder(const View& from, const View& to);
   void add_zeros(const View&);
+  /// Makes a loop of the last `steps` steps, with at least one round.
+  void repeat(size_t steps, Dim rounds);
 
   void run(const Buffers&) const override;
   void for_each_leaf(const Visitor&) const override;
 
  private:
+  struct Place {
+    Slot slot;
+    ptrdiff_t offset, advance;
+  };
   struct Step {
     std::unique_ptr<Plan> plan;
-    std::vector<std::pair<Slot, ptrdiff_t>> places;
+    std::vector<Place> places;
+    /// Of the loop that it ends.
+    size_t steps = 1;
+    Dim rounds = 1;
   };
 
   const Device& device_;
