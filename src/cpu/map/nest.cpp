@@ -93,7 +93,7 @@ class Shape {
 Dim tile_side(Dim size, Dim limit, Dim multiple) {
   if (size <= limit) return size;
   const Dim side = even_piece(size, limit);
-  return side < kSideMultiple ? side : round_up(side, multiple);
+  return side < kSideMultiple ? side : std::min(round_up(side, multiple), size);
 }
 
 /// Each column of a transposed tile is a stream for the prefetcher, which follows only so many. But
