@@ -86,9 +86,9 @@ TEST(Words, weights_that_are_unsigned_or_shifted) {
 }
 
 TEST(Words, gradients_of_weights_over_pairs_of_images) {
-  for_each_case(20, [](Random& random) {
-    const Convolution shape{.batch = random.between(2, 5),
-                            .inputs = random.between(16, 40),
+  for_each_case(60, [](Random& random) {
+    const Convolution shape{.batch = random.between(1, 5),
+                            .inputs = random.chance(0.3) ? 3 : random.between(16, 40),
                             .outputs = random.between(16, 40),
                             .axes = {random_axis(random, 3), random_axis(random, 3)},
                             .groups = random.pick<int64_t>({0, 0, 2}),

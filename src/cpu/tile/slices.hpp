@@ -24,6 +24,6 @@ std::unique_ptr<Plan> sum_slices(Operation& op, std::unique_ptr<Plan> plan, Dim 
 std::unique_ptr<Plan> plan_gradient_as_product(Operation&, const TileKernels* kernels = nullptr);
 
 /// Null unless the weights have few inputs, and the destination's gradient is channels-last.
-std::unique_ptr<Plan> plan_thin_gradient(Operation&);
+std::unique_ptr<Plan> plan_thin_gradient(Operation&, const TileKernels* of_words = nullptr);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -14,8 +14,9 @@ namespace {
 /// Writes one dense gradient, by (group, tap, input, output), for each slice of the pixels.
 class ThinGradient final : public Plan {
  public:
-  ThinGradient(const Operation& forward, Dim slices)
-      : filters_(forward),
+  ThinGradient(const Operation& forward, Dim slices, const TileKernels& tile)
+      : tile_(tile),
+        filters_(forward),
         pixels_(forward, true),
         src_(forward.slot(DNNL_ARG_SRC)),
         diff_dst_(forward.slot(DNNL_ARG_DST)),
@@ -82,12 +83,13 @@ class ThinGradient final : public Plan {
           tile.depth = lines[i].count;
           for (tile.tap_count = 0; i < count && lines[i].count == tile.depth; ++i)
             alike[tile.tap_count++] = {lines[i].src, lines[i].dst};
-          for_each_panel([&] { kernels().tile.outer(tile); });
+          for_each_panel([&] { tile_.outer(tile); });
         }
       });
     });
   }
 
+  const TileKernels& tile_;
   const Filters filters_;
   const Pixels pixels_;
   const Slot src_, diff_dst_, gradient_;
@@ -98,20 +100,21 @@ class ThinGradient final : public Plan {
 
 }  // namespace
 
-std::unique_ptr<Plan> plan_thin_gradient(Operation& op) {
+std::unique_ptr<Plan> plan_thin_gradient(Operation& op, const TileKernels* of_words) {
+  const TileKernels& tile = of_words ? *of_words : kernels().tile;
   const Operation forward = forward_of(op);
   const Filters filters(forward);
   const Layout& diff_dst = op.layout(DNNL_ARG_DIFF_DST);
   const Dim lanes = kernels().lanes, rows = filters.taps * filters.inputs;
   const bool can_read = diff_dst.elements() > 0 && diff_dst.strides[1] == 1 &&
-                        (!kernels().tile.reads_whole_vectors || filters.outputs % lanes == 0);
+                        (!tile.reads_whole_vectors || filters.outputs % lanes == 0);
   const auto fill = [&](Dim count) { return double(count) / double(round_up(count, lanes)); };
   const bool is_thin = rows > 0 && filters.inputs <= 64 && rows * filters.outputs <= 48 << 10 &&
                        fill(filters.outputs) >= 0.8 * fill(rows);
   if (!can_read || !is_thin) return nullptr;
   const Dim slices =
       std::bit_floor<size_t>(most_slices(filters, diff_dst.elements() / diff_dst.dims[1] / 512));
-  return sum_slices(op, std::make_unique<ThinGradient>(forward, slices), slices, true);
+  return sum_slices(op, std::make_unique<ThinGradient>(forward, slices, tile), slices, true);
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION
