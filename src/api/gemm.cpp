@@ -3,6 +3,7 @@
 
 #include "api/log.hpp"
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/sgemm.hpp"
 #include "oneapi/dnnl/dnnl_threadpool.h"
@@ -95,8 +96,7 @@ struct Call {
   }
 
   void log(double start, double end) const {
-    std::ostringstream out;
-    out.imbue(std::locale::classic());
+    Text out;
     const auto put = [&](const char* name, const Matrix& matrix) {
       out << name << name_of(matrix.type) << "::blocked:" << (matrix.transposed ? "ba" : "ab")
           << ":f0";

@@ -3,20 +3,10 @@
 #include <mutex>
 
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "cpu/device.hpp"
 
 namespace tilednn::api {
-namespace {
-
-template <class... Parts>
-std::string text(const Parts&... parts) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  (out << ... << parts);
-  return out.str();
-}
-
-}  // namespace
 
 void log_header() {
   static std::once_flag once;

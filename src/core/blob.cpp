@@ -40,15 +40,17 @@ int get_small(const uint8_t* blob, int word) {
   return static_cast<int>(value);
 }
 
-/// 64-bit FNV-1a.
 Dim checksum(const uint8_t* blob) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const uint8_t byte : std::span(blob, kChecksum * sizeof(Dim)))
-    hash = (hash ^ byte) * 0x100000001b3;
-  return hash;
+  return hash_of({reinterpret_cast<const char*>(blob), kChecksum * sizeof(Dim)});
 }
 
 }  // namespace
+
+uint64_t hash_of(std::string_view bytes) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+  return hash;
+}
 
 void write_blob(const Layout& layout, uint8_t* blob) {
   std::memcpy(blob, kMagic, sizeof kMagic);

@@ -7,6 +7,9 @@ namespace tilednn {
 
 constexpr size_t kBlobBytes = 552;
 
+/// 64-bit FNV-1a, which stored data is checked by.
+uint64_t hash_of(std::string_view bytes);
+
 void write_blob(const Layout&, uint8_t* blob);
 
 /// Throws unless `blob` is whole, ours and sound. It reads past the magic number only if that is

@@ -1,8 +1,7 @@
 #include "gpu/epilogue.hpp"
 
-#include <sstream>
-
 #include "core/names.hpp"
+#include "core/text.hpp"
 
 namespace tilednn::gpu {
 namespace {
@@ -104,7 +103,7 @@ class Statements {
   Slot written_;
   int names_ = 0;
   std::string includes_ = "#include \"functions.cl\"\n";
-  SourceText out_;
+  Text out_;
 };
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "gpu/kernel.hpp"
 
 #include <bit>
-#include <sstream>
 
 #include "core/error.hpp"
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "ops/quantization.hpp"
 
 namespace tilednn::gpu {
@@ -39,7 +39,7 @@ class Kernel::Writer {
   }
 
   std::string source(const Extent& group) const {
-    SourceText out;
+    Text out;
     if (kernel_.real_type_ == dnnl_f64)
       out << "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#define DOUBLES\n";
     out << "typedef " << (kernel_.real_type_ == dnnl_f64 ? "double" : "float") << " real;\n"
@@ -127,7 +127,7 @@ class Kernel::Writer {
 
   const Kernel& kernel_;
   bool bakes_;
-  SourceText types_, parameters_, fields_, initializers_;
+  Text types_, parameters_, fields_, initializers_;
 };
 
 Kernel::Kernel(const Gpu& gpu, const Operation& op, const char* name)

@@ -1,7 +1,6 @@
 // Specialises a file of `gpu/kernels` for an operation, and names what it is passed.
 #pragma once
 
-#include <sstream>
 #include <string_view>
 
 #include "gpu/runtime.hpp"
@@ -11,15 +10,6 @@ namespace tilednn::gpu {
 
 using ops::View;
 using Strides = std::vector<Dim>;
-
-/// A plain stream would group digits as the process's locale does, and drop text for which it finds
-/// no memory.
-struct SourceText : std::ostringstream {
-  SourceText() {
-    imbue(std::locale::classic());
-    exceptions(badbit);
-  }
-};
 
 /// Each name becomes a field of the kernel's `Arguments`; see `kernels/common.cl`. Constants, names
 /// and types pick the program, and values do not. A build takes a good part of a second, so a shape
@@ -95,6 +85,20 @@ class Kernel {
   std::vector<Field> fields_;
   std::string constants_, generated_;
 };
+
+/// Joins each of the `axes`, which go outwards and have a `size`, to those inside it if it
+/// `continues(inner, outer)` them.
+template <class Axis>
+std::vector<Axis> joined(const std::vector<Axis>& axes, const auto& continues) {
+  std::vector<Axis> result;
+  for (const Axis& axis : axes) {
+    if (!result.empty() && continues(result.back(), axis))
+      result.back().size *= axis.size;
+    else
+      result.push_back(axis);
+  }
+  return result;
+}
 
 /// A plain layout's strides, with 0 where it broadcasts.
 Strides strides_of(const Layout&);

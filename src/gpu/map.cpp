@@ -1,4 +1,5 @@
 // Reorder, eltwise and binary: the source passes through the epilogue, a launch for each box.
+#include "core/error.hpp"
 #include "gpu/epilogue.hpp"
 #include "gpu/planners.hpp"
 #include "ops/boxes.hpp"
@@ -14,21 +15,16 @@ constexpr Dim kShortestTransposed = 8;
 /// A box's sides, the destination's innermost last, merged where all tensors allow.
 std::vector<Box::Side> merged_sides(const Box& box, const Operation& op) {
   const Argument& written = op.arguments[ops::destination_of(op)];
-  std::vector<Box::Side> sides(box.sides.begin(), box.sides.end()), merged;
+  std::vector<Box::Side> sides(box.sides.begin(), box.sides.end());
   std::ranges::sort(sides, {}, [&](const Box::Side& side) { return box.stride(written, side); });
-  for (const Box::Side& side : sides) {
-    const auto continues = [&](const Argument& argument) {
-      return box.stride(argument, side) == merged.back().size * box.stride(argument, merged.back());
-    };
-    if (!merged.empty() && std::ranges::all_of(op.arguments, continues)) {
-      merged.back().size *= side.size;
-    } else {
-      merged.push_back(side);
-    }
-  }
-  if (merged.empty()) merged.push_back({0, 1, 0});
-  std::ranges::reverse(merged);
-  return merged;
+  sides = joined(sides, [&](const Box::Side& inner, const Box::Side& outer) {
+    return std::ranges::all_of(op.arguments, [&](const Argument& argument) {
+      return box.stride(argument, outer) == inner.size * box.stride(argument, inner);
+    });
+  });
+  if (sides.empty()) sides.push_back({0, 1, 0});
+  std::ranges::reverse(sides);
+  return sides;
 }
 
 /// Moves the source's innermost side to just before the destination's, if a tile should turn them.
@@ -106,7 +102,7 @@ Planned plan_map(const Gpu& gpu, Operation& given) {
   const Operation op = with_integers_as_bits(given);
   const Slot written = ops::destination_of(op);
   const Argument& destination = op.arguments[written];
-  if (destination.layout.winograd_tile) return decline("Winograd weights are the CPU's");
+  if (destination.layout.winograd_tile) fail(dnnl_unimplemented, "Winograd weights are the CPU's");
 
   auto program = std::make_unique<ops::Program>(gpu);
   for_each_box(op.arguments, destination.layout,

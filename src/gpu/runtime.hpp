@@ -12,8 +12,6 @@ struct Facts {
   /// Work-items are the rounds of a loop, as on PoCL: it wants few of them, with wide vectors.
   bool is_cpu;
   bool has_doubles;
-  int compute_units;
-  int max_group;  ///< work-items; 256 or more
   int vector_floats;
   size_t local_bytes;
   size_t parameter_bytes;

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "core/verbose.hpp"
 #include "graph/arena.hpp"
 #include "ops/describe.hpp"
@@ -30,10 +31,7 @@ class Logged final : public Plan {
     const double start = verbose::milliseconds();
     plan_->run(buffers);
     if (buffers.submission || !verbose::on(verbose::kExecute)) return;
-    std::ostringstream time;
-    time.imbue(std::locale::classic());
-    time << verbose::milliseconds() - start;
-    verbose::print(kind_, line_ + time.str(), start);
+    verbose::print(kind_, text(line_, verbose::milliseconds() - start), start);
   }
   void for_each_leaf(const Visitor& visit) const override { plan_->for_each_leaf(visit); }
 

@@ -1,7 +1,11 @@
 #include "ops/adapter.hpp"
 
+#include "ops/program.hpp"
+
 namespace tilednn {
 namespace {
+
+using ops::View;
 
 std::unique_ptr<Plan> plan_conversion(const Device& device, const Layout& from, const Layout& to) {
   if (from.is_sparse()) return plan_conversion(device, from.buffer(0), to.buffer(0));
@@ -20,80 +24,39 @@ const PostOp* find_sum(const Operation& op) {
 }
 
 /// The destination as the operation's sum post-op reads it.
-Layout as_summand(const Operation& op, Layout destination) {
-  if (const dnnl_data_type_t type = find_sum(op)->type) destination.type = type;
+View as_summand(const Operation& op, View destination) {
+  if (const dnnl_data_type_t type = find_sum(op)->type) destination.layout.type = type;
   return destination;
 }
 
-/// The scratchpad holds the converted arguments, and then what the nested plans use in turn.
-class Adapter final : public Plan {
- public:
-  Adapter(const Device& device, const Operation& outer, const Operation& inner,
-          std::unique_ptr<Plan> plan)
-      : plan_(std::move(plan)), slots_(outer.arguments.size()) {
-    size_t nested_bytes = plan_->scratchpad_bytes;
-    const auto convert = [&](const Layout& from, const Layout& to) {
-      std::unique_ptr<Plan> reorder = plan_conversion(device, from, to);
-      nested_bytes = std::max(nested_bytes, reorder->scratchpad_bytes);
-      return reorder;
-    };
-    for (Slot slot = 0; slot < slots_; ++slot) {
-      const Argument& given = outer.arguments[slot];
-      const Layout& wanted = inner.arguments[slot].layout;
-      if (given.layout == wanted) continue;
-      Conversion& conversion = conversions_.emplace_back(Conversion{slot, nested_offset_});
-      nested_offset_ +=
-          round_up((wanted.is_sparse() ? wanted.buffer(0) : wanted).bytes(), kAlignment);
-      if (wanted.is_sparse() ? wanted.sparsity.stored == 0 : wanted.elements() == 0) continue;
-      if (!given.written) conversion.before = convert(given.layout, wanted);
-      if (given.written && given.id == DNNL_ARG_DST && find_sum(outer))
-        conversion.before = convert(as_summand(outer, given.layout), as_summand(inner, wanted));
-      if (given.written) conversion.after = convert(wanted, given.layout);
-    }
-    name = plan_->name;
-    scratchpad_bytes = nested_offset_ + nested_bytes;
-  }
-
-  void run(const Buffers& outer) const override {
-    Buffers inner, pair;
-    std::copy_n(outer.arguments, slots_, inner.arguments);
-    inner.scratchpad = pair.scratchpad = outer.scratchpad + nested_offset_;
-    inner.submission = pair.submission = outer.submission;
-    const auto convert = [&](const Plan* reorder, const Buffers& from, const Buffers& to,
-                             Slot slot) {
-      if (!reorder) return;
-      pair.arguments[0] = from.arguments[slot];
-      pair.arguments[1] = to.arguments[slot];
-      reorder->run(pair);
-    };
-    for (const Conversion& conversion : conversions_) {
-      inner.arguments[conversion.slot] = outer.scratchpad + conversion.offset;
-      convert(conversion.before.get(), outer, inner, conversion.slot);
-    }
-    plan_->run(inner);
-    for (const Conversion& conversion : conversions_)
-      convert(conversion.after.get(), inner, outer, conversion.slot);
-  }
-
-  void for_each_leaf(const Visitor& visit) const override {
-    plan_->for_each_leaf(visit);
-    for (const Conversion& conversion : conversions_)
-      for (const Plan* reorder : {conversion.before.get(), conversion.after.get()})
-        if (reorder) reorder->for_each_leaf(visit);
-  }
-
- private:
-  struct Conversion {
-    Slot slot;
-    size_t offset;
-    std::unique_ptr<Plan> before, after;
+/// Runs `plan`, which is of `inner`, on temporaries in the place of the arguments that differ.
+std::unique_ptr<Plan> with_conversions(const Device& device, const Operation& outer,
+                                       const Operation& inner, std::unique_ptr<Plan> plan) {
+  auto program = std::make_unique<ops::Program>(device);
+  const auto convert = [&](const View& from, const View& to) {
+    if (to.layout.is_sparse() ? to.layout.sparsity.stored > 0 : to.layout.elements() > 0)
+      program->add(plan_conversion(device, from.layout, to.layout), {from, to});
   };
-
-  std::unique_ptr<Plan> plan_;
-  int slots_;
-  std::vector<Conversion> conversions_;
-  size_t nested_offset_ = 0;
-};
+  std::vector<View> views;
+  views.reserve(outer.arguments.size());
+  for (Slot slot = 0; slot < std::ssize(outer.arguments); ++slot) {
+    const auto& [id, written, layout, was_any] = outer.arguments[slot];
+    const Layout& wanted = inner.arguments[slot].layout;
+    const View given{layout, slot};
+    const View& used = views.emplace_back(layout == wanted ? given : program->temporary(wanted));
+    if (used.slot == slot) continue;
+    if (!written) convert(given, used);
+    if (written && id == DNNL_ARG_DST && find_sum(outer))
+      convert(as_summand(outer, given), as_summand(inner, used));
+  }
+  const char* name = plan->name;
+  program->add(std::move(plan), views);
+  program->name = name;
+  for (Slot slot = 0; slot < std::ssize(views); ++slot)
+    if (outer.arguments[slot].written && views[slot].slot != slot)
+      convert(views[slot], {outer.arguments[slot].layout, slot});
+  return program;
+}
 
 }  // namespace
 
@@ -129,7 +92,7 @@ std::unique_ptr<Plan> adapt(const Device& device, Operation& operation,
     converts |= given != inner.arguments[slot].layout;
   }
   if (!converts) return plan;
-  return std::make_unique<Adapter>(device, operation, inner, std::move(plan));
+  return with_conversions(device, operation, inner, std::move(plan));
 }
 
 Planned plan_on_plain_layouts(const Device& device, Operation& op) {

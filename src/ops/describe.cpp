@@ -1,9 +1,8 @@
 #include "ops/describe.hpp"
 
-#include <sstream>
 #include <utility>
 
-#include "oneapi/dnnl/dnnl_tilednn.h"
+#include "core/text.hpp"
 #include "ops/table.hpp"
 
 namespace tilednn::ops {
@@ -58,19 +57,6 @@ void put_layout(std::ostream& out, const Layout& layout, bool was_any) {
   from_start.offset = 0;
   if (!is_dense(from_start)) out << Sizes{std::span(layout.strides).first(layout.ndims)};
   out << ":f0";
-}
-
-constexpr int kBiases[]{DNNL_ARG_BIAS, DNNL_ARG_DIFF_BIAS,
-                        DNNL_ARG_ATTR_POST_OP_DW | DNNL_ARG_BIAS};
-
-/// A bias per channel, or its gradient, as the caller describes it: with one axis.
-std::optional<Layout> channel_bias(const Operation& op, int id) {
-  const bool has_channels = op.is(dnnl_convolution, dnnl_deconvolution, dnnl_inner_product);
-  if (!has_channels || !std::ranges::count(kBiases, id) || !op.has(id)) return std::nullopt;
-  const Layout& row = op.layout(id);
-  Layout bias = Layout::vector(row.dims[1], row.type);
-  copy_axis(row, 1, bias, 0);
-  return bias;
 }
 
 /// A tensor in a line. Where a pass lacks the tensor, its gradient stands in.
@@ -147,10 +133,12 @@ std::vector<Field> fields_of(const Operation& op) {
 
 void put_tensors(std::ostream& out, const Operation& op) {
   Separator space{" "};
+  const std::vector<Answer> answers = special_answers(op);
   const auto put = [&](const std::string& label, int id) {
     const Argument& argument = op.arguments[op.slot(id)];
     out << space << label << ':';
-    put_layout(out, channel_bias(op, id).value_or(argument.layout), argument.was_any);
+    const auto answer = std::ranges::find(answers, id, &Answer::id);
+    put_layout(out, answer == answers.end() ? argument.layout : answer->layout, argument.was_any);
     if (op.kind == dnnl_matmul && id == DNNL_ARG_BIAS)
       out << "_mask" << varying_axes(argument.layout);
   };
@@ -243,50 +231,12 @@ void put_attributes(std::ostream& out, const Attributes& attributes) {
 }  // namespace
 
 std::string describe(const Operation& op, const Operation& declared) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
+  Text out;
   put_tensors(out << name_of(op.propagation) << ',', op);
   put_attributes(out << ',', declared.attributes);
   put_parameters(out << ',', declared);
   put_sizes(out << ',', op);
   return out.str();
-}
-
-bool is_internal(const Operation& op, int id) {
-  return op.kind == dnnl_convolution && id == kBetweenConvolutions;
-}
-
-bool is_described(const Operation& op, int id) {
-  // Sources come first, and thousands of them run through the ids of other things.
-  if (op.is(dnnl_concat, dnnl_sum)) return op.slot(id) <= op.slot(DNNL_ARG_DST);
-  const bool is_slopes = id > DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE &&
-                         id % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE == DNNL_ARG_WEIGHTS;
-  return !is_slopes && id != DNNL_ARG_ATTR_ROUNDING_SEED &&
-         !(id & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS)) && !(id >> kBufferShift);
-}
-
-std::vector<Answer> special_answers(const Operation& op) {
-  std::vector<Answer> answers;
-  for (const int id : kBiases)
-    if (const std::optional<Layout> bias = channel_bias(op, id)) answers.push_back({id, *bias});
-  if (op.is(dnnl_rnn, dnnl_tilednn_attention) || !op.flags) return answers;
-
-  // As in oneDNN, a normalization that has one of a pair describes both, so that callers can make
-  // the memory for both whatever the flags.
-  if (op.has(DNNL_ARG_VARIANCE)) answers.push_back({DNNL_ARG_MEAN, op.layout(DNNL_ARG_VARIANCE)});
-  if (!(op.flags & (dnnl_use_scale | dnnl_use_shift))) return answers;
-  const Layout& src = op.layout(DNNL_ARG_SRC);
-  const Dim channels = src.dims[op.kind == dnnl_layer_normalization ? src.ndims - 1 : 1];
-  const auto add_pair = [&](int scale, int shift) {
-    const int known = op.has(scale) ? scale : shift;
-    const Layout vector =
-        op.has(known) ? op.layout(known) : Layout::vector(channels, real_type(src.type));
-    answers.push_back({scale, vector});
-    if (shift != DNNL_ARG_SHIFT || !op.is_backward()) answers.push_back({shift, vector});
-  };
-  add_pair(DNNL_ARG_SCALE, DNNL_ARG_SHIFT);
-  if (op.is_backward()) add_pair(DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT);
-  return answers;
 }
 
 }  // namespace tilednn::ops

@@ -5,12 +5,12 @@ typedef real Element;
 INLINE Element fetch(const Arguments* a, const Index* at) { return load_at(src, at); }
 
 #if INTEGERS
-typedef int Total;
+typedef uint Total;  // It wraps, as a tile's sum does; an int would overflow.
 INLINE Total nothing(void) { return 0; }
 INLINE Total add(const Arguments* a, Total sum, Element x, Tap tap) {
-  return sum + (int)x * (int)tap.weight;
+  return sum + (uint)(int)x * (uint)(int)tap.weight;
 }
-INLINE void record(const Arguments* a, Total sum, const Index* at) { finish(a, sum, at); }
+INLINE void record(const Arguments* a, Total sum, const Index* at) { finish(a, (int)sum, at); }
 #else
 typedef Sum Total;
 INLINE Total nothing(void) { return (Sum){0}; }

@@ -57,7 +57,8 @@ INLINE int rounded(real x, int least, int most) {
 INLINE uint floating(real x, int exponent, int fraction, int overflow, int nan) {
   const int dropped = REAL_FRACTION - fraction;
   const RealBits one = 1, rebias = (REAL_BIAS + one - (1 << (exponent - 1))) << REAL_FRACTION;
-  const RealBits bits = bits_of_real(fabs(x)) - rebias;
+  // Rounding the bits of a NaN could overflow.
+  const RealBits bits = (isnan(x) ? 0 : bits_of_real(fabs(x))) - rebias;
   RealBits code = (bits + (bits >> dropped & 1) + (one << (dropped - 1)) - 1) >> dropped;
   // Added to this, a denormal is rounded into the lowest bits.
   const RealBits large = rebias + ((dropped + one) << REAL_FRACTION);

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "core/blob.hpp"
 #include "gpu/opencl/context.hpp"
 
 namespace tilednn::gpu {
@@ -13,12 +14,6 @@ namespace {
 
 constexpr std::string_view kMagic = "tileDNN OpenCL", kVersion = "1";
 constexpr size_t kNumberBytes = 8;
-
-uint64_t hash_of(std::string_view bytes) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-  return hash;
-}
 
 std::string number(uint64_t value) {
   std::string bytes;

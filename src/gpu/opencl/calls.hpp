@@ -24,7 +24,6 @@ using Event = _cl_event*;
 /// What can be asked of an object, as CL_DEVICE_TYPE and so on.
 enum Property : uint32_t {
   kDeviceType = 0x1000,
-  kComputeUnits = 0x1002,
   kMaxGroup = 0x1004,
   kVectorFloats = 0x100a,
   kMaxBufferBytes = 0x1010,

@@ -8,17 +8,12 @@ namespace {
 using namespace cl;
 
 Facts facts_of(cl::Device device) {
-  const auto count = [&](Property property) {
-    return static_cast<int>(ask<uint32_t>(clGetDeviceInfo, device, property));
-  };
   // A simulator claims to be every kind of device.
   const bool is_cpu = (ask<Flags>(clGetDeviceInfo, device, kDeviceType) & (kCpu | kGpu)) == kCpu;
   const char* plans = std::getenv("TILEDNN_OPENCL_PLANS");
   return {.is_cpu = is_cpu && !(plans && std::string_view(plans) == "gpu"),
           .has_doubles = ask<Flags>(clGetDeviceInfo, device, kDoubleFeatures) != 0,
-          .compute_units = count(kComputeUnits),
-          .max_group = static_cast<int>(ask<size_t>(clGetDeviceInfo, device, kMaxGroup)),
-          .vector_floats = count(kVectorFloats),
+          .vector_floats = static_cast<int>(ask<uint32_t>(clGetDeviceInfo, device, kVectorFloats)),
           .local_bytes = ask<uint64_t>(clGetDeviceInfo, device, kLocalBytes),
           .parameter_bytes = ask<size_t>(clGetDeviceInfo, device, kParameterBytes)};
 }

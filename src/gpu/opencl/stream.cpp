@@ -100,6 +100,8 @@ std::byte* Execution::address_of_copy(const void* host, size_t bytes) {
 
 std::byte* Execution::address_of_scratchpad(size_t bytes) {
   if (bytes > stream_.scratchpad_bytes_) {
+    stream_.scratchpad_.reset();  // The device may have no room for both.
+    stream_.scratchpad_bytes_ = 0;
     stream_.scratchpad_ = stream_.context->allocate(bytes);
     stream_.scratchpad_bytes_ = bytes;
   }

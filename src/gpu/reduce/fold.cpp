@@ -31,28 +31,23 @@ std::vector<Side> merged_sides(const Operation& op, const Domain& domain) {
   for (const Argument& argument : op.arguments) all.push_back(domain.strides_of(argument));
   const Strides& leading = all[domain.positions.size() + op.slot(domain.leader)];
 
-  std::vector<Side> sides, merged;
+  std::vector<Side> sides;
   for (int axis = 0; axis < std::ssize(domain.sizes); ++axis)
     if (domain.sizes[axis] != 1)
       sides.push_back({axis, domain.sizes[axis], (domain.reduced >> axis & 1) != 0});
   std::ranges::stable_sort(sides, {}, [&](const Side& side) {
     return std::pair(leading[side.axis] == 0, leading[side.axis]);
   });
-  for (const Side& side : sides) {
-    const auto continues = [&](const Strides& strides) {
-      return strides[side.axis] == merged.back().size * strides[merged.back().axis];
-    };
-    if (!merged.empty() && merged.back().is_reduced == side.is_reduced &&
-        std::ranges::all_of(all, continues)) {
-      merged.back().size *= side.size;
-    } else {
-      merged.push_back(side);
-    }
-  }
+  sides = joined(sides, [&](const Side& inner, const Side& outer) {
+    return inner.is_reduced == outer.is_reduced &&
+           std::ranges::all_of(all, [&](const Strides& strides) {
+             return strides[outer.axis] == inner.size * strides[inner.axis];
+           });
+  });
   for (const bool is_reduced : {false, true})
-    if (!std::ranges::count(merged, is_reduced, &Side::is_reduced))
-      merged.push_back({-1, 1, is_reduced});
-  return merged;
+    if (!std::ranges::count(sides, is_reduced, &Side::is_reduced))
+      sides.push_back({-1, 1, is_reduced});
+  return sides;
 }
 
 }  // namespace

@@ -82,17 +82,13 @@ bool lies_along_depth(const Product& product, int factor) {
 }
 
 /// Joins neighbours that `continue` each other. At least one axis remains.
-Axes merged(const Axes& axes, const auto& continues) {
-  Axes result;
-  for (Axis axis : axes) {
-    if (!result.empty() && !result.back().varies && !axis.varies &&
-        continues(result.back(), axis)) {
-      axis.size *= result.back().size;
-      result.pop_back();
-    }
-    result.push_back(axis);
-  }
-  return result.empty() ? Axes{{1}} : result;
+Axes merged(Axes axes, const auto& continues) {
+  std::ranges::reverse(axes);
+  axes = joined(axes, [&](const Axis& inner, const Axis& outer) {
+    return !inner.varies && !outer.varies && continues(outer, inner);
+  });
+  std::ranges::reverse(axes);
+  return axes.empty() ? Axes{{1}} : axes;
 }
 
 Dim stride_in(const Layout& layout, const Axis& axis) {
