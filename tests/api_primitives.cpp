@@ -131,12 +131,20 @@ TEST(Primitive, TheInstructionSetIsFixedOnceOneIsPlanned) {
   EXPECT_INVALID_STATUS("fixed", dnnl_set_max_cpu_isa(dnnl_cpu_isa_sse41));
 }
 
+TEST(Primitive, ANormNeedsAFinitePower) {
+  for (const float p : {0.5f, INFINITY, NAN})
+    EXPECT_INVALID("finite p >= 1",
+                   dnnl::reduction::primitive_desc(cpu(), Algorithm::reduction_norm_lp_sum,
+                                                   dense({2}), dense({1}), p, 0));
+}
+
 TEST(Primitive, WhatTheLibraryLacksIsRefusedByName) {
   const Desc matrix = dense({2, 2}), longs = dense({2, 2}, "", DataType(dnnl_s64));
   const Desc open({DNNL_RUNTIME_DIM_VAL, 2}, kF32, Tag::ab);
   EXPECT_UNIMPLEMENTED("DNNL_ARG_WEIGHTS is s64",
                        dnnl::matmul::primitive_desc(cpu(), matrix, longs, matrix));
-  EXPECT_UNIMPLEMENTED("run-time", dnnl::reorder::primitive_desc(cpu(), open, cpu(), open));
+  EXPECT_UNIMPLEMENTED(
+      "run-time", dnnl::binary::primitive_desc(cpu(), Algorithm::binary_add, open, open, open));
   EXPECT_UNIMPLEMENTED(
       "cache blob",
       dnnl::matmul(dnnl::matmul::primitive_desc(cpu(), matrix, matrix, matrix)).get_cache_blob());

@@ -1,6 +1,7 @@
 // Process-wide settings, the version, and the names of enumerators.
 #include "api/log.hpp"
 #include "core/names.hpp"
+#include "core/settings.hpp"
 #include "cpu/device.hpp"
 #include "oneapi/dnnl/dnnl_debug.h"
 
@@ -9,9 +10,22 @@ using namespace tilednn::api;
 
 namespace {
 
-// Settings that are kept only to be read back.
-std::atomic<int> cache_capacity = 1024;
-std::atomic<dnnl_cpu_isa_hints_t> isa_hints = dnnl_cpu_isa_no_hints;
+/// Settings that are kept only to be read back.
+struct Unused {
+  Unused() {
+    if (const std::string capacity = setting("PRIMITIVE_CACHE_CAPACITY"); !capacity.empty())
+      cache_capacity = static_cast<int>(
+          std::clamp<long>(std::strtol(capacity.c_str(), nullptr, 10), 0, INT32_MAX));
+    if (setting("CPU_ISA_HINTS") == "prefer_ymm") isa_hints = dnnl_cpu_isa_prefer_ymm;
+  }
+  std::atomic<int> cache_capacity = 1024;
+  std::atomic<dnnl_cpu_isa_hints_t> isa_hints = dnnl_cpu_isa_no_hints;
+};
+
+Unused& unused() {
+  static Unused settings;
+  return settings;
+}
 
 }  // namespace
 
@@ -39,20 +53,24 @@ dnnl_cpu_isa_t dnnl_get_effective_cpu_isa() { return cpu::effective_isa(); }
 dnnl_status_t dnnl_set_cpu_isa_hints(dnnl_cpu_isa_hints_t hints) {
   return guard({}, [&] {
     require(static_cast<unsigned>(hints) <= dnnl_cpu_isa_prefer_ymm, "there is no hint ", hints);
-    isa_hints = hints;
+    unused().isa_hints = hints;
   });
 }
 
-dnnl_cpu_isa_hints_t dnnl_get_cpu_isa_hints() { return isa_hints; }
+dnnl_cpu_isa_hints_t dnnl_get_cpu_isa_hints() {
+  dnnl_cpu_isa_hints_t hints = dnnl_cpu_isa_no_hints;
+  guard({}, [&] { hints = unused().isa_hints; });
+  return hints;
+}
 
 dnnl_status_t dnnl_get_primitive_cache_capacity(int* capacity) {
-  return guard({}, [&] { AT(capacity) = cache_capacity; });
+  return guard({}, [&] { AT(capacity) = unused().cache_capacity; });
 }
 
 dnnl_status_t dnnl_set_primitive_cache_capacity(int capacity) {
   return guard({}, [&] {
     require(capacity >= 0, "`capacity` is negative");
-    cache_capacity = capacity;
+    unused().cache_capacity = capacity;
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/settings.hpp"
+#include "core/text.hpp"
 
 namespace tilednn::verbose {
 namespace {
@@ -40,6 +41,7 @@ struct Settings {
   }
 
   void set_filter(const std::string& pattern) {
+    if (filter) regfree(&*filter);
     if (regcomp(&filter.emplace(), pattern.c_str(), REG_EXTENDED | REG_NOSUB) == 0) return;
     filter.reset();
     print_info("common,error,verbose,the filter is not a regular expression: " + pattern);
@@ -71,18 +73,18 @@ double milliseconds() {
   return std::chrono::duration<double, std::milli>(now).count();
 }
 
-void print(std::string_view component, std::string_view text, double time) {
+void print(std::string_view component, std::string_view line, double time) {
   const auto& filter = settings().filter;
-  if (filter && regexec(&*filter, std::string(component).c_str(), 0, nullptr, 0) != 0) return;
-  std::ostringstream line;
-  line.imbue(std::locale::classic());
-  if (has_timestamps()) line << std::fixed << time << ',';
-  line << text;
-  print_info(line.str());
+  const auto matches = [&](std::string_view name) {
+    return regexec(&*filter, std::string(name).c_str(), 0, nullptr, 0) == 0;
+  };
+  const bool is_primitive = component != "graph" && component != "gemm_api";
+  if (filter && !matches(component) && !(is_primitive && matches("primitive"))) return;
+  print_info(has_timestamps() ? text(std::fixed, time, ',', line) : std::string(line));
 }
 
-void print_info(std::string_view text) {
-  std::printf("onednn_verbose,v1,%.*s\n", static_cast<int>(text.size()), text.data());
+void print_info(std::string_view line) {
+  std::printf("onednn_verbose,v1,%.*s\n", static_cast<int>(line.size()), line.data());
   std::fflush(stdout);
 }
 

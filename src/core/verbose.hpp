@@ -23,8 +23,8 @@ double milliseconds();
 
 /// Prints one line about `component`, such as "convolution", unless the user's filter leaves it
 /// out. `time` is when it happened.
-void print(std::string_view component, std::string_view text, double time = milliseconds());
+void print(std::string_view component, std::string_view line, double time = milliseconds());
 /// Prints one line of the header.
-void print_info(std::string_view text);
+void print_info(std::string_view line);
 
 }  // namespace tilednn::verbose

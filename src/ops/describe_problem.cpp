@@ -85,6 +85,10 @@ void put_parameters(std::ostream& out, const Operation& op) {
       out << " direction:" << name_of(op.direction) << " activation:" << name_of(op.activation)
           << ' ';
       return put_flags(out, op.flags, "O");
+    case dnnl_reorder:
+      if (std::ranges::any_of(op.arguments, &Layout::has_runtime_values, &Argument::layout))
+        out << "runtime-dim-mask:" << runtime_axes(op.layout(DNNL_ARG_SRC));
+      return;
     case dnnl_matmul: {
       const int src = runtime_axes(op.layout(DNNL_ARG_SRC));
       const int weights = runtime_axes(op.layout(DNNL_ARG_WEIGHTS));

@@ -78,8 +78,6 @@ void require_supported(const Operation& op) {
     fail(dnnl_unimplemented, "there is no support for ", part);
 }
 
-bool has_runtime_values(const Argument& argument) { return argument.layout.has_runtime_values(); }
-
 /// Whether all that is written is gradients, statistics or attention that sum over nothing.
 bool sums_nothing(const Operation& op) {
   if (op.kind == dnnl_rnn) return false;
@@ -139,8 +137,9 @@ bool is_idle(const Operation& op) {
 
 std::unique_ptr<Plan> plan(const Device& device, Operation& op) {
   require_supported(op);
-  if (op.kind == dnnl_matmul && std::ranges::any_of(op.arguments, has_runtime_values)) {
-    settle_matmul_weights(device, op.layout(DNNL_ARG_WEIGHTS));
+  if (op.is(dnnl_matmul, dnnl_reorder) &&
+      std::ranges::any_of(op.arguments, &Layout::has_runtime_values, &Argument::layout)) {
+    if (op.kind == dnnl_matmul) settle_matmul_weights(device, op.layout(DNNL_ARG_WEIGHTS));
     return nullptr;
   }
 

@@ -59,9 +59,9 @@ int in_pass(const Operation& op, int id) {
 
 Layout& add(Operation& op, int id, const Layout& layout) {
   require(layout.ndims > 0, "the descriptor of ", ArgumentName{id}, " is null or empty");
-  if (op.kind != dnnl_matmul && layout.has_runtime_values())
+  if (!op.is(dnnl_matmul, dnnl_reorder) && layout.has_runtime_values())
     fail(dnnl_unimplemented, ArgumentName{id},
-         " has run-time sizes or strides, as only matmul may");
+         " has run-time sizes or strides, as only a matmul or a reorder may");
   const bool is_factor = op.kind == dnnl_matmul && (id == DNNL_ARG_SRC || id == DNNL_ARG_WEIGHTS);
   if (layout.is_sparse() && !is_factor)
     fail(dnnl_unimplemented, ArgumentName{id}, " is sparse, as only a factor of a matmul may be");

@@ -2,7 +2,7 @@
 
 from ctypes import c_float, c_int64, c_void_p
 
-from c_api import dims
+from c_api import RUNTIME, dims
 
 TRAINING, INFERENCE, BACKWARD, BACKWARD_DATA = 64, 96, 128, 160
 GLOBAL_STATS, SCALE, SHIFT, RELU, ADD_RELU, RMS = 1, 2, 4, 8, 16, 32
@@ -67,6 +67,9 @@ def problems(library):
     yield made("shuffle_backward", image, image, 1, c_int64(2))
     yield made("concat", None, 2, 1, (c_void_p * 2)(image, desc([2, 3, 8, 10], "abcd")))
     yield made("sum", image, 3, floats(1, 2, 3), (c_void_p * 3)(image, image, image))
+
+    late = desc([RUNTIME, 4], "ab"), library.engine, desc([RUNTIME, 4], "ba"), library.engine
+    yield "reorder run-time", library.make("reorder_primitive_desc_create", *late, None)
 
     two, zero = dims([2, 2]), dims([0, 0])
     for algorithm in 0x1FF, 0x2FF:

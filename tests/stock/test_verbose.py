@@ -75,6 +75,25 @@ def test_a_filter_keeps_the_primitives_that_it_matches():
     assert {line[3] for line in lines} == {"convolution", "pooling"}
 
 
+@pytest.mark.parametrize("pattern", ["prim", "gemm", "graph", "deconv,filter=pool"])
+def test_filters_keep_what_stocks_do(pattern):
+    logs = (log(library, ONEDNN_VERBOSE="1,filter=" + pattern) for library in (OURS, STOCK))
+    ours, stock = ([line[3] for line in only("exec", lines)] for lines in logs)
+    assert ours == stock
+
+
+def test_unused_settings_come_back_from_the_environment():
+    script = f"""
+from ctypes import *
+c = CDLL("{OURS}")
+c.dnnl_get_primitive_cache_capacity(byref(capacity := c_int()))
+print(capacity.value, c.dnnl_get_cpu_isa_hints())
+"""
+    settings = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "7", "DNNL_CPU_ISA_HINTS": "PREFER_YMM"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings)
+    assert output.split() == [b"7", b"1"]
+
+
 def test_timestamps_are_milliseconds_since_the_epoch():
     start = time.time() * 1000
     lines = log(ONEDNN_VERBOSE="1", ONEDNN_VERBOSE_TIMESTAMP="1")
