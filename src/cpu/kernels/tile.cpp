@@ -2,11 +2,20 @@
 #include "cpu/kernels/tile.hpp"
 
 #include "cpu/kernels/dots.hpp"
-#include "cpu/kernels/outer.hpp"
+#include "cpu/kernels/outer_even.hpp"
+#include "cpu/kernels/paired.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
+
+// The two halves of `clamp`: ReLU needs only one, and a short sum has no time for both.
+HWY_INLINE Vector at_least(Vector low, Vector x) {
+  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
+}
+HWY_INLINE Vector at_most(Vector high, Vector x) {
+  return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
+}
 
 struct OnReals {
   static constexpr int kPlanes = 1, kTemporaries = HWY_NATIVE_FMA ? 1 : 2;
@@ -43,9 +52,13 @@ struct OnReals {
       const Vector beta = hn::Set(d, finish.beta);
       FOR_EACH_SUM sums[r][v] = hn::MulAdd(load(c[r] + v * kLanes, count(v)), beta, sums[r][v]);
     }
-    if (finish.clamps()) {
-      const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
-      FOR_EACH_SUM sums[r][v] = clamp(sums[r][v], low, high);
+    if (finish.low != -Finish::kInfinity) {
+      const Vector low = hn::Set(d, finish.low);
+      FOR_EACH_SUM sums[r][v] = at_least(low, sums[r][v]);
+    }
+    if (finish.high != Finish::kInfinity) {
+      const Vector high = hn::Set(d, finish.high);
+      FOR_EACH_SUM sums[r][v] = at_most(high, sums[r][v]);
     }
     if (tail == kLanes) {
       FOR_EACH_SUM hn::StoreU(sums[r][v], d, c[r] + v * kLanes);
@@ -113,10 +126,19 @@ void by_rows(const Tile& tile, Panels panels) {
   }
 }
 
+void outer(const Tile& tile) {
+  if constexpr (sizeof(Real) == 4 && kLanes >= 8) return EvenOuter<OnReals>::run(tile);
+  Outer<OnReals>::run(tile);
+}
+
 }  // namespace
 
-extern const TileKernels tile_kernels{Outer<OnReals>::run<>, by_rows, Dots<OnReals>::run,
-                                      Outer<OnReals>::kMaxCols, !kMasksAreFree};
+extern const TileKernels tile_kernels{outer,
+                                      by_rows,
+                                      Dots<OnReals>::run,
+                                      Outer<OnReals>::kMaxCols,
+                                      !kMasksAreFree,
+                                      Paired<OnReals>::kernel()};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -82,6 +82,44 @@ Dim choose_dotted_cols(const Product& p, const Blocking& blocking) {
   return can && pays ? spare : 0;
 }
 
+/// The columns that one row of A meets.
+Dim cols_of_group(const Product& p) { return p.a_panel_stride ? p.b.panel : p.cols; }
+
+/// The cycles that one term takes for a row. The tile waits for loads if B is one vector.
+double step_cycles(Dim vectors) { return vectors * kMultiplyAdd * (vectors == 1 ? 1.35 : 1); }
+
+/// The same for the paired tile, which ends by adding its halves. Infinite if it cannot serve.
+double paired_step_cycles(const Product& p, const Blocking& blocking) {
+  const Dim halves = ceil_div(2 * cols_of_group(p), kernels().lanes);
+  if (!p.tile().paired || halves > TileKernels::kMostHalves || p.a.depth_stride != 1 ||
+      p.col_pixels || p.rows < 8 || blocking.depth_chunk < 2)
+    return Finish::kInfinity;
+  const double padding = double(round_up(blocking.depth_chunk, 2)) / blocking.depth_chunk;
+  return (1.06 * padding * step_cycles(halves) + 12. / blocking.terms()) / 2;
+}
+
+/// Whether regions are so small that their tiles would wait for longer than it takes to load and
+/// store the sums at each tap.
+bool suits_taps(const Product& p, const Blocking& blocking, Dim vectors) {
+  const Pixels& pixels = *p.row_pixels;
+  if (p.rows > 1024 || blocking.depth_chunk < 32 || !pixels.can_list_met()) return false;
+  // A step takes at least an FMA's latency, and the time to bring B from L2.
+  const double least = std::max(4., 2. * vectors), each = vectors * kMultiplyAdd;
+  double waiting = 0;
+  pixels.for_each_region([&](const Region& region) {
+    waiting += region.taps * std::max(least - region.pixels * each, 0.);
+  });
+  const double revisit = (p.words ? 8 : 4) * vectors * p.rows * pixels.density() + 100;
+  return waiting * blocking.depth_chunk > p.taps * revisit;
+}
+
+Order choose_order(const Product& p, const Blocking& blocking, Dim vectors) {
+  if (!p.row_pixels) return Order::kMatrix;
+  if (suits_taps(p, blocking, vectors)) return Order::kTaps;
+  const bool is_short = p.depth <= 64 && !p.words && !blocking.paired && !p.a_panel_stride;
+  return is_short && p.cols <= 2 * kernels().lanes ? Order::kLines : Order::kRegions;
+}
+
 Blocking block_for_outer(const Product& p) {
   const Kernels& table = kernels();
   Blocking blocking{.supply = choose_supply(p)};
@@ -114,8 +152,14 @@ Blocking block_for_outer(const Product& p) {
   if (blocking.dotted_cols) blocking.supply = Supply::kPacked;
 
   const double vectors = ceil_div(p.cols - blocking.dotted_cols, table.lanes);
-  // A step of the tile takes at least an FMA's latency, and waits for loads if B is one vector.
-  double step = std::max(vectors * kMultiplyAdd * (vectors == 1 ? 1.2 : 1), 4. / p.rows);
+  const Dim group_vectors = ceil_div(cols_of_group(p), table.lanes);
+  const double paired = paired_step_cycles(p, blocking);
+  blocking.paired = !blocking.dotted_cols && paired < step_cycles(group_vectors);
+  blocking.order = choose_order(p, blocking, std::min(group_vectors, ceil_div(width, table.lanes)));
+  if (blocking.order == Order::kLines) blocking.strip_rows = 5 * kStripUnit;
+  // A step of the tile takes at least an FMA's latency.
+  double step = std::max(blocking.paired ? paired * vectors / group_vectors : step_cycles(vectors),
+                         4. / p.rows);
   if (a_is_scattered && !blocking.packs_a) step *= 1.3;
   if (blocking.dotted_cols) step += kFetch / table.lanes;
   const double all_vectors = p.batch_count() * vectors;
@@ -129,6 +173,7 @@ Blocking block_for_outer(const Product& p) {
 Blocking block_for_dots(const Product& p) {
   Blocking blocking{.dots = true,
                     .supply = p.b.depth_stride == 1 ? Supply::kInPlace : Supply::kPacked,
+                    .order = p.row_pixels ? Order::kRegions : Order::kMatrix,
                     .strip_rows = kStripUnit};
   cut_sums(p, 8192, blocking);
   blocking.block_cols = std::clamp<Dim>(round_up((64 << 10) / blocking.terms(), 4), 4, 1024);

@@ -15,11 +15,20 @@ enum class Supply {
   kPackedLines,  ///< pixels of few channels, a block at a time, for fewer and longer copies
 };
 
+/// The order in which rows reach the tile.
+enum class Order {
+  kMatrix,
+  kRegions,  ///< pixels that keep the same taps go together, from a table
+  kLines,    ///< the same, but a long line goes alone and needs no table: for short sums
+  kTaps,  ///< each tap meets all the pixels that keep it: for small images, whose regions are tiny
+};
+
 /// Fixed by the shape alone, since it decides the order of each sum.
 struct Blocking {
-  bool dots;  ///< which form of the tile
+  bool dots, paired;  ///< which form of the tile, if not `outer`
   bool packs_a;
   Supply supply;
+  Order order;
   Dim dotted_cols;  ///< the last columns, if they are too few for a vector and go by dot products
   Dim tap_chunk, depth_chunk, chunks;  ///< a sum goes a chunk at a time
   Dim strip_rows;                      ///< rows that stay in L1 while they meet a block of B
@@ -29,6 +38,9 @@ struct Blocking {
   double compute_cycles, a_cycles, b_cycles;
 
   bool packs_b() const { return supply >= Supply::kPacked; }
+  bool sweeps_regions() const { return order == Order::kRegions || order == Order::kLines; }
+  /// Whether all the sums of a block are begun before any is ended.
+  bool revisits() const { return chunks > 1 || order == Order::kTaps; }
   Dim terms() const { return tap_chunk * depth_chunk; }
   double cycles() const { return compute_cycles + a_cycles + b_cycles; }
 };

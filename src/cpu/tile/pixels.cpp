@@ -1,5 +1,6 @@
 #include "cpu/tile/pixels.hpp"
 
+#include <bit>
 #include <cmath>
 #include <optional>
 #include <ranges>
@@ -36,11 +37,43 @@ Pixels::Pixels(const Operation& op, bool all_images)
     is_linear_in_dst_ &= axis.outputs == 1 || axis.dst_stride == count_ * inner_.dst;
     count_ *= axis.outputs;
     kernel *= axis.kernel;
+    has_phases_ |= axis.output_step > 1;
     double pairs = 0;
     for (const Run& run : axis.runs) pairs += static_cast<double>(run.outputs) * run.taps;
     live_taps_ *= pairs / axis.outputs;
   }
   density_ = live_taps_ / kernel;
+  if (has_phases_) cut_into_bands();
+}
+
+/// The phases of a deconvolution share their sources, and the lines of the cache that they write.
+/// So all of them go through one band of the pixels before any starts the next.
+void Pixels::cut_into_bands() {
+  constexpr Dim kLeastPixels = 96, kMostBands = 32;
+  Dim in_phase = 1;
+  for (const Axis& axis : axes_) in_phase *= ceil_div(axis.outputs, axis.output_step);
+  Dim wanted = std::bit_floor<size_t>(std::min(in_phase / kLeastPixels, kMostBands));
+  for (Axis& axis : axes_) {
+    const Dim bands = std::min(wanted, axis.outputs / axis.output_step);
+    if (bands < 2) continue;
+    wanted = std::bit_floor<size_t>(wanted / bands);
+    std::vector<Run> runs;
+    runs.reserve(bands + axis.runs.size());
+    for (Dim band = 0; band < bands; ++band) {
+      const Range outputs = Range{0, axis.outputs}.piece(band, bands);
+      for (const Run& run : axis.runs) {
+        const auto first_to_reach = [&](Dim output) {
+          return ceil_div(std::max<Dim>(output - run.output, 0), axis.output_step);
+        };
+        const Dim first = first_to_reach(outputs.begin);
+        const Dim count = std::min(first_to_reach(outputs.end), run.outputs) - first;
+        if (count <= 0) continue;
+        runs.push_back({run.output + first * axis.output_step, count, run.tap, run.taps,
+                        run.source + first * axis.source_step});
+      }
+    }
+    axis.runs = std::move(runs);
+  }
 }
 
 void Pixels::add_axis(Axis axis) {
@@ -170,6 +203,19 @@ void Pixels::for_each_line(Range pixels, Dim tap, const auto& visit) const {
     coordinates[last] = 0;
     for (int i = last - 1; i >= 0 && ++coordinates[i] == axes_[i].outputs; --i) coordinates[i] = 0;
   }
+}
+
+Dim Pixels::list_met(Range pixels, Dim tap, Dim* sources, Dim* places, Dim place_stride) const {
+  const Range inside = outputs_inside(tap);
+  Dim count = 0;
+  for_each_line(pixels, tap, [&](Dim first, Range line, std::optional<Dim> offset) {
+    const Range met = offset ? line & inside : Range{};
+    for (Dim x = met.begin; x < met.end; ++x, ++count) {
+      sources[count] = *offset + x * inner_.src;
+      places[count] = (first + x - line.begin) * place_stride;
+    }
+  });
+  return count;
 }
 
 void Pixels::pack(const Real* src, Dim channel_stride, Dim depth, Range pixels, Dim tap,

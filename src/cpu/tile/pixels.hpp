@@ -21,6 +21,7 @@ struct Region {
   SmallVector<const Run*, kMaxPixelAxes> runs;
   Dim first = 0;  ///< how many pixels the regions before it have
   Dim pixels = 1, taps = 1;
+  Dim line = 1;  ///< its pixels along the innermost axis on which it has several
 };
 
 class Pixels {
@@ -52,7 +53,12 @@ class Pixels {
   /// many there are, and sets `step` to the steps along them.
   Dim list_lines(const Region&, Range pixels, PixelSteps* lines, PixelSteps& step) const;
 
-  // As columns, pixels are numbered in row-major order, and packed.
+  // For one tap at a time, pixels are numbered in row-major order: as rows, or packed as columns.
+
+  bool can_list_met() const { return is_linear_in_dst_ && !has_phases_; }
+  /// Lists those of `pixels` for which `tap` meets the source: where it does, and their places
+  /// among `pixels` times `place_stride`. Returns how many there are.
+  Dim list_met(Range pixels, Dim tap, Dim* sources, Dim* places, Dim place_stride) const;
 
   /// Copies what one tap of `pixels` meets in `depth` channels to `panel`, which is (k, pixel).
   /// A deconvolution must have unit strides.
@@ -79,6 +85,7 @@ class Pixels {
   };
 
   void add_axis(Axis);
+  void cut_into_bands();
   /// Calls `visit(first, line, offset)` for each piece of `pixels` along the innermost axis: its
   /// place among them, its outputs, and where `tap` meets that row of the source, if it does.
   void for_each_line(Range pixels, Dim tap, const auto& visit) const;
@@ -93,11 +100,12 @@ class Pixels {
       region.first += region.pixels;
       return;
     }
-    const Dim pixels = region.pixels, taps = region.taps;
+    const Dim pixels = region.pixels, taps = region.taps, line = region.line;
     for (const Run& run : axes_[region.runs.size()].runs) {
       region.runs.push_back(&run);
       region.pixels = pixels * run.outputs;
       region.taps = taps * run.taps;
+      region.line = run.outputs > 1 ? run.outputs : line;
       visit_regions(region, visit);
       region.runs.pop_back();
     }
@@ -107,7 +115,7 @@ class Pixels {
   PixelSteps inner_;
   Dim count_ = 1;
   double density_ = 1, live_taps_ = 1;
-  bool is_transposed_, is_matrix_, is_linear_in_dst_ = true;
+  bool is_transposed_, is_matrix_, is_linear_in_dst_ = true, has_phases_ = false;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -48,6 +48,22 @@ Product Product::transposed() const {
   return t;
 }
 
+void Product::join_groups() {
+  if (batches.size() != 1 || !row_pixels || a.depth_stride != 1 || c_col_stride != 1 || joiner())
+    return;
+  const Batch groups = batches[0];
+  const bool is_one_panel = b.panel ? cols <= b.panel : cols <= tile().max_cols;
+  const bool may_be_ragged = b.panel && !words;
+  if (groups.col != cols || groups.a == 0 || !is_one_panel ||
+      (cols % cpu::kernels().lanes != 0 && !may_be_ragged))
+    return;
+  batches.pop_back();
+  a_panel_stride = groups.a;
+  b.panel = cols;
+  b.panel_stride = groups.b;
+  cols *= groups.count;
+}
+
 std::unique_ptr<Plan> plan_product(const Operation& op, std::span<const Product> candidates) {
   const Product* best = nullptr;
   Blocking best_blocking{};
@@ -59,7 +75,12 @@ std::unique_ptr<Plan> plan_product(const Operation& op, std::span<const Product>
     }
   }
 
-  return std::make_unique<ProductPlan>(op, *best, best_blocking);
+  if (best->batches.empty() || best_blocking.dots)
+    return std::make_unique<ProductPlan>(op, *best, best_blocking);
+  Product joined = *best;
+  joined.join_groups();
+  return std::make_unique<ProductPlan>(
+      op, joined, joined.a_panel_stride ? choose_blocking(joined) : best_blocking);
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -25,6 +25,8 @@ struct Product {
   Dim rows, cols, depth, taps = 1;
   Factor a, b;
   Dim c_row_stride, c_col_stride;
+  /// Set if each panel of B is a group of channels, with an A of its own this far from the last.
+  Dim a_panel_stride = 0;
 
   /// Set for the side, if any, whose indices are a convolution's pixels. It replaces the strides
   /// of that side, but for `depth_stride`; `c_col_stride` is 0 if pixels are not evenly spaced.
@@ -54,6 +56,9 @@ struct Product {
   Dim batch_count() const;
   /// C' = B' x A'. B must not be in panels.
   Product transposed() const;
+  /// Makes panels of groups that lie side by side, if it can, so that each strip of pixels is read
+  /// in whole rows of channels.
+  void join_groups();
 };
 
 /// With the weights as B, for layouts that the tile can read.

@@ -191,16 +191,19 @@ Grid<const Real> PanelSupply::pack_windows(const Real* b, Chunk chunk, Range col
   return {to, depth * width, width};
 }
 
-void PanelSupply::multiply(Tile& tile, bool look_ahead) const {
+void PanelSupply::multiply(Tile& tile, bool look_ahead, Dim a_panel_stride) const {
   const auto advance = [&] {
     if (tile.c) tile.c += tile.cols;
+    tile.a += a_panel_stride;
     tile.first_col += tile.cols;
     if (tile.finish.bias && !tile.bias_by_row) tile.finish.bias += tile.cols;
   };
   tile.b = panel_.data;
   tile.first_col = 0;
+  if (a_panel_stride) tile.a += block_.begin / width_ * a_panel_stride;
   const bool suits_rows = (p_.rows == 1 && p_.b.panel) || blocking_.terms() == 1;
-  if (suits_rows && kernel_.by_rows && !blocking_.dots && !last_panel_ && block_.size() > width_) {
+  if (suits_rows && kernel_.by_rows && !blocking_.dots && !a_panel_stride && !last_panel_ &&
+      block_.size() > width_) {
     tile.cols = block_.size();
     return kernel_.by_rows(tile, {width_, panel_stride_});
   }
@@ -209,7 +212,7 @@ void PanelSupply::multiply(Tile& tile, bool look_ahead) const {
   (block_ & lane_cols_).in_pieces(width_, [&](Range cols) {
     tile.cols = cols.size();
     if (last_panel_ && cols.end == cols_.end) return multiply_copy(tile);
-    (blocking_.dots ? kernel_.dots : kernel_.outer)(tile);
+    form_(tile);
     advance();
     tile.b += panel_stride_;
     tile.ahead.data = look_ahead ? tile.ahead.data + ahead_panel_stride_ : nullptr;
@@ -233,7 +236,7 @@ void PanelSupply::multiply_copy(Tile tile) const {
   tile.b = last_panel_;
   tile.b_step = is_dotted ? tile.tap_count * tile.depth : width_;
   if (is_dotted) tile.cols = blocking_.dotted_cols;
-  (is_dotted ? kernel_.dots : kernel_.outer)(tile);
+  (is_dotted ? kernel_.dots : form_)(tile);
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -36,8 +36,9 @@ class PanelSupply {
   Dim step() const { return panel_.col_stride; }
 
   /// Runs `tile` on each panel of that block; its `c` and bias are those of the first column. If
-  /// `look_ahead`, it fetches the next block meanwhile, instead of what `tile.ahead` names.
-  void multiply(Tile& tile, bool look_ahead) const;
+  /// `look_ahead`, it fetches the next block meanwhile, instead of what `tile.ahead` names. Its `a`
+  /// moves by `a_panel_stride` for each panel.
+  void multiply(Tile& tile, bool look_ahead, Dim a_panel_stride = 0) const;
 
  private:
   void pack(const Real* b, Chunk);
@@ -52,6 +53,9 @@ class PanelSupply {
   const Product& p_;
   const Blocking& blocking_;
   const TileKernels& kernel_;
+  void (*const form_)(const Tile&) = blocking_.dots     ? kernel_.dots
+                                     : blocking_.paired ? kernel_.paired
+                                                        : kernel_.outer;
   const Range cols_, lane_cols_;  ///< all of the thread's, and all but the dotted ones
   Dim width_, block_cols_;
   Real* packed_ = nullptr;
