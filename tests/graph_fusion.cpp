@@ -365,6 +365,51 @@ TEST_F(Fusion, QuantizedLayersStayIntegers) {
   }
 }
 
+TEST_F(Fusion, AQuantizedResidualIsAddedAsItLies) {
+  for (const DataType type : {kU8, kS8}) {
+    GraphBuilder graph;
+    const Settings coded{{Attr::scales, std::vector{0.25F}}, {Attr::zps, {3}}};
+    const auto block = [&](Id codes) {
+      const auto layer = [&](Id x) {
+        const Id weights = graph.op(Kind::Dequantize, {graph.constant({8, 8, 1, 1}, kS8)},
+                                    {{Attr::scales, std::vector{0x1p-8F}}}, kF32);
+        return graph.op(Kind::Convolution, {x, weights}, sliding(0, "NXC"));
+      };
+      const Id x = graph.op(Kind::Dequantize, {codes}, coded, kF32);
+      const Id inner = graph.op(Kind::Quantize, {layer(x)}, coded, type);
+      const Id sums = layer(graph.op(Kind::Dequantize, {inner}, coded, kF32));
+      return graph.op(Kind::Quantize, {graph.op(Kind::Add, {sums, x})}, coded, type);
+    };
+    const Id y = block(block(block(graph.input({2, 5, 5, 8}, type))));
+    expect_same_when_fused(graph, {y}, 0);
+    // The first residual is the caller's to keep, and the last result the caller's to place.
+    expect_steps(graph, y,
+                 "convolution reorder convolution convolution convolution "
+                 "convolution reorder convolution");
+  }
+}
+
+TEST_F(Fusion, TheGradientOfAConvolutionMayUseWinograd) {
+  if (tests_gpu()) GTEST_SKIP() << "a GPU has no Winograd";
+  GraphBuilder graph;
+  Settings settings = sliding(1, "NXC");
+  settings.emplace_back(Attr::dst_shape, Dims{1, 24, 24, 32});
+  const Id y = graph.op(Kind::ConvolutionBackwardData,
+                        {graph.input({1, 24, 24, 32}), graph.input({32, 32, 3, 3})}, settings);
+  dnnl::set_verbose(1);
+  testing::internal::CaptureStdout();
+  const Array fast = graph.run(y);
+  const std::string log = testing::internal::GetCapturedStdout();
+  dnnl::set_verbose(0);
+  EXPECT_NE(log.find("winograd"), std::string::npos) << log;
+  setenv("TILEDNN_CONV_ALGORITHM", "direct", 1);
+  const Array direct = graph.run(y);
+  unsetenv("TILEDNN_CONV_ALGORITHM");
+  EXPECT_NE(fast.values, direct.values);
+  for (size_t i = 0; i < fast.values.size(); ++i)
+    ASSERT_NEAR(fast.values[i], direct.values[i], 1e-3);
+}
+
 TEST_F(Fusion, CompressedWeightsStayCompressed) {
   GraphBuilder graph;
   const Id weights =

@@ -57,7 +57,7 @@ void fuse(Network& network, std::span<const Value> outputs) {
   };
   pass({find_swish, spell_out_normalization});
   pass({find_attention, fold_into_epilogue});
-  pass({fold_dequantization, fold_into_weights});
+  pass({fold_dequantization, fold_into_weights, fold_quantized_residual});
   network.sort(outputs);
 }
 

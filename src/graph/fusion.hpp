@@ -18,9 +18,20 @@ void find_attention(Network&, Node&);
 void fold_dequantization(Network&, Node&);
 /// Moves the per-channel steps that start a product's epilogue into its bias and weights.
 void fold_into_weights(Network&, Node&);
+/// Lets a product add a quantized residual as it lies, by a `sum` whose operand is what its
+/// destination must hold beforehand.
+void fold_quantized_residual(Network&, Node&);
 
 inline bool is_forward_product(const Node& node) {
   return ops::is_product(node.op) && !node.op.is_backward();
+}
+
+/// Whether it is a product whose epilogue starts by adding a tensor.
+inline bool adds_first(const Node& node) {
+  if (!is_forward_product(node) || !node.op.attributes.post_ops.empty() || node.epilogue.empty())
+    return false;
+  const PostOp& first = node.epilogue[0].post_op;
+  return first.algorithm == dnnl_binary_add || first.kind == dnnl_sum;
 }
 
 inline bool is_quantized(const Node& node) {

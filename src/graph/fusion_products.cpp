@@ -1,5 +1,7 @@
 // What a product can take into its own operands: quantization before it, and per-channel steps
 // after it.
+#include <cstring>
+
 #include "graph/fusion.hpp"
 
 namespace tilednn::graph {
@@ -38,12 +40,26 @@ std::optional<Quantization> quantization_of(int id, const Shape& whole, const Sh
   return result;
 }
 
+bool is_dequantization(const Network& network, const Node* node, Value result) {
+  return is_bare(node, dnnl_reorder) && is_quantized(*node) && is_real(network.type(result));
+}
+
+/// The number in a literal that has only one.
+template <class Number>
+std::optional<Number> known_number(Network& network, Value value) {
+  if (value == kNoValue) return std::nullopt;
+  const Tensor& tensor = network.tensors[Trail(network, value).start()];
+  if (tensor.literal < 0 || elements_of(tensor.shape) != 1) return std::nullopt;
+  Number number;
+  std::memcpy(&number, &network.literals[tensor.literal], sizeof number);
+  return number;
+}
+
 std::optional<Quantized> quantized(Network& network, const Node& product, int id) {
   const Value operand = product.operand(id);
   const Trail trail(network, operand);
   const Node* source = trail.writer();
-  if (!is_bare(source, dnnl_reorder) || !is_quantized(*source) || !is_real(network.type(operand)))
-    return std::nullopt;
+  if (!is_dequantization(network, source, operand)) return std::nullopt;
   const Value stored = source->operand(DNNL_ARG_SRC);
   if (bits_of(network.type(stored)) > 8 || elements_of(network.shape(stored)) == 0)
     return std::nullopt;
@@ -151,6 +167,24 @@ void fold_dequantization(Network& network, Node& node) {
   if (src) adopt(node, DNNL_ARG_SRC, *src);
   // Only a matmul has kernels that decode weights as they go.
   if (src || node.op.kind == dnnl_matmul) adopt(node, DNNL_ARG_WEIGHTS, *weights);
+}
+
+void fold_quantized_residual(Network& network, Node& node) {
+  if (!adds_first(node) || node.epilogue[0].post_op.kind != dnnl_binary) return;
+  const Value residual = node.epilogue[0].y, result = node.operand(DNNL_ARG_DST);
+  const Trail trail(network, residual);
+  const Node* source = trail.writer();
+  if (!is_dequantization(network, source, residual) ||
+      network.shape(residual) != network.shape(result))
+    return;
+  const Value stored = source->operand(DNNL_ARG_SRC),
+              points = source->operand(zero_points_id(DNNL_ARG_SRC));
+  const auto scale = known_number<float>(network, source->operand(scales_id(DNNL_ARG_SRC)));
+  const auto point = points == kNoValue ? 0 : known_number<int32_t>(network, points);
+  if (scale && point && network.type(stored) == network.type(result) &&
+      bits_of(network.type(stored)) == 8)
+    node.epilogue[0] = {{.kind = dnnl_sum, .alpha = *scale, .zero_point = *point},
+                        trail.forward(stored)};
 }
 
 void fold_into_weights(Network& network, Node& node) {

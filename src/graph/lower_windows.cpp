@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "graph/lowering.hpp"
+#include "ops/quantization.hpp"
 
 namespace tilednn::graph {
 namespace {
@@ -129,8 +130,14 @@ struct Filtering {
     const Value dst = of.net.tensor(shape, of.type);
     of.net.add(
         [kind, algorithm, slide = slide](const Layouts& layouts, const Attributes& attributes) {
-          return ops::convolution(kind, dnnl_forward_inference, algorithm, factors(layouts),
-                                  slide.sliding(), attributes);
+          // No caller can ask `auto` of a deconvolution, but a convolution's gradient may have it.
+          const bool is_transposed = kind == dnnl_deconvolution;
+          Operation op = ops::convolution(kind, dnnl_forward_inference,
+                                          is_transposed ? dnnl_deconvolution_direct : algorithm,
+                                          factors(layouts), slide.sliding(), attributes);
+          if (algorithm == dnnl_convolution_auto && !ops::multiplies_integers(op))
+            op.algorithm = algorithm;
+          return op;
         },
         {{DNNL_ARG_SRC, src}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_BIAS, bias}},
         {{DNNL_ARG_DST, dst}});
@@ -146,8 +153,9 @@ struct Filtering {
 
 dnnl_alg_kind_t convolution_algorithm() {
   const char* choice = std::getenv("TILEDNN_CONV_ALGORITHM");
-  // The operation reads the choice itself, if it is asked for `direct`.
-  return choice && *choice ? dnnl_convolution_direct : dnnl_convolution_auto;
+  // An operation that is asked for `direct` checks the choice itself.
+  return choice && *choice && std::string_view(choice) != "auto" ? dnnl_convolution_direct
+                                                                 : dnnl_convolution_auto;
 }
 
 dnnl_alg_kind_t pooling_algorithm(const Lowering& of) {
@@ -239,7 +247,8 @@ Results lower_deconvolution(const Lowering& of) {
   }
   const int axes = of.net.rank(filtering.weights), inputs = axes - filtering.rank;
   filtering.weights = of.net.permuted(filtering.weights, moving(inputs, inputs + 1, axes));
-  return filtering.apply(of, dnnl_deconvolution, dnnl_deconvolution_direct,
+  return filtering.apply(of, dnnl_deconvolution,
+                         is_gradient ? convolution_algorithm() : dnnl_deconvolution_direct,
                          is_gradient ? kNoValue : of.optional_input(2), stated.value_or(shape));
 }
 

@@ -7,6 +7,8 @@
 namespace tilednn::graph {
 namespace {
 
+constexpr int kAddend = post_op_id(0, DNNL_ARG_SRC_1);
+
 /// The axis along which elements are nearest; -1 if there is only one element.
 int innermost(const Layout& layout) {
   int found = -1;
@@ -45,6 +47,7 @@ class Schedule::Step {
     choose_layouts();
     Itinerary& itinerary = schedule_.itinerary_;
     for (const auto [id, value] : node_.writes) schedule_.places_[value] = result_place(id);
+    place_addend();
     Operation op = described();
     Itinerary::Step step = itinerary.plan(op, rounds);
 
@@ -160,14 +163,11 @@ class Schedule::Step {
 
   /// The operand that the destination may overwrite, if it lies alike and has no other reader.
   const Entry* overwritable() {
-    const bool adds_first = is_forward_product(node_) && node_.op.attributes.post_ops.empty() &&
-                            !node_.epilogue.empty() &&
-                            node_.epilogue[0].post_op.algorithm == dnnl_binary_add;
     const bool works_in_place =
         is_among(node_, {dnnl_eltwise, dnnl_binary, dnnl_softmax, dnnl_batch_normalization,
                          dnnl_layer_normalization, dnnl_group_normalization});
-    if (!adds_first && !works_in_place) return nullptr;
-    const Entry& entry = entries_[adds_first ? post_op_id(0, DNNL_ARG_SRC_1) : DNNL_ARG_SRC];
+    if (!adds_first(node_) && !works_in_place) return nullptr;
+    const Entry& entry = entries_[adds_first(node_) ? kAddend : DNNL_ARG_SRC];
     const Root& root = schedule_.roots_[schedule_.root_of(entry.value)];
     const bool is_free =
         entry.layout == entries_[DNNL_ARG_DST].layout && root.reads_left == 1 && !root.part;
@@ -191,11 +191,18 @@ class Schedule::Step {
 
     auto& copies = schedule_.copies_;
     copies.erase(copies.lower_bound({buffer, 0}), copies.lower_bound({buffer + 1, 0}));
-    if (is_forward_product(node_)) {
-      node_.epilogue[0] = {{.kind = dnnl_sum, .alpha = 1}};
-      entries_.erase(post_op_id(0, DNNL_ARG_SRC_1));
-    }
+    if (adds_first(node_) && node_.epilogue[0].post_op.kind != dnnl_sum)
+      node_.epilogue[0].post_op = {.kind = dnnl_sum, .alpha = 1};
     return {result.layout, buffer};
+  }
+
+  /// A `sum` finds its operand in the destination.
+  void place_addend() {
+    if (!adds_first(node_) || node_.epilogue[0].post_op.kind != dnnl_sum) return;
+    const Place from = schedule_.place(entries_.extract(kAddend).mapped().value),
+                to = schedule_.places_[node_.operand(DNNL_ARG_DST)];
+    if (from.buffer != to.buffer || from.layout != to.layout)
+      schedule_.itinerary_.add_copy(from, to, is_constant_);
   }
 
   Schedule& schedule_;
