@@ -1,28 +1,40 @@
 """Enough of oneDNN's graph API to run a graph of PyTorch tensors on a library loaded by path."""
 
 import ctypes
+import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from ctypes import addressof, c_int, c_int64, c_size_t
-from enum import IntEnum
+from ctypes import addressof, c_int, c_size_t
+from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tilednn.bench.library import CDims, Library
 
-TYPES = {torch.float16: 1, torch.bfloat16: 2, torch.float32: 3, torch.int32: 4, torch.bool: 8}
-CPU, VARIABLE, STRIDED, FUSION = 1, 1, 2, 1
+TYPES = {
+    torch.float16: 1,
+    torch.bfloat16: 2,
+    torch.float32: 3,
+    torch.int32: 4,
+    torch.int8: 5,
+    torch.uint8: 6,
+    torch.bool: 8,
+}
+CPU, VARIABLE, CONSTANT, STRIDED, FUSION = 1, 1, 2, 2, 1
+Setting = str | float | Sequence[float]
 
 
-class Kind(IntEnum):
-    ADD = 2
-    MATMUL = 39
-    MULTIPLY = 46
-    SOFTMAX = 64
-    SELECT = 81
-    GEN_INDEX = 84
-    GREATER_EQUAL = 85
+def _enumerators(prefix: str) -> dict[str, int]:
+    headers = sorted((Path(__file__).parents[1] / "include/oneapi/dnnl").rglob("*graph*.h"))
+    text, values, value = "".join(header.read_text() for header in headers), {}, -1
+    for name, given in re.findall(rf"^ +{prefix}(\w+)(?: = (\w+))?,", text, re.MULTILINE):
+        values[name] = value = int(given, 0) if given else value + 1
+    return values
+
+
+KINDS, ATTRIBUTES = _enumerators("dnnl_graph_op_(?!attr)"), _enumerators("dnnl_graph_op_attr_")
 
 
 class LogicalTensor(ctypes.Structure):
@@ -38,78 +50,100 @@ class LogicalTensor(ctypes.Structure):
 
 
 class Graph:
-    """Its handles live until `owner` closes. Inner tensors are on PyTorch's meta device."""
+    """Its handles live until `owner` closes. A parameter is a constant.
+
+    A tensor on PyTorch's meta device gets memory only if it passes between two partitions.
+    """
 
     def __init__(self, library: Library, owner: ExitStack) -> None:
         self._library, self._owner = library, owner
         self._graph = library.create(owner, "graph_graph", "graph_graph_create", CPU)
         self._tensors: dict[int, tuple[Tensor, LogicalTensor]] = {}
+        self._kept: list[object] = []
+        owner.callback(lambda: self._kept.clear())  # It keeps all of `self`.
 
     def _logical(self, tensor: Tensor) -> int:
         dims, strides = CDims(*tensor.shape), CDims(*tensor.stride())
-        kind = TYPES[tensor.dtype], VARIABLE, STRIDED
-        logical = LogicalTensor(id(tensor), tensor.dim(), dims, *kind, strides)
+        role = CONSTANT if isinstance(tensor, torch.nn.Parameter) else VARIABLE
+        logical = LogicalTensor(
+            id(tensor), tensor.dim(), dims, TYPES[tensor.dtype], role, STRIDED, strides
+        )
         return addressof(self._tensors.setdefault(id(tensor), (tensor, logical))[1])
+
+    def _set(self, op: int, attribute: int, value: Setting) -> None:
+        if isinstance(value, str):
+            suffix, values = "str", np.frombuffer(value.encode() + b"\0", "u1")[:-1]
+        else:
+            # An attribute's number tells its type.
+            kind = (attribute >= ATTRIBUTES["axis"]) + (attribute >= ATTRIBUTES["exclude_pad"])
+            suffix, element = [("f32", "f4"), ("s64", "i8"), ("bool", "u1")][kind]
+            values = np.array(value, element)
+        setter = f"graph_op_set_attr_{suffix}"
+        self._library.call(setter, op, attribute, values.ctypes.data, values.size)
 
     def add(
         self,
-        kind: Kind,
+        kind: str,
         inputs: Sequence[Tensor],
         output: Tensor,
-        axis: int | None = None,
-        transpose_b: bool = False,
+        *more_outputs: Tensor,
+        **settings: Setting,
     ) -> Tensor:
-        call, name = self._library.call, ctypes.create_string_buffer(kind.name.encode())
+        call, name = self._library.call, ctypes.create_string_buffer(kind.encode())
         op = self._library.create(
-            self._owner, "graph_op", "graph_op_create", id(output), kind, addressof(name)
+            self._owner, "graph_op", "graph_op_create", id(output), KINDS[kind], addressof(name)
         )
         for tensor in inputs:
             call("graph_op_add_input", op, self._logical(tensor))
-        call("graph_op_add_output", op, self._logical(output))
-        if axis is not None:
-            value = c_int64(axis)
-            call("graph_op_set_attr_s64", op, 0x30, addressof(value), 1)
-        if transpose_b:
-            flag = ctypes.c_uint8(1)
-            call("graph_op_set_attr_bool", op, 0x66, addressof(flag), 1)
+        for tensor in (output, *more_outputs):
+            call("graph_op_add_output", op, self._logical(tensor))
+        for attribute, value in settings.items():
+            self._set(op, ATTRIBUTES[attribute], value)
         call("graph_add_op", self._graph, op)
         return output
 
-    def compile(self, result: Tensor) -> Callable[[], None] | None:
-        """What computes `result`; None unless the library makes one partition of the graph."""
-        library, owner = self._library, self._owner
-        count, partition = c_size_t(), c_size_t()
+    def partitions(self) -> list[int]:
+        library, count = self._library, c_size_t()
         library.call("graph_graph_finalize", self._graph)
         library.call("graph_graph_filter", self._graph, FUSION)
         library.call("graph_graph_get_partition_num", self._graph, addressof(count))
-        if count.value != 1:
-            return None
-        library.call("graph_graph_get_partitions", self._graph, 1, addressof(partition))
-        owner.callback(library.call, "graph_partition_destroy", partition.value)
-        library.call("graph_partition_get_input_ports_num", partition.value, addressof(count))
-        ports = (LogicalTensor * count.value)()
-        library.call(
-            "graph_partition_get_input_ports", partition.value, len(ports), addressof(ports)
-        )
-        inputs = [self._tensors[port.id][0] for port in ports]
+        partitions = (c_size_t * count.value)()
+        library.call("graph_graph_get_partitions", self._graph, count.value, addressof(partitions))
+        for partition in partitions:
+            self._owner.callback(library.call, "graph_partition_destroy", partition)
+        return list(partitions)
 
-        def listed(describe: Callable[[Tensor], int]) -> list[int]:
-            lists = [(c_size_t * len(some))(*map(describe, some)) for some in (inputs, [result])]
-            owner.callback(lists.clear)
+    def memory(self, port: int) -> Tensor:
+        """Where the values are of the tensor with this `id`."""
+        held, logical = self._tensors[port]
+        if held.is_meta:
+            self._kept.append(held)  # Its `id` must stay its own.
+            held = torch.empty_like(held, device="cpu")
+            self._tensors[port] = held, logical
+        return held
+
+    def _ports(self, partition: int, side: str) -> list[LogicalTensor]:
+        count, query = c_size_t(), f"graph_partition_get_{side}_ports"
+        self._library.call(f"{query}_num", partition, addressof(count))
+        ports = (LogicalTensor * count.value)()
+        self._library.call(query, partition, len(ports), addressof(ports))
+        return [self._tensors[port.id][1] for port in ports]
+
+    def compile(self, partition: int) -> Callable[[], None]:
+        library, owner = self._library, self._owner
+        sides = [self._ports(partition, side) for side in ("input", "output")]
+
+        def listed(describe: Callable[[LogicalTensor], int]) -> list[int]:
+            lists = [(c_size_t * len(side))(*map(describe, side)) for side in sides]
+            self._kept.append(lists)
             return [word for some in lists for word in (len(some), addressof(some))]
 
-        def bound(tensor: Tensor) -> int:
-            where = self._logical(tensor), library.engine, tensor.data_ptr()
+        def bound(logical: LogicalTensor) -> int:
+            where = addressof(logical), library.engine, self.memory(logical.id).data_ptr()
             return library.create(owner, "graph_tensor", "graph_tensor_create", *where)
 
         kind = "graph_compiled_partition"
-        compiled = library.create(owner, kind, f"{kind}_create", partition.value)
-        library.call(
-            "graph_partition_compile",
-            partition.value,
-            compiled,
-            *listed(self._logical),
-            library.engine,
-        )
-        owner.callback(self._tensors.clear)
+        compiled = library.create(owner, kind, f"{kind}_create", partition)
+        ports = listed(addressof)
+        library.call("graph_partition_compile", partition, compiled, *ports, library.engine)
         return library.prepared(f"{kind}_execute", compiled, library.stream, *listed(bound))

@@ -1,14 +1,9 @@
 """Time attention through the graph API and in eager PyTorch, and print a Markdown table."""
 
 import argparse
-import statistics
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import torch
@@ -17,8 +12,9 @@ from torch.nn.functional import scaled_dot_product_attention
 
 import tilednn
 import tilednn.torch
-from graph_client import Graph, Kind
+from graph_client import Graph
 from tilednn.bench.library import OURS, PEER, Library
+from two_libraries import Side, add_library_options, both_libraries, measure
 
 
 class Problem(NamedTuple):
@@ -69,15 +65,6 @@ class Inputs:
         return scaled_dot_product_attention(*tensors, is_causal=self.is_causal, enable_gqa=True)
 
 
-@dataclass
-class Side:
-    name: str
-    call: Callable[[], object]
-    result: Tensor | None = None
-    """Where `call` leaves its answer, if it returns none."""
-    switch: Callable[[], AbstractContextManager[object]] = nullcontext
-
-
 def as_graph(
     library: Library, owner: ExitStack, given: Inputs, stores_mask: bool
 ) -> Iterator[Side]:
@@ -91,22 +78,24 @@ def as_graph(
         key, value = key.unsqueeze(2), value.unsqueeze(2)
     graph, shape = Graph(library, owner), (*query.shape[:-1], key.shape[-2])
     inner = partial(torch.empty, shape, device="meta")
-    scores = graph.add(Kind.MATMUL, [query, key], inner(), transpose_b=True)
+    scores = graph.add("matmul", [query, key], inner(), transpose_b=True)
     scale = torch.tensor([query.shape[-1] ** -0.5])
-    scores = graph.add(Kind.MULTIPLY, [scores, scale], inner())
+    scores = graph.add("multiply", [scores, scale], inner())
     if given.is_causal and stores_mask:
         mask = torch.full(shape[-2:], -torch.inf, dtype=query.dtype).triu(1)
     elif given.is_causal:
         indices = [
-            graph.add(Kind.GEN_INDEX, [scores], inner(dtype=torch.int32), axis) for axis in (-2, -1)
+            graph.add("gen_index", [scores], inner(dtype=torch.int32), axis=axis)
+            for axis in (-2, -1)
         ]
-        is_seen = graph.add(Kind.GREATER_EQUAL, indices, inner(dtype=torch.bool))
-        scores = graph.add(Kind.SELECT, [is_seen, scores, torch.tensor([-torch.inf])], inner())
+        is_seen = graph.add("greater_equal", indices, inner(dtype=torch.bool))
+        scores = graph.add("select", [is_seen, scores, torch.tensor([-torch.inf])], inner())
     if mask is not None:
-        scores = graph.add(Kind.ADD, [scores, mask[(None,) * (len(shape) - mask.dim())]], inner())
-    weights = graph.add(Kind.SOFTMAX, [scores], inner(dtype=query.dtype), axis=-1)
-    if call := graph.compile(graph.add(Kind.MATMUL, [weights, value], destination)):
-        yield Side(library.name, call, result)
+        scores = graph.add("add", [scores, mask[(None,) * (len(shape) - mask.dim())]], inner())
+    weights = graph.add("softmax", [scores], inner(dtype=query.dtype), axis=-1)
+    graph.add("matmul", [weights, value], destination)
+    if len(partitions := graph.partitions()) == 1:
+        yield Side(library.name, graph.compile(partitions[0]), result)
 
 
 def check(sides: list[Side], given: Inputs) -> None:
@@ -117,20 +106,6 @@ def check(sides: list[Side], given: Inputs) -> None:
             answer = side.call()
         got = answer if side.result is None else side.result
         torch.testing.assert_close(got, right, atol=tolerance, rtol=0, msg=f"{side.name} differs")
-
-
-def measure(sides: list[Side], rounds: int) -> dict[str, float]:
-    """Median seconds, of the faster side where two share a name. Sides take turns of 10 ms."""
-    times: list[list[float]] = [[] for _ in sides]
-    for _ in range(rounds):
-        for side, taken in zip(sides, times, strict=True):
-            with side.switch():
-                stop = time.perf_counter() + 0.01
-                while (start := time.perf_counter()) < stop:
-                    side.call()
-                    taken.append(time.perf_counter() - start)
-    medians = zip(map(statistics.median, times), (side.name for side in sides), strict=True)
-    return {name: seconds for seconds, name in sorted(medians, reverse=True)}
 
 
 def compare(libraries: list[Library], given: Inputs, rounds: int) -> str:
@@ -159,18 +134,12 @@ def main() -> None:
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
     parser.add_argument("--types", nargs="+", choices=TYPES, default=["f32", "bf16"])
     parser.add_argument("--rounds", type=int, default=5, help="turns that each side is timed for")
-    ours = Path(tilednn.__file__).parent / "lib/libdnnl.so.3"
-    parser.add_argument("--library", type=Path, default=ours, help="tileDNN (default: %(default)s)")
-    peer = Path(sys.base_prefix, "lib/libdnnl.so.3")
-    parser.add_argument("--peer", type=Path, default=peer, help="oneDNN (default: %(default)s)")
+    add_library_options(parser)
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
 
-    libraries = [Library(arguments.peer, PEER), Library(arguments.library, OURS)]
-    threads = torch.get_num_threads()
-    for library in libraries:
-        library.use_threads(threads)
+    libraries, threads = both_libraries(arguments), torch.get_num_threads()
     torch.manual_seed(0)
     print(f"oneDNN {libraries[0].version}, PyTorch {torch.__version__}, {threads} threads, in ms\n")
     print("| problem | type | oneDNN's graph | ours | speed-up | PyTorch | with ours | speed-up |")

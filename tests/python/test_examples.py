@@ -57,6 +57,13 @@ def test_time_attention_checks_and_times_both_peers():
     assert [len(re.findall(r"\d\.\d\dx", row)) for row in rows] == [2, 2]
 
 
+def test_time_graphs_checks_and_times_every_problem():
+    rows = output_of(sys.executable, EXAMPLES / "time_graphs.py", "--sizes", "tiny").splitlines()
+    in_f32 = [float(row.split("|")[2]) for row in rows[2:]]
+    assert len(in_f32) > 20
+    assert min(in_f32) > 0
+
+
 def test_two_processes_train_to_the_losses_of_stock_pytorch():
     def train(*arguments):
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
