@@ -63,10 +63,13 @@ INLINE int staged_row(int round, int stage_row) { return stage_row * ITEM_ROWS +
 
 INLINE void stage(const Sums* sums, Edges edges, int round, local Term* to) {
   local Vector* own = (local Vector*)(to + item() / ITEMS_X * TILE_COLUMNS) + item() % ITEMS_X;
-  // Registers cannot be indexed, so a group looks for the row among them all.
-  EACH for (int row = ALONE ? round : 0; row < UP_TO(round + 1, ITEM_ROWS); ++row) {
-    if (row != round) continue;
-    EACH for (int v = 0; v < UP_TO(CEIL_DIV(edges.columns, VECTOR), ITEM_VECTORS); ++v)
-      own[v * ITEMS_X] = sums->at[row][v];
+  EACH for (int v = 0; v < UP_TO(CEIL_DIV(edges.columns, VECTOR), ITEM_VECTORS); ++v) {
+    // Registers cannot be indexed, so a group picks the row from them all.
+    Vector picked = sums->at[ALONE ? round : 0][v];
+    UNROLL for (int row = 1; row < (ALONE ? 0 : ITEM_ROWS); ++row) {
+      const Vector sum = sums->at[row][v];
+      picked = row == round ? sum : picked;
+    }
+    own[v * ITEMS_X] = picked;
   }
 }

@@ -48,6 +48,7 @@ KERNEL(resampling) {
   // A sum that starts from -0 copies either zero.
   const Sum zero = {BACKWARD ? 0 : -0.0f};
   UNROLL for (int r = 0; r < RUN; ++r) {
+    if (r > 0 && !continue_run(a, at)) continue;
     const Range down = sources_of(a, 1, at[3]);
     Sum volume = zero;
     EACH_SOURCE(d, deep) {
@@ -63,6 +64,5 @@ KERNEL(resampling) {
       volume = plus(volume, plane.value, weight_of(a, 0, at[2], d));
     }
     finish(a, volume.value, at);
-    if (!continue_run(a, at)) return;
   }
 }

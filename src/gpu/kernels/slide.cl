@@ -58,7 +58,6 @@ KERNEL(NAME) {
     }
   }
   UNROLL for (int r = 0; r < RUN; ++r) {
-    record(a, totals[r], at);
-    if (!continue_run(a, at)) return;
+    if (r == 0 || continue_run(a, at)) record(a, totals[r], at);
   }
 }

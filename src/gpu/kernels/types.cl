@@ -1,6 +1,13 @@
 // Each data type's element, and its conversion to and from `real`, with the CPU's rules.
 #define INLINE static inline __attribute__((always_inline))
+// A plain `unroll` lets Clang unroll a helper in part, before inlining shows it the count. The loop
+// that remains then indexes its arrays, which puts them and all of `Arguments` in memory. A loop that
+// leaves early is not unrolled in full.
+#if __clang_major__ >= 4
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("unroll")
+#endif
 
 #ifdef DOUBLES
 typedef long RealBits;
