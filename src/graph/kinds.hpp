@@ -1,4 +1,4 @@
-// The one table of the graph API's kinds of operation.
+// Checks and lowers an operation by its row in the table of kinds.
 #pragma once
 
 #include "graph/network.hpp"
