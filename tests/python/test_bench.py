@@ -194,6 +194,13 @@ def test_random_problems_of_every_suite_agree(results, options):
         assert not any("avx512" in name for name in stocks)
 
 
+def test_scale_multiplies_the_batch(bench):
+    listed = bench("conv3x3", "--random", 5, "--scale", 10, "--list").stdout
+    batches = re.findall(r" mb(\d+)_", listed)
+    assert len(batches) == 5
+    assert all(int(batch) % 10 == 0 for batch in batches)
+
+
 def test_types_that_stock_refuses_are_checked_and_timed_beside_f32(results):
     output, rows = results("narrow", "--isa", "avx2", "--filter", "mb1_ic64oc64")
     assert {row["problem"].split()[2]: row["status"] == "alone" for row in compared(rows)} == {
@@ -311,6 +318,7 @@ def test_text_from_a_log_stays_text(results, tmp_path):
         (["tiny", "--filter", "("], "not a regular expression"),
         (["tiny", "--filter", "absent"], "no problem matches"),
         (["notes.txt", "--random", "2"], "notes.txt is not one of"),
+        (["tiny", "--scale", "10"], "--scale needs --random"),
         (["tiny", "--threads", "0"], "--threads"),
         (["tiny", "--csv", "absent/out.csv"], "cannot write"),
         (["notes.txt", "--csv", "./notes.txt"], "would overwrite"),

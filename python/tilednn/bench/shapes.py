@@ -18,6 +18,9 @@ MAX_ELEMENTS = 8e6
 class Draw(Random):
     """One method per suite."""
 
+    scale = 1
+    """Multiplies the images or the rows, and in decoding the columns."""
+
     def size(self, low: int, high: int) -> int:
         """Every octave is as likely, and odd sizes as likely as even ones."""
         return round(exp(self.uniform(log(low), log(high))))
@@ -30,7 +33,7 @@ class Draw(Random):
         return self.choice((size, -(-size // 16) * 16))
 
     def batch(self) -> int:
-        return self.choice((1, self.size(2, 16)))
+        return self.scale * self.choice((1, self.size(2, 16)))
 
     def image(self) -> Dims:
         return self.choice(
@@ -79,10 +82,10 @@ class Draw(Random):
 
     def matmul(self) -> str:
         bias, post_ops = self.fusion()
-        m, k, n = self.size(16, 2048), self.channels(64, 3072), self.channels(64, 3072)
+        m, k, n = self.scale * self.size(16, 2048), self.channels(64, 3072), self.channels(64, 3072)
         match self.randrange(6):
             case 0:
-                batch, (m, k, n) = self.size(8, 512), self.sizes(3, 8, 200)
+                batch, (m, k, n) = self.scale * self.size(8, 512), self.sizes(3, 8, 200)
                 return lines.matmul(
                     (batch, m, k), (batch, k, n), weights=self.choice(("abc", "acb"))
                 )
@@ -109,7 +112,9 @@ class Draw(Random):
 
     def decoding(self) -> str:
         m, k, n = self.size(1, 8), 128 * self.size(6, 32), 2 * self.channels(384, 4096)
-        line = lines.matmul((m, k), (k, n), weights=self.choice(("ba", "ba", "ab", "any")))
+        line = lines.matmul(
+            (m, k), (k, self.scale * n), weights=self.choice(("ba", "ba", "ab", "any"))
+        )
         source = self.choice(("f32", "bf16"))
         weights = self.choice((source, "s8", "u8", "s4", "u4", "u4"))
         types = f"{source}:{weights}:{source}"
@@ -133,7 +138,7 @@ class Draw(Random):
 
     def memory(self) -> str:
         if self.random() < 0.2:
-            return self._rows((self.size(8, 20000), self.size(4, 30000)))
+            return self._rows((self.scale * self.size(8, 20000), self.size(4, 30000)))
         dims = self.batch(), self.channels(16, 512), *self.sizes(2, 14, 112)
         return self.choice((self._map, self._join, self._statistics, self._local))(dims)
 
@@ -141,7 +146,7 @@ class Draw(Random):
         return re.sub(r"\b(data|diff|(diff_)?(src|dst)):f32", r"\1:bf16", self.memory())
 
     def backward(self) -> str:
-        shape = self.size(2, 32), self.channels(64, 3072), self.channels(64, 3072)
+        shape = self.scale * self.size(2, 32), self.channels(64, 3072), self.channels(64, 3072)
         layer = lines.inner_product(*shape, bias=True)
         if self.random() < 0.85:
             layer = self.choice((self.conv3x3, self.dense, self.dense, self.depthwise))()
@@ -157,7 +162,8 @@ class Draw(Random):
         peephole, projects = (cell == "vanilla_lstm" and self.random() < 0.2 for _ in range(2))
         projection = self.size(16, hidden) if projects else 0
         inputs = (projection or hidden) if layers > 1 else self.channels(16, 768)
-        shape = self.size(1, 100), self.choice((1, self.size(2, 64))), inputs, hidden, layers
+        steps, batch = self.size(1, 100), self.choice((1, self.size(2, 64)))
+        shape = steps, self.scale * batch, inputs, hidden, layers
         line = lines.rnn(cell, *shape, direction, peephole=peephole, projection=projection)
         return self._any_pass(line)
 
@@ -165,7 +171,7 @@ class Draw(Random):
         return self.choice((line, lines.training(line), lines.backward(line)))
 
     def _tag(self) -> str:
-        return self.choice((row_major(4), channels_last(4)))
+        return self.choice((*[row_major(4), channels_last(4)] * 2, "aBcd16b"))
 
     def _reduction(self, dims: Dims, tag: str = "") -> str:
         reduced = self.sample(range(len(dims)), self.randint(1, len(dims)))
@@ -262,18 +268,19 @@ FAMILIES: dict[str, Callable[[Draw], str]] = {
 }
 
 
-def _is_quick(problem: Problem) -> bool:
+def _is_quick(problem: Problem, scale: int) -> bool:
     elements = sum(prod(operand.dims) for operand in problem.operands)
-    return problem.flops <= MAX_FLOPS and elements <= MAX_ELEMENTS
+    return problem.flops <= scale * MAX_FLOPS and elements <= scale * MAX_ELEMENTS
 
 
-def random_lines(family: str, count: int, seed: int) -> Iterator[bytes]:
-    """`count` different problems that each take a few milliseconds at most."""
+def random_lines(family: str, count: int, seed: int, scale: int = 1) -> Iterator[bytes]:
+    """`count` different problems that each take a few milliseconds at most, times `scale`."""
     draw = Draw(f"{family} {seed}")
+    draw.scale = scale
     drawn: set[Problem] = set()
     while len(drawn) < count:
         line = FAMILIES[family](draw).encode()
         problem = read_log([line])[0].problem
-        if problem and problem not in drawn and _is_quick(problem):
+        if problem and problem not in drawn and _is_quick(problem, scale):
             drawn.add(problem)
             yield line
