@@ -195,7 +195,7 @@ def test_random_problems_of_every_suite_agree(results, options):
 
 
 def test_scale_multiplies_the_batch(bench):
-    listed = bench("conv3x3", "--random", 5, "--scale", 10, "--list").stdout
+    listed = bench("conv3x3", "--random", 5, "--scale", 10, "--list")
     batches = re.findall(r" mb(\d+)_", listed)
     assert len(batches) == 5
     assert all(int(batch) % 10 == 0 for batch in batches)
