@@ -152,7 +152,7 @@ TEST(Blob, CannotGiveAnAppendixToOtherWeightsThan3x3) {
 TEST(Blob, CannotLeaveAnAppendixWithoutRoom) {
   constexpr int kType = 3, kTile = 7, kBlockSize = 44;
   const std::vector<uint8_t> blob = winograd_weights().get_blob();
-  EXPECT_INVALID("appendix", Desc(forged_blob(kType, dnnl_f16, blob)));
+  EXPECT_INVALID("appendix", Desc(forged_blob(kType, dnnl_s8, blob)));
   EXPECT_INVALID("appendix", Desc(forged_blob(kBlockSize, 9, blob)));
   const Desc other_tile(forged_blob(kTile, 6, blob));
   EXPECT_UNIMPLEMENTED("F(6, 3)", dnnl::reorder::primitive_desc(cpu(), dense(other_tile.get_dims()),

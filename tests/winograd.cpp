@@ -19,13 +19,33 @@ Convolution three_by_three(int64_t inputs, int64_t outputs, int64_t height, int6
   return {1, inputs, outputs, {axis(height), axis(width)}, Algorithm::convolution_winograd};
 }
 
-// A layer on which Winograd pays, with post-ops that leave its result in sight.
-Problem random_layer(Random& random) {
+// Any kernel that can be cut into pieces: on one to three axes, dilated, strided or unevenly
+// padded.
+Axes random_window(Random& random, bool may_stride) {
+  Axes axes(random.pick({1, 2, 2, 2, 3}));
+  const int64_t longest = axes.size() == 1 ? 13 : axes.size() == 2 ? 7 : 3;
+  const int64_t stride = may_stride ? random.pick({1, 1, 2}) : 1;
+  for (Axis& axis : axes) {
+    axis = {.kernel = random.between(1, longest),
+            .stride = random.chance(0.8) ? stride : 1,
+            .gap = random.pick({0, 0, 0, 1, 2})};
+    axis.before = random.between(0, axis.reach() - 1);
+    axis.after = random.chance(0.7) ? axis.before : random.between(0, axis.reach() - 1);
+    axis.input = axis.reach() + random.between(0, axes.size() == 1   ? 150
+                                                  : axes.size() == 2 ? 16
+                                                                     : 6);
+  }
+  return product(each(axes, &Axis::kernel)) > 1 ? axes : random_window(random, may_stride);
+}
+
+// A layer that Winograd takes, with post-ops that leave its result in sight.
+Problem random_layer(Random& random, Propagation propagation, bool may_stride = true) {
   const Dims sizes{random.between(16, 48), random.between(16, 40), random.between(6, 30),
                    random.between(6, 30)};
   Convolution shape = three_by_three(sizes[0], sizes[1], sizes[2], sizes[3]);
+  if (random.chance(0.7)) shape.axes = random_window(random, may_stride);
   shape.batch = random.pick({1, 1, 2});
-  shape.propagation = random.pick({Propagation::forward_inference, Propagation::forward_training});
+  shape.propagation = propagation;
   Problem problem = convolution_problem(random, shape);
   if (random.chance(0.7)) add_bias(random, problem);
   const char* order = random.pick({"", "a*b"});
@@ -37,13 +57,26 @@ Problem random_layer(Random& random) {
   return problem;
 }
 
+Problem random_layer(Random& random) { return random_layer(random, random_propagation(random)); }
+
 void check_layers(const std::function<void(Random&, Problem&)>& change) {
-  for_each_case(25, [&](Random& random) {
+  for_each_case(40, [&](Random& random) {
     Problem problem = random_layer(random);
     change(random, problem);
     EXPECT_TRUE(runs_winograd(problem)) << problem.describe();
     EXPECT_TRUE(is_right(problem));
   });
+}
+
+// Gives the data and the weights a 16-bit type, in the same layouts.
+void narrow(Random& random, Problem& problem) {
+  const DataType type = random.pick({kBf16, kF16});
+  for (auto& [arg, operand] : problem.operands) {
+    const bool may_stay = arg == kBias || operand.written;
+    if (may_stay && random.chance(0.4)) continue;
+    operand.desc = is_any(operand.desc) ? any(operand.dims, type)
+                                        : Desc(operand.dims, type, operand.desc.get_strides());
+  }
 }
 
 void plant(Random& random, std::vector<double>& values, std::initializer_list<float> choices) {
@@ -53,9 +86,10 @@ void plant(Random& random, std::vector<double>& values, std::initializer_list<fl
   }
 }
 
-// Multiplies all channels of each pixel by `factor(row, column)`.
+// Multiplies all channels of each pixel by `factor(row, column)`. Rows run on through the planes.
 void scale_pixels(Problem& problem, const std::function<float(int64_t, int64_t)>& factor) {
-  const int64_t height = problem.dims(kSrc)[2], width = problem.dims(kSrc)[3];
+  const Dims& dims = problem.dims(kSrc);
+  const int64_t width = dims.back(), height = product({dims.begin() + 2, dims.end() - 1});
   std::vector<float> factors(height * width);
   for (int64_t pixel = 0; pixel < height * width; ++pixel)
     factors[pixel] = factor(pixel / width, pixel % width);
@@ -64,12 +98,65 @@ void scale_pixels(Problem& problem, const std::function<float(int64_t, int64_t)>
 }
 
 TEST(Winograd, ServesAutoButNeverDirect) {
-  Random random(0);
-  Convolution shape = three_by_three(64, 64, 56, 56);
-  shape.algorithm = Algorithm::convolution_auto;
-  EXPECT_TRUE(runs_winograd(convolution_problem(random, shape)));
-  shape.algorithm = Algorithm::convolution_direct;
-  EXPECT_FALSE(runs_winograd(convolution_problem(random, shape)));
+  const auto same = [](int64_t size, int64_t kernel, int64_t gap = 0, int64_t stride = 1) {
+    const int64_t padding = kernel / 2 * (gap + 1);
+    return Axis{size, kernel, stride, padding, padding, gap};
+  };
+  for (const Axes& axes : std::vector<Axes>{{same(56, 3), same(56, 3)},
+                                            {same(8, 3), same(16, 3), same(16, 3)},
+                                            {same(40, 3, 1), same(40, 3, 1)},
+                                            {same(28, 5), same(28, 5)},
+                                            {same(28, 7), same(28, 7)},
+                                            {same(64, 5, 0, 2), same(64, 5, 0, 2)},
+                                            {same(28, 7), same(28, 1)},
+                                            {same(2000, 3)}}) {
+    Random random(0);
+    Convolution shape{1, 64, 64, axes, Algorithm::convolution_auto};
+    const Problem problem = convolution_problem(random, shape);
+    EXPECT_TRUE(runs_winograd(problem)) << problem.describe();
+    shape.algorithm = Algorithm::convolution_direct;
+    EXPECT_FALSE(runs_winograd(convolution_problem(random, shape)));
+  }
+}
+
+TEST(Winograd, ServesEveryKindOfKernel) {
+  check_layers([](Random&, Problem&) {});
+  check_layers([](Random& random, Problem& problem) { problem = in_doubles(random, problem); });
+}
+
+TEST(Winograd, ServesSixteenBitTypes) {
+  check_layers([](Random& random, Problem& problem) {
+    narrow(random, problem);
+    if (random.chance(0.5)) plant(random, problem.values(kSrc), {-100, 1e4, kNan, kInfinity});
+  });
+}
+
+TEST(Winograd, ServesGradients) {
+  for_each_case(120, [](Random& random) {
+    const Gradient gradient = random.pick({Gradient::kData, Gradient::kWeights});
+    const Problem forward =
+        random_layer(random, Propagation::forward_training, gradient == Gradient::kWeights);
+    Problem problem = gradient_problem(random, forward, gradient);
+    if (random.chance(0.3)) narrow(random, problem);
+    if (random.chance(0.5)) {
+      const int arg = problem.has(kSrc) && random.chance(0.7) ? kSrc : kDiffDst;
+      plant(random, problem.values(arg), {-100, 1e4, kNan, kInfinity});
+    }
+    EXPECT_TRUE(runs_winograd(problem)) << problem.describe();
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
+TEST(Winograd, SumsManyChannelsInChunks) {
+  for_each_case(12, [](Random& random) {
+    Convolution shape = three_by_three(random.between(180, 600), random.between(4, 20), 6, 7);
+    for (Axis& axis : shape.axes) axis.kernel = random.pick({1, 3, 4, 7});
+    shape.axes[1].kernel += 1;
+    shape.propagation = random_propagation(random);
+    Problem problem = dressed(random, shape);
+    if (random.chance(0.5)) plant(random, problem.values(kSrc), {1e4});
+    EXPECT_TRUE(is_right(problem));
+  });
 }
 
 TEST(Winograd, GivesAResultForEveryShape) {
@@ -101,8 +188,8 @@ TEST(Winograd, NonFiniteWeightsActAsInDirectConvolution) {
 
 TEST(Winograd, WindowsOfZerosGiveExactlyTheBias) {
   check_layers([](Random& random, Problem& problem) {
-    const int64_t top = random.between(0, 8), left = random.between(0, 8),
-                  side = random.between(3, 9);
+    const int64_t top = random.pick({0, 0, 1, 3, 8}), left = random.between(0, 8),
+                  side = random.between(3, 14);
     scale_pixels(problem, [&](int64_t row, int64_t column) {
       return row < top || row >= top + side || column < left || column >= left + side;
     });
@@ -122,28 +209,14 @@ TEST(Winograd, StaysWithinItsBoundWhereMagnitudesVary) {
   });
 }
 
-// The bound for any filter: 2e-5 x sum |w| x the largest magnitude within 3 pixels of the window.
+// The bound for any filter: 2e-5 x sum |w| x the largest magnitude in the patches, which here is
+// that of the whole source.
 Results with_the_worst_case_bound(const Problem& problem, Results results,
                                   double filter_magnitude) {
-  const Dims& dims = problem.dims(kSrc);
-  const std::vector<double> src = reference::input(problem, kSrc);
-  const int64_t pixels = dims[2] * dims[3], reach = 1 + 3;
-  std::vector<double> largest(dims[0] * pixels), nearby(largest.size());
-  for (int64_t i = 0; i < std::ssize(src); ++i) {
-    double& pixel = largest[i / pixels / dims[1] * pixels + i % pixels];
-    pixel = std::max(pixel, std::abs(src[i]));
-  }
-  for (int64_t i = 0; i < std::ssize(nearby); ++i) {
-    for (int64_t other = i - i % pixels; other < i - i % pixels + pixels; ++other) {
-      if (std::abs(i / dims[3] - other / dims[3]) <= reach &&
-          std::abs(i % dims[3] - other % dims[3]) <= reach)
-        nearby[i] = std::max(nearby[i], largest[other]);
-    }
-  }
-  Values& dst = results.at(kDst);
-  for (int64_t i = 0; i < std::ssize(dst); ++i)
-    dst[i].error =
-        2e-5 * filter_magnitude * nearby[i / pixels / problem.dims(kDst)[1] * pixels + i % pixels];
+  double largest = 0;
+  for (const double value : reference::input(problem, kSrc))
+    largest = std::max(largest, std::abs(value));
+  for (Value& value : results.at(kDst)) value.error = 2e-5 * filter_magnitude * largest;
   return results;
 }
 
@@ -205,9 +278,10 @@ TEST(Winograd, ChosenWeightsAreMadeFromAnyType) {
 }
 
 TEST(Winograd, ChosenWeightsSurviveABlobAndReorderBackUnchanged) {
-  for_each_case(15, [](Random& random) {
+  for_each_case(30, [](Random& random) {
     Problem problem = random_layer(random);
     problem.lay_out(kWeights, any(problem.dims(kWeights)));
+    if (random.chance(0.4)) narrow(random, problem);
     EXPECT_TRUE(is_right(problem, [&] {
       Execution execution(problem);
       dnnl::memory& weights = execution.arguments[kWeights];

@@ -6,12 +6,12 @@
 
 #include "core/error.hpp"
 #include "core/names.hpp"
+#include "core/winograd_code.hpp"
 
 namespace tilednn {
 namespace {
 
 constexpr Dim kAppendixAlignment = 16;
-constexpr Dim kWinogradKernel = 3;
 constexpr int kLargestWinogradTile = 8;
 
 [[noreturn]] void too_large() {
@@ -116,17 +116,17 @@ void check_strides(const Layout& layout) {
   }
 }
 
-/// Whether these are dense panels of real 3x3 kernels, as a Winograd appendix needs.
+/// Whether these are dense panels of floating-point kernels, as a Winograd appendix needs.
 bool takes_appendix(const Layout& layout) {
-  const int n = layout.ndims;
-  if (layout.winograd_tile <= 0 || layout.winograd_tile > kLargestWinogradTile ||
-      (layout.type != dnnl_f32 && layout.type != dnnl_f64) || (n != 4 && n != 5) ||
-      layout.blocks != 1 || layout.dims[n - 2] != kWinogradKernel ||
-      layout.dims[n - 1] != kWinogradKernel || layout.has_runtime_values())
+  const Dim outputs = layout.block_axes[0], spatial_axes = layout.ndims - outputs - 2;
+  const int tile = WinogradCode::of(layout.winograd_tile).tile;
+  const bool is_floating = layout.type == dnnl_f32 || layout.type == dnnl_f64 ||
+                           layout.type == dnnl_bf16 || layout.type == dnnl_f16;
+  if (tile <= 0 || tile > kLargestWinogradTile || !is_floating || layout.blocks != 1 ||
+      outputs > 1 || spatial_axes < 1 || spatial_axes > 3 || layout.has_runtime_values())
     return false;
-  const Layout dense = layout.blocked(layout.order(), n - 4, layout.block_sizes[0]);
-  return layout == dense.with_winograd(layout.winograd_tile) &&
-         layout.strides[n - 2] / kWinogradKernel == layout.strides[n - 1];
+  const Layout dense = layout.blocked(layout.order(), outputs, layout.block_sizes[0]);
+  return layout == dense.with_winograd(layout.winograd_tile) && layout.elements() > 0;
 }
 
 void check_sparsity(const Layout& layout) {
@@ -256,8 +256,8 @@ Dim Layout::elements() const { return product(dims, ndims); }
 Dim Layout::padded_elements() const { return product(padded_dims, ndims); }
 
 Dim Layout::appendix_offset() const {
-  return plus(strided_size(*this), kAppendixAlignment - 1) / kAppendixAlignment *
-         kAppendixAlignment;
+  const Dim alignment = kAppendixAlignment * (bits_of(type) == 16 ? 2 : 1);
+  return plus(strided_size(*this), alignment - 1) / alignment * alignment;
 }
 
 size_t Layout::bytes() const {
@@ -266,9 +266,17 @@ size_t Layout::bytes() const {
   if (!has_buffer(*this)) return 0;
   if (has_runtime_values()) return DNNL_RUNTIME_SIZE_VAL;
   if (winograd_tile == 0) return to_bytes(strided_size(*this), type);
-  const Dim side = winograd_tile + kWinogradKernel - 1;
-  const Dim kernels = padded_elements() / (kWinogradKernel * kWinogradKernel);
-  return to_bytes(plus(appendix_offset(), times(kernels, side * side)), type);
+  const WinogradCode code = WinogradCode::of(winograd_tile);
+  Dim size = times(padded_dims[0], padded_dims[1]), transformed = 0;
+  for (int axis = 2; axis < ndims; ++axis) {
+    if (axis < block_axes[0] + 2) {
+      size = times(size, padded_dims[axis]);
+    } else if (dims[axis] > 1 && transformed++ < 2) {
+      size = times(size, code.tile + 2);
+    }
+  }
+  const Dim elements_per_value = bits_of(type) == 16 ? 2 : 1;
+  return to_bytes(plus(appendix_offset(), times(size, code.pieces * elements_per_value)), type);
 }
 
 size_t Layout::reach() const {

@@ -61,6 +61,7 @@ constexpr PlannerOf<> kNarrow[]{
     {"pixels", FOR_FLOATS(plan_narrow_pixels)},
     {"streamed", FOR_FLOATS(plan_streamed)},
     {"stencil", FOR_FLOATS(plan_bf16_stencil)},
+    {"winograd", FOR_FLOATS(plan_winograd)},
     {"words", FOR_FLOATS(plan_words)},
     {"shifted", FOR_FLOATS(plan_shifted)},
     {"decoded", FOR_FLOATS(plan_decoded)},

@@ -120,6 +120,7 @@ Convolution winograd_shape(Random& random, Size size) {
     shape.axes.resize(random.pick({2, 2, 2, 2, 2, 2, 2, 2, 1, 3}));
     for (Axis& axis : shape.axes)
       axis = {.input = 2 + random.size(120), .kernel = 3, .before = padding(), .after = padding()};
+    if (random.chance(0.4)) shape.axes = random_axes(random, size);
   });
 }
 

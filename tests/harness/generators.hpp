@@ -10,7 +10,7 @@ namespace harness {
 enum class Size { kSmall, kLarge };
 
 Convolution dense_shape(Random& random, Size size);
-// Mostly 3x3 with stride 1, and wide enough for Winograd to pay.
+// Often 3x3 with stride 1, and wide enough for Winograd to pay.
 Convolution winograd_shape(Random& random, Size size);
 // Draws a convolution's layouts, bias and attributes.
 Problem dressed(Random& random, const Convolution& shape);

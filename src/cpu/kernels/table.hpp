@@ -9,7 +9,6 @@
 #include "cpu/kernels/stencil.hpp"
 #include "cpu/kernels/tile.hpp"
 #include "cpu/kernels/window.hpp"
-#include "cpu/kernels/winograd.hpp"
 
 namespace tilednn::cpu {
 
@@ -22,6 +21,7 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 struct AttentionKernels;
 struct NarrowKernels;
+struct WinogradKernels;
 struct WordKernels;
 
 struct Kernels {

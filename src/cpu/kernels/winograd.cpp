@@ -12,9 +12,18 @@ HWY_INLINE Vector axpy(Real a, Vector x, Vector y) { return hn::MulAdd(hn::Set(d
 // One-dimensional transforms. The interpolation's divisions are all in the output's, which leaves
 // the other two with exact coefficients. Stored weights depend on `weights`, so it cannot change.
 
+/// For an axis that is left as it is.
+struct F1 {
+  static constexpr int kOutputs = 1, kTaps = 1, kPoints = 1;
+
+  static HWY_INLINE void same(const Vector (&x)[1], Vector (&y)[1]) { y[0] = x[0]; }
+  static constexpr auto &input = same, &weights = same, &output = same;
+  static constexpr auto &output_transposed = same, &weights_transposed = same;
+};
+
 /// At the points 0, 1, -1 and infinity.
 struct F2 {
-  static constexpr int kOutputs = 2, kPoints = 4;
+  static constexpr int kOutputs = 2, kTaps = 3, kPoints = 4;
 
   static HWY_INLINE void input(const Vector (&x)[4], Vector (&y)[4]) {
     y[0] = x[0] - x[2];
@@ -37,7 +46,7 @@ struct F2 {
 
 /// At the points 0, 1, -1, 1/2, -2 and infinity, which lose fewer bits than 0, +-1 and +-2.
 struct F4 {
-  static constexpr int kOutputs = 4, kPoints = 6;
+  static constexpr int kOutputs = 4, kTaps = 3, kPoints = 6;
 
   static HWY_INLINE void input(const Vector (&x)[6], Vector (&y)[6]) {
     const Vector odd = x[3] - x[1], even = x[4] - x[2];
@@ -83,207 +92,217 @@ struct F4 {
   }
 };
 
-/// Applies a one-dimensional transform down the columns of `read(y, x)`, then along the rows, and
-/// hands the results to `write(y, x, value)`.
-template <int kIn, int kOut, void (&kTransform)(const Vector (&)[kIn], Vector (&)[kOut])>
-HWY_INLINE void transform_square(const auto& read, const auto& write) {
-  Vector in[kIn], out[kOut], halfway[kOut][kIn];
-  TILEDNN_UNROLL for (int x = 0; x < kIn; ++x) {
-    TILEDNN_UNROLL for (int y = 0; y < kIn; ++y) in[y] = read(y, x);
-    kTransform(in, out);
-    TILEDNN_UNROLL for (int y = 0; y < kOut; ++y) halfway[y][x] = out[y];
+template <int kIn, int kOut>
+using Transform = void(const Vector (&)[kIn], Vector (&)[kOut]);
+
+/// Applies one transform down the columns of `read(y, x)`, then another along the rows, and hands
+/// the results to `write(y, x, value)`.
+template <auto& kDown, auto& kAcross, int kRows, int kNewRows, int kCols, int kNewCols>
+HWY_INLINE void apply(Transform<kRows, kNewRows>&, Transform<kCols, kNewCols>&, const auto& read,
+                      const auto& write) {
+  Vector column[kRows], new_column[kNewRows], halfway[kNewRows][kCols], new_row[kNewCols];
+  TILEDNN_UNROLL for (int x = 0; x < kCols; ++x) {
+    TILEDNN_UNROLL for (int y = 0; y < kRows; ++y) column[y] = read(y, x);
+    kDown(column, new_column);
+    TILEDNN_UNROLL for (int y = 0; y < kNewRows; ++y) halfway[y][x] = new_column[y];
   }
-  TILEDNN_UNROLL for (int y = 0; y < kOut; ++y) {
-    kTransform(halfway[y], out);
-    TILEDNN_UNROLL for (int x = 0; x < kOut; ++x) write(y, x, out[x]);
+  TILEDNN_UNROLL for (int y = 0; y < kNewRows; ++y) {
+    kAcross(halfway[y], new_row);
+    TILEDNN_UNROLL for (int x = 0; x < kNewCols; ++x) write(y, x, new_row[x]);
   }
+}
+
+template <auto& kDown, auto& kAcross>
+HWY_INLINE void transform(const auto& read, const auto& write) {
+  apply<kDown, kAcross>(kDown, kAcross, read, write);
 }
 
 #define INLINED HWY_ATTR __attribute__((always_inline))
 
-/// The exact test, for patches that fail the quick one.
-HWY_NOINLINE bool windows_hold_their_own(const Patch& patch, Dim channels) {
-  Real magnitudes[F4::kPoints][F4::kPoints] = {}, largest = 0;
-  for (Dim y = patch.rows.begin; y < patch.rows.end; ++y) {
-    for (Dim x = patch.cols.begin; x < patch.cols.end; ++x) {
-      Vector most = hn::Zero(d);
-      for (Dim c = 0; c < channels; c += kLanes)
-        most = hn::Max(most, hn::Abs(load(&patch.pixels(y, x) + c, channels - c)));
-      magnitudes[y][x] = hn::ReduceMax(d, most);
-      largest = std::max(largest, magnitudes[y][x]);
-    }
-  }
-  for (Dim y = 0; y < patch.output_rows; ++y) {
-    for (Dim x = 0; x < patch.output_cols; ++x) {
-      Real window = 0;
-      for (int tap = 0; tap < 9; ++tap)
-        window = std::max(window, magnitudes[y + tap / 3][x + tap % 3]);
-      if (window * kWinogradSpread < largest) return false;
-    }
-  }
-  return true;
-}
+/// `Y` goes down the rows, and `X` along the columns.
+template <class Y, class X>
+struct Form {
+  /// The largest magnitudes in a patch, and in each of its middle pixels.
+  struct Magnitudes {
+    Vector patch, middle[2][2];
+  };
 
-/// The largest magnitudes in a patch, and in each of its four middle pixels.
-struct Magnitudes {
-  Vector patch, middle[2][2];
-};
-
-template <class F, bool kWhole>
-HWY_INLINE void transform_patch(const Patch& patch, Dim channel, Dim count, Real* to,
-                                Dim point_stride, Magnitudes& most) {
-  constexpr int kMiddle = F::kOutputs / 2;
-  const Grid<const Real> pixels = patch.pixels;
-  const Range rows = patch.rows, cols = patch.cols;
-  Vector column = hn::Zero(d);
-  transform_square<F::kPoints, F::kPoints, F::input>(
-      [&](int y, int x) INLINED {
-        const bool exists = kWhole || (rows.contains(y) && cols.contains(x));
-        const Vector value = exists ? load(&pixels(y, x) + channel, count) : hn::Zero(d);
-        const Vector magnitude = hn::Abs(value);
-        column = y == 0 ? magnitude : hn::Max(column, magnitude);
-        if (y == F::kPoints - 1) most.patch = hn::Max(most.patch, column);
-        if ((y == kMiddle || y == kMiddle + 1) && (x == kMiddle || x == kMiddle + 1)) {
-          Vector& middle = most.middle[y - kMiddle][x - kMiddle];
-          middle = hn::Max(middle, magnitude);
-        }
-        return value;
-      },
-      [&](int, int, Vector value) INLINED {
-        hn::Store(value, d, to);
-        to += point_stride;
-      });
-}
-
-template <class F>
-bool input(const Patch& patch, Dim channels, Real* to, Dim point_stride) {
-  const Vector zero = hn::Zero(d);
-  Magnitudes most{zero, {{zero, zero}, {zero, zero}}};
-  Dim c = 0;
-  if (patch.rows.size() == F::kPoints && patch.cols.size() == F::kPoints) {
-    for (; c + kLanes <= channels; c += kLanes)
-      transform_patch<F, true>(patch, c, kLanes, to + c, point_stride, most);
-  }
-  for (; c < channels; c += kLanes)
-    transform_patch<F, false>(patch, c, channels - c, to + c, point_stride, most);
-
-  // Every window holds one of the middle pixels, and the first windows hold the first of them.
-  const bool lower = patch.output_rows > F::kOutputs / 2 + 1;
-  const bool right = patch.output_cols > F::kOutputs / 2 + 1;
-  const Vector least = hn::MaxOfLanes(d, most.patch) * hn::Set(d, 1 / kWinogradSpread);
-  const auto suffices = [&](Vector middle) INLINED { return !hn::AllFalse(d, middle >= least); };
-  return (suffices(most.middle[0][0]) && (!right || suffices(most.middle[0][1])) &&
-          (!lower || suffices(most.middle[1][0])) &&
-          (!lower || !right || suffices(most.middle[1][1]))) ||
-         windows_hold_their_own(patch, channels);
-}
-
-template <class F>
-HWY_INLINE void transform_taps(Grid<const Real> from, Real* to, Dim point_stride, Dim count) {
-  transform_square<3, F::kPoints, F::weights>([&](int y, int x)
-                                                  INLINED { return load(&from(y, x), count); },
-                                              [&](int, int, Vector value) INLINED {
-                                                store(value, to, count);
-                                                to += point_stride;
-                                              });
-}
-
-template <class F>
-void weights(Grid<const Real> from, Grid<Real> to, Dim depth, Dim cols) {
-  for (Dim k = 0; k < depth; ++k) {
-    for (Dim c = 0; c < cols; c += kLanes) {
-      const Grid<const Real> taps{&from(0, k) + c, 3 * from.row_stride, from.row_stride};
-      c + kLanes <= cols ? transform_taps<F>(taps, &to(0, k) + c, to.row_stride, kLanes)
-                         : transform_taps<F>(taps, &to(0, k) + c, to.row_stride, cols - c);
-    }
-  }
-}
-
-/// Returns zeros in the lanes whose outputs are all finite, and NaNs in the others.
-template <class F>
-HWY_INLINE Vector transform_sums(const Real* from, Dim point_stride, Grid<Real> pixels, Dim rows,
-                                 Dim cols, Dim count, Vector bias, Vector low, Vector high) {
-  Vector faults[2] = {hn::Zero(d), hn::Zero(d)};
-  transform_square<F::kPoints, F::kOutputs, F::output>(
-      [&](int y, int x) INLINED { return hn::Load(d, from + (y * F::kPoints + x) * point_stride); },
-      [&](int y, int x, Vector value) INLINED {
-        if (y >= rows || x >= cols) return;
-        faults[x % 2] = axpy(0, value, faults[x % 2]);
-        store(clamp(value + bias, low, high), &pixels(y, x), count);
-      });
-  return faults[0] + faults[1];
-}
-
-template <class F>
-bool output(const Real* from, Dim point_stride, Dim channels, Grid<Real> pixels, Dim rows, Dim cols,
-            const Finish& finish) {
-  const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
-  const bool whole = rows == F::kOutputs && cols == F::kOutputs;
-  Vector faults = hn::Zero(d);
-  for (Dim c = 0; c < channels; c += kLanes, from += kLanes, pixels.data += kLanes) {
-    const Dim count = channels - c;
-    const Vector bias = finish.bias ? load(finish.bias + c, count) : hn::Zero(d);
-    if (whole && count >= kLanes) {
-      faults += transform_sums<F>(from, point_stride, pixels, F::kOutputs, F::kOutputs, kLanes,
-                                  bias, low, high);
-    } else {
-      faults += hn::IfThenElseZero(
-          hn::FirstN(d, std::min<Dim>(count, kLanes)),
-          transform_sums<F>(from, point_stride, pixels, rows, cols, count, bias, low, high));
-    }
-  }
-  return hn::AllFalse(d, hn::IsNaN(faults));
-}
-
-void gradient(const Patch& patch, Dim channels, Real* to, Dim point_stride) {
-  const Grid<const Real> pixels = patch.pixels;
-  const Dim rows = patch.rows.end, cols = patch.cols.end;
-  for (Dim c = 0; c < channels; c += kLanes) {
-    Real* point = to + c;
-    transform_square<F4::kOutputs, F4::kPoints, F4::output_transposed>(
+  template <bool kWhole>
+  static HWY_INLINE void transform_patch(const Patch& patch, Dim channel, Dim count, Real* to,
+                                         Dim point_stride, Magnitudes& most) {
+    const Grid<const Real> pixels = patch.at;
+    const Range rows = patch.rows, cols = patch.cols;
+    Vector column = hn::Zero(d);
+    transform<Y::input, X::input>(
         [&](int y, int x) INLINED {
-          return y < rows && x < cols ? load(&pixels(y, x) + c, channels - c) : hn::Zero(d);
+          const bool exists = kWhole || (rows.contains(y) && cols.contains(x));
+          const Vector value = exists ? load(&pixels(y, x) + channel, count) : hn::Zero(d);
+          // In this order a NaN hides no other value, though it may meet no tap.
+          const Vector magnitude = hn::Abs(value);
+          column = hn::Max(magnitude, y == 0 ? hn::Zero(d) : column);
+          if (y == Y::kPoints - 1) most.patch = hn::Max(column, most.patch);
+          const unsigned down = y - Y::kOutputs / 2, across = x - X::kOutputs / 2;
+          if (down < 2 && across < 2)
+            most.middle[down][across] = hn::Max(magnitude, most.middle[down][across]);
+          return value;
         },
         [&](int, int, Vector value) INLINED {
-          hn::Store(value, d, point);
-          point += point_stride;
+          hn::Store(value, d, to);
+          to += point_stride;
         });
   }
-}
 
-bool add_taps(Grid<Real> sums, Grid<Real> taps, Dim rows, Dim cols) {
-  Vector faults = hn::Zero(d);
-  for (Dim row = 0; row < rows; ++row) {
-    for (Dim c = 0; c < cols; c += kLanes) {
-      Vector fault = hn::Zero(d);
-      transform_square<F4::kPoints, 3, F4::weights_transposed>(
-          [&](int y, int x) INLINED { return hn::Load(d, &sums(row, y * F4::kPoints + x) + c); },
-          [&](int y, int x, Vector value) INLINED {
-            fault = axpy(0, value, fault);
-            hn::Store(value, d, &sums(row, 3 * y + x) + c);
-            __builtin_prefetch(&taps(row, 3 * y + x) + c, 1);
-          });
-      faults += hn::IfThenElseZero(hn::FirstN(d, std::min<Dim>(cols - c, kLanes)), fault);
+  static bool input(const Patch& patch, Dim channels, Real* to, Dim point_stride, Real& largest) {
+    const Vector zero = hn::Zero(d);
+    Magnitudes most{hn::Set(d, largest), {{zero, zero}, {zero, zero}}};
+    Dim c = 0;
+    if (patch.rows.size() == Y::kPoints && patch.cols.size() == X::kPoints) {
+      for (; c + kLanes <= channels; c += kLanes)
+        transform_patch<true>(patch, c, kLanes, to + c, point_stride, most);
     }
+    for (; c < channels; c += kLanes)
+      transform_patch<false>(patch, c, channels - c, to + c, point_stride, most);
+    most.patch = hn::MaxOfLanes(d, most.patch);
+    largest = hn::GetLane(most.patch);
+
+    // Every window holds one of the middle pixels, and the first windows hold the first of them.
+    const bool lower = patch.output_rows > Y::kOutputs / 2 + 1;
+    const bool right = patch.output_cols > X::kOutputs / 2 + 1;
+    const Vector least = most.patch * hn::Set(d, 1 / kWinogradSpread);
+    const auto suffices = [&](Vector middle) INLINED { return !hn::AllFalse(d, middle >= least); };
+    return suffices(most.middle[0][0]) && (!right || suffices(most.middle[0][1])) &&
+           (!lower || suffices(most.middle[1][0])) &&
+           (!lower || !right || suffices(most.middle[1][1]));
   }
-  if (!hn::AllFalse(d, hn::IsNaN(faults))) return false;
-  for (Dim row = 0; row < rows; ++row) {
-    for (Dim tap = 0; tap < 9; ++tap) {
+
+  static HWY_INLINE void transform_taps(Grid<const Real> from, Range rows, Range cols, Real* to,
+                                        Dim point_stride, Dim count) {
+    transform<Y::weights, X::weights>(
+        [&](int y, int x) INLINED {
+          return rows.contains(y) && cols.contains(x) ? load(&from(y, x), count) : hn::Zero(d);
+        },
+        [&](int, int, Vector value) INLINED {
+          store(value, to, count);
+          to += point_stride;
+        });
+  }
+
+  static void weights(const Sheet<const Real>& taps, Dim k_stride, Grid<Real> to, Dim depth,
+                      Dim cols) {
+    const Range rows = taps.rows, across = taps.cols;
+    const bool is_whole = rows.size() == Y::kTaps && across.size() == X::kTaps;
+    for (Dim k = 0; k < depth; ++k) {
       for (Dim c = 0; c < cols; c += kLanes) {
-        Real* to = &taps(row, tap) + c;
-        store(load(to, cols - c) + hn::Load(d, &sums(row, tap) + c), to, cols - c);
+        Grid<const Real> from = taps.at;
+        from.data += k * k_stride + c;
+        is_whole&& c + kLanes <= cols
+            ? transform_taps(from, {0, Y::kTaps}, {0, X::kTaps}, &to(0, k) + c, to.row_stride,
+                             kLanes)
+            : transform_taps(from, rows, across, &to(0, k) + c, to.row_stride, cols - c);
       }
     }
   }
-  return true;
+
+  /// Returns zeros in the lanes whose outputs are all finite, and NaNs in the others.
+  static HWY_INLINE Vector transform_sums(const Real* from, Dim point_stride, Grid<Real> pixels,
+                                          Dim rows, Dim cols, Dim count, Vector bias, Vector low,
+                                          Vector high) {
+    Vector faults[2] = {hn::Zero(d), hn::Zero(d)};
+    transform<Y::output, X::output>(
+        [&](int y, int x)
+            INLINED { return hn::Load(d, from + (y * X::kPoints + x) * point_stride); },
+        [&](int y, int x, Vector value) INLINED {
+          if (y >= rows || x >= cols) return;
+          faults[x % 2] = axpy(0, value, faults[x % 2]);
+          store(clamp(value + bias, low, high), &pixels(y, x), count);
+        });
+    return faults[0] + faults[1];
+  }
+
+  static bool output(const Real* from, Dim point_stride, Dim channels, Grid<Real> pixels, Dim rows,
+                     Dim cols, const Finish& finish) {
+    const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
+    const bool whole = rows == Y::kOutputs && cols == X::kOutputs;
+    Vector faults = hn::Zero(d);
+    for (Dim c = 0; c < channels; c += kLanes, from += kLanes, pixels.data += kLanes) {
+      const Dim count = channels - c;
+      const Vector bias = finish.bias ? load(finish.bias + c, count) : hn::Zero(d);
+      if (whole && count >= kLanes) {
+        faults += transform_sums(from, point_stride, pixels, Y::kOutputs, X::kOutputs, kLanes, bias,
+                                 low, high);
+      } else {
+        faults += hn::IfThenElseZero(
+            hn::FirstN(d, std::min<Dim>(count, kLanes)),
+            transform_sums(from, point_stride, pixels, rows, cols, count, bias, low, high));
+      }
+    }
+    return hn::AllFalse(d, hn::IsNaN(faults));
+  }
+
+  static void gradient(const Patch& patch, Dim channels, Real* to, Dim point_stride) {
+    const Grid<const Real> pixels = patch.at;
+    const Dim rows = patch.output_rows, cols = patch.output_cols;
+    for (Dim c = 0; c < channels; c += kLanes) {
+      Real* point = to + c;
+      transform<Y::output_transposed, X::output_transposed>(
+          [&](int y, int x) INLINED {
+            return y < rows && x < cols ? load(&pixels(y, x) + c, channels - c) : hn::Zero(d);
+          },
+          [&](int, int, Vector value) INLINED {
+            hn::Store(value, d, point);
+            point += point_stride;
+          });
+    }
+  }
+
+  static bool add_taps(Grid<Real> sums, const Sheet<Real>& taps, Dim row_stride, Dim rows,
+                       Dim cols) {
+    const Grid<Real> first = taps.at;
+    Vector faults = hn::Zero(d);
+    for (Dim row = 0; row < rows; ++row) {
+      for (Dim c = 0; c < cols; c += kLanes) {
+        Vector fault = hn::Zero(d);
+        transform<Y::weights_transposed, X::weights_transposed>(
+            [&](int y, int x) INLINED { return hn::Load(d, &sums(row, y * X::kPoints + x) + c); },
+            [&](int y, int x, Vector value) INLINED {
+              fault = axpy(0, value, fault);
+              hn::Store(value, d, &sums(row, y * X::kTaps + x) + c);
+              __builtin_prefetch(&first(y, x) + row * row_stride + c, 1);
+            });
+        faults += hn::IfThenElseZero(hn::FirstN(d, std::min<Dim>(cols - c, kLanes)), fault);
+      }
+    }
+    if (!hn::AllFalse(d, hn::IsNaN(faults))) return false;
+    const Range down = taps.rows, across = taps.cols;
+    for (Dim row = 0; row < rows; ++row) {
+      for (Dim y = down.begin; y < down.end; ++y) {
+        for (Dim x = across.begin; x < across.end; ++x) {
+          const Real* from = &sums(row, y * X::kTaps + x);
+          Real* to = &first(y, x) + row * row_stride;
+          for (Dim c = 0; c < cols; c += kLanes)
+            store(load(to + c, cols - c) + hn::Load(d, from + c), to + c, cols - c);
+        }
+      }
+    }
+    return true;
+  }
+};
+
+bool reaches(const Real* pixel, Dim channels, Real least) {
+  for (Dim c = 0; c < channels; c += kLanes)
+    if (!hn::AllFalse(d, hn::Abs(load(pixel + c, channels - c)) >= hn::Set(d, least))) return true;
+  return false;
 }
 
 template <class F>
-constexpr WinogradForm kForm{input<F>, weights<F>, output<F>};
+constexpr WinogradForm kForward{F::input, F::weights, F::output};
+template <class F>
+constexpr WinogradForm kBothWays{F::input, F::weights, F::output, F::gradient, F::add_taps};
 
 }  // namespace
 
-extern const WinogradKernels winograd_kernels{kForm<F2>, kForm<F4>, gradient, add_taps};
+extern const WinogradKernels winograd_kernels{kForward<Form<F2, F2>>, kBothWays<Form<F4, F4>>,
+                                              kBothWays<Form<F1, F4>>, reaches};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -1,8 +1,13 @@
 // Chooses among F(4, 3), F(2, 3) and direct convolution.
 #include "cpu/tile/winograd.hpp"
 
+#include "cpu/device.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/tile/blocking.hpp"
+#include "cpu/tile/winograd_tiles.hpp"
+#include "cpu/words/shape.hpp"
+#include "ops/adapter.hpp"
+#include "ops/quantization.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
@@ -13,127 +18,169 @@ double fetch_cycles(double floats) {
   return megabytes < 1 ? 1.5 : std::clamp(megabytes / 4, 3., 8.);
 }
 
-struct Shape {
-  Filters filters;
-  Dim images, height, width;
-  double input_vectors, output_vectors;  ///< in one pixel of all groups
-  bool stages_source, stages_destination;
-
-  double weight_vectors() const { return output_vectors * filters.inputs; }
-  double weights() const { return weight_vectors() * kernels().lanes; }
-};
-
-double direct_cycles(const Shape& shape, const Window& window) {
-  // Taps that fall on padding are skipped.
-  const auto taps = [&](int axis, Dim outputs) {
-    const Dim lost = (window.padding_l[axis] > 0) + (window.padding_r[axis] > 0);
-    return static_cast<double>(3 * outputs - lost);
-  };
-  const double pairs = shape.images * taps(0, shape.height) * taps(1, shape.width);
-  return shape.weight_vectors() * (pairs * kMultiplyAdd + 9 * fetch_cycles(9 * shape.weights()));
+/// In one pixel of all groups.
+double vectors_of(const Filters& filters, Dim channels) {
+  return static_cast<double>(filters.groups * ceil_div(channels, kernels().lanes));
 }
 
-WinogradChoice estimate(const Shape& shape, int m, bool is_stored) {
-  const Dim points = (m + 2) * (m + 2), inputs = shape.filters.inputs;
-  const Dim tiles = shape.images * ceil_div(shape.height, m) * ceil_div(shape.width, m);
-  const double transformed = points * shape.weights();
+/// Weights that are being trained change at every call, so only inference stores their transform.
+bool may_store(const Operation& op, const KernelPieces& pieces) {
+  return op.layout(DNNL_ARG_WEIGHTS).is_any() && op.propagation == dnnl_forward_inference &&
+         op.kind == dnnl_convolution && pieces.code() != 0;
+}
 
-  WinogradChoice choice{m, WeightsTransform::kStored};
-  choice.depth_chunk = round_up(even_piece(inputs, 512), kernels().lanes);
+/// When to transform weights that are not stored so. Returns the cycles that takes for each vector,
+/// besides `per_block`.
+double schedule_weights(WinogradChoice& choice, double& per_block, double transform, Dim points,
+                        Dim tiles, Dim cached_tiles, bool is_small) {
+  // Lines that one core writes and another reads are several times as slow.
+  const double write = is_small ? transform : 12 * points;
+  if (ceil_div(tiles, cached_tiles) * transform * 1.3 >
+      transform + write + ceil_div(tiles, choice.block_tiles) * per_block) {
+    choice.weights = is_small ? WeightsTransform::kPerThread : WeightsTransform::kUpFront;
+    return transform + write;
+  }
+  choice.weights = WeightsTransform::kInCache;
+  choice.block_tiles = cached_tiles;
+  per_block = transform;
+  return 0;
+}
+
+WinogradChoice estimate(const Operation& op, const KernelPieces& pieces) {
+  const Filters filters(op);
+  const TiledImages dst(op, DNNL_ARG_DST, pieces);
+  const Dim tiles = dst.tile_count(), points = pieces.count() * pieces.points;
+  const double output_vectors = vectors_of(filters, filters.outputs);
+  const double weight_vectors = output_vectors * filters.inputs;
+  const double weights = weight_vectors * kernels().lanes, transformed = pieces.products * weights;
+
+  WinogradChoice choice{WeightsTransform::kStored};
+  const Dim most_inputs = std::max<Dim>(512 / pieces.count(), 32);
+  choice.depth_chunk = round_up(even_piece(filters.inputs, most_inputs), kernels().lanes);
   // A block stays in L2 beside small weights. Others are fetched for each block, so large ones pay.
-  const Dim small_block = 2048 / (inputs + panel_width(shape.filters.outputs));
-  const double group_size = transformed / shape.filters.groups;
-  const Dim scale = m == 2 ? 2 : 1;
+  const Dim small_block = 2048 / (pieces.count() * filters.inputs + panel_width(filters.outputs));
+  const double group_size = transformed / filters.groups;
+  const Dim scale = pieces.points < 36 ? 2 : 1;
   choice.block_tiles = scale * (group_size <= 160 << 10 ? std::clamp<Dim>(small_block, 16, 48)
                                 : group_size <= 4 << 20 ? 28
                                                         : 48);
 
-  double once = 0, per_block = points * std::max(fetch_cycles(transformed) - 2, 0.);
-  if (!is_stored) {
-    const double transform = 9 * (2 + fetch_cycles(9 * shape.weights())) + 2.5 * points;
-    const Dim cached_tiles = 64 * scale;
-    // Lines that one core writes and another reads are several times as slow.
-    const bool is_small = group_size <= 640 << 10;
-    const double write = is_small ? transform : 12 * points;
-    if (ceil_div(tiles, cached_tiles) * transform * 1.3 <=
-        transform + write + ceil_div(tiles, choice.block_tiles) * per_block) {
-      choice.weights = WeightsTransform::kInCache;
-      choice.block_tiles = cached_tiles;
-      per_block = transform;
-    } else {
-      choice.weights = is_small ? WeightsTransform::kPerThread : WeightsTransform::kUpFront;
-      once = transform + write;
-    }
+  double once = 0, per_block = pieces.products * std::max(fetch_cycles(transformed) - 2, 0.);
+  const bool is_stored = op.kind == dnnl_convolution && pieces.code() != 0 &&
+                         op.layout(DNNL_ARG_WEIGHTS).winograd_tile == pieces.code();
+  if (!is_stored && !may_store(op, pieces)) {
+    const double transform =
+        filters.taps * (2 + fetch_cycles(filters.taps * weights)) + 2.5 * points;
+    once = schedule_weights(choice, per_block, transform, points, tiles, 64 * scale,
+                            group_size <= 640 << 10);
   }
 
-  const double staging = 3 * m * m;
-  choice.input_cycles = tiles * shape.input_vectors * (4 * points + shape.stages_source * staging);
-  choice.weights_cycles = shape.weight_vectors() * per_block;
+  const auto& [planes, down, across] = pieces.axes;
+  const auto staging = [&](int id) {
+    const Layout& layout = op.layout(id);
+    return down.m * across.m * (3 * (layout.strides[1] != 1) + 2 * (layout.type != kRealType));
+  };
+  choice.input_cycles =
+      tiles * vectors_of(filters, filters.inputs) *
+      (4 * points + staging(DNNL_ARG_SRC) * planes.taps * down.stride * across.stride);
+  choice.weights_cycles = weight_vectors * per_block;
   choice.other_cycles =
-      shape.weight_vectors() * points * std::max(tiles * kMultiplyAdd * 1.05, 1.5) +
-      tiles * shape.output_vectors * (4 * points + shape.stages_destination * staging);
-  choice.cycles = choice.input_cycles + choice.other_cycles + shape.weight_vectors() * once +
+      weight_vectors * pieces.products * std::max(tiles * kMultiplyAdd * 1.05, 1.5) +
+      tiles * output_vectors * (4 * pieces.points + staging(DNNL_ARG_DST));
+  choice.cycles = choice.input_cycles + choice.other_cycles + weight_vectors * once +
                   ceil_div(tiles, choice.block_tiles) * choice.weights_cycles;
   return choice;
 }
 
 }  // namespace
 
-const char* why_not_winograd(const Operation& op, const Filters& filters) {
+double direct_cycles(const Operation& op) {
+  const Filters filters(op);
+  const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
+  // Taps that fall on padding are skipped.
+  const Layout &windows = op.kind == dnnl_convolution ? dst : src,
+               &pixels = op.kind == dnnl_convolution ? src : dst;
+  double pairs = dst.dims[0];
+  for (int axis = 0; axis < op.window.axes; ++axis) {
+    const auto first_from = [&](Dim position) {
+      return std::min(ceil_div(std::max<Dim>(position, 0), op.window.strides[axis]),
+                      windows.dims[2 + axis]);
+    };
+    Dim along = 0;
+    for (Dim tap = 0; tap < op.window.kernel[axis]; ++tap) {
+      const Dim shift = op.window.padding_l[axis] - tap * (op.window.dilations[axis] + 1);
+      along += first_from(shift + pixels.dims[2 + axis]) - first_from(shift);
+    }
+    pairs *= along;
+  }
+  const bool is_bf16 = src.type == op.layout(DNNL_ARG_WEIGHTS).type &&
+                       (src.type == dnnl_bf16 || (src.type == dnnl_f32 && may_round(op)));
+  const bool in_pairs = is_bf16 && kernels().words && is_usable(kernels().words->tiles.pairs);
+  const double vectors = vectors_of(filters, filters.outputs) * filters.inputs / (1 + in_pairs);
+  return vectors * (pairs * kMultiplyAdd +
+                    filters.taps * fetch_cycles(filters.taps * vectors * kernels().lanes));
+}
+
+const char* why_not_winograd(const Operation& op) {
+  if (op.kind != dnnl_convolution && op.kind != dnnl_deconvolution) return "it is no convolution";
   if (op.algorithm == dnnl_convolution_direct || op.algorithm == dnnl_deconvolution_direct)
     return "the direct algorithm was asked for";
-  const Window& window = op.window;
-  for (int axis = 0; axis < window.axes; ++axis) {
-    if (window.axes != 2 || window.kernel[axis] != 3 || window.strides[axis] != 1 ||
-        window.dilations[axis] != 0)
-      return "the kernel is not 3x3 with unit strides and no dilation";
+  for (const int id : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS}) {
+    const dnnl_data_type_t type = op.layout(id).type;
+    if (type != kRealType && type != dnnl_bf16 && type != dnnl_f16)
+      return "the factors are integers, or of few bits";
   }
-  if (filters.inputs == 0) return "there are no input channels";
+  if (ops::quantizes_outside_epilogue(op)) return "scales or zero points vary along the sums";
+  const Filters filters(op);
+  if (filters.taps == 1 || filters.inputs == 0) return "there is one tap, or no input channel";
+  const std::span strides = std::span(op.window.strides).first(op.window.axes);
+  if (op.kind == dnnl_deconvolution && std::ranges::max(strides) > 1)
+    return "the phases of this deconvolution have different taps";
   const Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
   if (!weights.is_any() && !filters.tap_stride(weights)) return "the taps are not evenly spaced";
   return why_tile_declines(op, filters.output_axis);
 }
 
+std::unique_ptr<Plan> plan_unscattered(Operation& op, bool source, bool destination) {
+  if (!source && !destination) return nullptr;
+  return adapt(device(), op, [&](const Argument& argument) {
+    const bool is_destination = argument.id == DNNL_ARG_DST || argument.id == DNNL_ARG_DIFF_DST;
+    const bool moves = argument.id == DNNL_ARG_SRC ? source : is_destination && destination;
+    return moves ? argument.layout.channels_last() : argument.layout;
+  });
+}
+
 Planned plan_winograd(Operation& op) {
+  if (op.is_backward()) return decline("it is not a forward pass");
+  if (const char* refusal = why_not_winograd(op)) return decline(refusal);
+  KernelPieces pieces(op, 4);
+  if (pieces.list.empty()) return decline("the kernel or its strides are too large");
+  WinogradChoice choice = estimate(op, pieces);
+  if (!pieces.is_line()) {
+    KernelPieces smaller(op, 2);
+    if (const WinogradChoice other = estimate(op, smaller); other.cycles < choice.cycles) {
+      choice = other;
+      pieces = std::move(smaller);
+    }
+  }
+
   const Filters filters(op);
-  if (const char* refusal = why_not_winograd(op, filters)) return decline(refusal);
-
-  const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
-  const auto vectors = [&](Dim channels) {
-    return static_cast<double>(filters.groups * ceil_div(channels, kernels().lanes));
-  };
-  const Shape shape{filters,
-                    dst.dims[0],
-                    dst.dims[2],
-                    dst.dims[3],
-                    vectors(filters.inputs),
-                    vectors(filters.outputs),
-                    src.strides[1] != 1,
-                    dst.strides[1] != 1};
-
-  // Weights that are being trained change at every call, so only inference stores their transform.
-  Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
-  const bool is_transposed = op.kind == dnnl_deconvolution;
-  const bool may_store =
-      weights.is_any() && op.propagation == dnnl_forward_inference && !is_transposed;
-  const auto with_tile = [&](int m) {
-    return estimate(shape, m, may_store || (weights.winograd_tile == m && !is_transposed));
-  };
-  WinogradChoice choice = std::min(
-      with_tile(4), with_tile(2), [](const auto& a, const auto& b) { return a.cycles < b.cycles; });
-
   if (op.algorithm == dnnl_convolution_auto) {
     if (2 * filters.outputs <= kernels().lanes) return decline("too few output channels to gain");
-    if (choice.cycles > 0.9 * direct_cycles(shape, op.window))
-      return decline("direct convolution is as fast");
+    if (choice.cycles > 0.9 * direct_cycles(op)) return decline("direct convolution is as fast");
   }
+  if (auto plan = plan_unscattered(op, TiledImages(op, DNNL_ARG_SRC, pieces).is_scattered(),
+                                   TiledImages(op, DNNL_ARG_DST, pieces).is_scattered()))
+    return {std::move(plan)};
 
-  if (weights.is_any()) {
+  if (Layout& weights = op.layout(DNNL_ARG_WEIGHTS); weights.is_any()) {
+    const bool stores = may_store(op, pieces);
     weights = panel_layout(weights, filters.output_axis, filters.output_axis + 1);
-    if (may_store) weights = weights.with_winograd(choice.m);
+    if (stores) weights = weights.with_winograd(pieces.code());
   }
-  op.algorithm = is_transposed ? dnnl_deconvolution_winograd : dnnl_convolution_winograd;
-  return {make_winograd_plan(op, choice)};
+  op.algorithm =
+      op.kind == dnnl_deconvolution ? dnnl_deconvolution_winograd : dnnl_convolution_winograd;
+  return {make_winograd_plan(op, std::move(pieces), choice)};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,22 +1,22 @@
-// Convolution with 3 x 3 kernels by Winograd's F(m x m, 3 x 3), for m = 2 or 4.
+// Convolution by Winograd's F(m, 3), for m = 2 or 4.
 #pragma once
 
 #include "cpu/epilogue.hpp"
-#include "cpu/kernels/table.hpp"
-#include "cpu/tile/convolution.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/tile/winograd_pieces.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 /// A convolution's weights, and the transform of them. Transformed weights are laid out by group,
-/// panel, point, input channel, and output channel within the panel.
+/// panel, piece, point, input channel, and output channel within the panel.
 class WinogradWeights {
  public:
   /// For argument `id`, which the tile can read.
-  WinogradWeights(const Operation&, int id, int m);
+  WinogradWeights(const Operation&, int id, KernelPieces);
 
-  /// The taps of some input channels in one panel, by (tap, k): in place, or packed into `room`.
-  Grid<const Real> taps(const Buffers&, Dim group, Dim panel, Range inputs, Real* room) const;
-  /// Transforms those into `to`, which is by (point, k).
+  /// The taps of some input channels in one panel, by (tap, k): in place, or packed into `arena`.
+  Grid<const Real> taps(const Buffers&, Dim group, Dim panel, Range inputs, Arena& arena) const;
+  /// Transforms those into `to`, which is by ((piece, point), k).
   void transform(const Buffers&, Dim group, Dim panel, Range inputs, Grid<Real> to) const;
   /// Starts to fetch one point's share of the plain weights that `transform` will read next.
   void prefetch(const Buffers&, Dim group, Dim panel, Dim first_input, Dim inputs, Dim point) const;
@@ -25,7 +25,7 @@ class WinogradWeights {
   /// The cycles that takes one core.
   double transform_cycles() const;
 
-  /// One panel of what `transform_all` wrote, by (point, k).
+  /// One panel of what `transform_all` wrote, by ((piece, point), k).
   template <class T>
   Grid<T> panel_of(T* transformed, Dim group, Dim panel) const {
     const Dim size = filters.inputs * width;
@@ -36,17 +36,24 @@ class WinogradWeights {
     return {panel * width, std::min((panel + 1) * width, filters.outputs)};
   }
 
+  const KernelPieces pieces;
   const Filters filters;
-  const Dim m, points;
+  const Dim points;  ///< of all the pieces
 
  private:
   const Factor factor_;
-  const Dim group_stride_;
+  const Converter* const converter_;
+  const Dim element_bytes_, group_stride_;
   const bool is_mirrored_;
 
  public:
   const Dim width, panels;
 };
+
+/// Where opaque weights keep their transform, in `Real`s.
+inline Dim appendix_of(const Layout& weights) {
+  return weights.appendix_offset() * bits_of(weights.type) / bits_of(kRealType);
+}
 
 /// When the weights are transformed.
 enum class WeightsTransform {
@@ -58,7 +65,6 @@ enum class WeightsTransform {
 
 /// Fixed by the shape alone.
 struct WinogradChoice {
-  int m;
   WeightsTransform weights;
   Dim block_tiles;  ///< the most tiles that go through the three stages together
   Dim depth_chunk;  ///< and the most input channels
@@ -67,9 +73,15 @@ struct WinogradChoice {
   double cycles;
 };
 
-/// Null if the algorithm is allowed, and applies.
-const char* why_not_winograd(const Operation&, const Filters&);
+/// Null if the algorithm is allowed, and applies to this forward pass if its kernel can be cut.
+const char* why_not_winograd(const Operation&);
 
-std::unique_ptr<Plan> make_winograd_plan(const Operation&, const WinogradChoice&);
+/// An estimate for one core, with the fastest tile that the types allow.
+double direct_cycles(const Operation&);
+
+/// Converts data that would have to be gathered. Null if there is none.
+std::unique_ptr<Plan> plan_unscattered(Operation&, bool source, bool destination);
+
+std::unique_ptr<Plan> make_winograd_plan(const Operation&, KernelPieces, const WinogradChoice&);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,5 +1,6 @@
 // Runs a Winograd convolution: each thread takes blocks of tiles through all three stages in cache.
-#include "cpu/threads.hpp"
+#include <bit>
+
 #include "cpu/tile/blocking.hpp"
 #include "cpu/tile/winograd.hpp"
 #include "cpu/tile/winograd_tiles.hpp"
@@ -7,19 +8,29 @@
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
+/// The destination's axes, in the order that tiles go through them.
+SmallVector<int> pixel_axes(const KernelPieces& pieces) {
+  SmallVector<int> axes{0};
+  for (const KernelPieces::Axis& axis : pieces.axes)
+    if (axis.index >= 0) axes.push_back(2 + axis.index);
+  return axes;
+}
+
 class WinogradPlan final : public Plan {
  public:
-  WinogradPlan(const Operation& op, const WinogradChoice& choice)
+  WinogradPlan(const Operation& op, KernelPieces pieces, const WinogradChoice& choice)
       : choice_(choice),
-        weights_(op, DNNL_ARG_WEIGHTS, choice.m),
-        src_(op, DNNL_ARG_SRC, choice.m),
-        dst_(op, DNNL_ARG_DST, choice.m),
+        weights_(op, DNNL_ARG_WEIGHTS, std::move(pieces)),
+        src_(op, DNNL_ARG_SRC, weights_.pieces),
+        dst_(op, DNNL_ARG_DST, weights_.pieces),
         tiles_(dst_.tile_count()),
         weights_slot_(op.slot(DNNL_ARG_WEIGHTS)),
-        epilogue_(op, {0, 2, 3}, {1}, {.channel_axis = 1}) {
-    name = choice.m == 4 ? "winograd_4x4" : "winograd_2x2";
+        epilogue_(op, pixel_axes(weights_.pieces), {1}, {.channel_axis = 1}) {
+    name = weights_.pieces.name();
+    if (op.has(DNNL_ARG_BIAS))
+      bias_converter_ = kernels().map.converter(op.layout(DNNL_ARG_BIAS).type);
     if (choice.weights == WeightsTransform::kStored)
-      appendix_ = op.layout(DNNL_ARG_WEIGHTS).appendix_offset();
+      appendix_ = appendix_of(op.layout(DNNL_ARG_WEIGHTS));
     if (choice.weights == WeightsTransform::kUpFront)
       scratchpad_bytes = weights_.transformed_size() * sizeof(Real);
   }
@@ -35,6 +46,7 @@ class WinogradPlan final : public Plan {
   const Dim tiles_;
   const Slot weights_slot_;
   const Epilogue epilogue_;
+  const Converter* bias_converter_ = nullptr;
   Dim appendix_ = 0;
 };
 
@@ -44,13 +56,13 @@ class WinogradPlan::Task {
   /// The most panels whose sums wait between chunks of the input channels.
   static constexpr Dim kMostWaitingPanels = 4;
 
-  Task(const WinogradPlan& plan, const Buffers& buffers, const Real* transformed_weights)
+  Task(const WinogradPlan& plan, const Buffers& buffers, const Real* transformed_weights,
+       const Finish& finish)
       : plan_(plan),
         buffers_(buffers),
         all_transformed_(transformed_weights),
-        finish_(plan.epilogue_.inlined(buffers)),
-        buffers_outputs_(plan.dst_.channel_stride != 1 ||
-                         plan.epilogue_.reads_destination(buffers)) {}
+        finish_(finish),
+        buffers_outputs_(!plan.dst_.is_in_place() || plan.epilogue_.reads_destination(buffers)) {}
 
   void run(Dim group, Range tiles, Range panels) {
     group_ = group;
@@ -80,8 +92,9 @@ class WinogradPlan::Task {
     is_spoilt_ = arena.take<bool>(tiles_);
     std::fill_n(is_spoilt_, tiles_, false);
     // One spare line for each tile keeps the tiles in different sets of the cache.
-    const Grid<Real> points{arena.take<Real>(tiles_ * (points_ * chunk_ + 16)),
-                            points_ * chunk_ + 16, chunk_};
+    const Dim points_stride = weights_.points * chunk_ + 16;
+    const Grid<Real> points{arena.take<Real>(tiles_ * points_stride), points_stride,
+                            pieces_.count() * chunk_};
     const Dim sums_stride = points_ * width_ + 16;
     const Dim sums_per_panel = inputs_ > chunk_ ? tiles_ * sums_stride : 0;
     Real* all_sums = arena.take<Real>(tiles_ * sums_stride + (panels.size() - 1) * sums_per_panel);
@@ -100,22 +113,35 @@ class WinogradPlan::Task {
 
   void transform_inputs(const Band& band, Range inputs, Grid<Real> points) {
     Arena arena;
-    const Grid<const Real> image =
-        plan_.src_.read(buffers_, band, inputs + group_ * inputs_, arena);
+    const TiledImages& src = plan_.src_;
+    Sheet<const Real> planes[KernelPieces::kMost];
+    for (Dim plane = 0; plane < src.axes[kPlanes].taps; ++plane)
+      planes[plane] = src.read(buffers_, band, plane, inputs + group_ * inputs_, arena);
+    const bool first_has_all_taps = std::popcount(pieces_.list[0].points) == points_;
     band.for_each_tile([&](Dim tile, Dim y, Dim x) {
-      if (!form_.input(plan_.src_.patch(image, y, x), inputs.size(), &points(tile, 0),
-                       points.col_stride))
+      Real largest = 0;
+      bool is_calm = false;
+      for (Dim i = pieces_.count() - 1; i >= 0; --i) {
+        const KernelPieces::Piece& piece = pieces_.list[i];
+        is_calm = form_.input(
+            src.patch(planes[piece.plane], band, y, x, piece.rows.start, piece.cols.start),
+            inputs.size(), &points(tile, 0) + i * chunk_, points.col_stride, largest);
+      }
+      if (!(is_calm && first_has_all_taps) &&
+          !src.is_calm(std::span(planes, src.axes[kPlanes].taps), band, y, x, inputs.size(),
+                       largest))
         is_spoilt_[tile] = true;
     });
   }
 
-  /// `points` and `sums` are by (tile, point).
+  /// `points` and `sums` are by (tile, point). An element of the first has a chunk for each piece.
   void multiply(Grid<const Real> points, Dim panel, Range inputs, Grid<Real> sums) const {
     const auto by_points = [&](Range some, Grid<const Real> weights, const auto& look_ahead) {
+      TileTap taps[KernelPieces::kMost];
       Tile tile{.a_rows = {nullptr, points.row_stride},
                 .a_step = 1,
                 .b_step = weights.col_stride,
-
+                .taps = taps,
                 .depth = some.size(),
                 .c_rows = {nullptr, sums.row_stride},
                 .rows = tiles_,
@@ -125,6 +151,11 @@ class WinogradPlan::Task {
         tile.a = &points(0, point) + (some.begin - inputs.begin);
         tile.b = &weights(point, 0);
         tile.c = &sums(0, point);
+        tile.tap_count = 0;
+        for (Dim i = 0; i < pieces_.count(); ++i) {
+          if (pieces_.list[i].points >> point & 1)
+            taps[tile.tap_count++] = {i * chunk_, i * points_ * weights.row_stride};
+        }
         look_ahead(point, tile);
         kernels_.tile.outer(tile);
       }
@@ -136,8 +167,9 @@ class WinogradPlan::Task {
       });
     }
     Arena arena;
-    const Dim most = m_ == 2 ? 64 : 32, stride = most * width_ + 16;
-    const Grid<Real> piece{arena.take<Real>(points_ * stride), stride, width_};
+    const Dim most = std::clamp<Dim>(std::bit_floor<size_t>(1800 / weights_.points), 4, 64);
+    const Dim stride = most * width_ + 16;
+    const Grid<Real> piece{arena.take<Real>(weights_.points * stride), stride, width_};
     inputs.in_pieces(most, [&](Range some) {
       weights_.transform(buffers_, group_, panel, some, piece);
       by_points(some, piece, [&](Dim point, Tile&) {
@@ -150,9 +182,11 @@ class WinogradPlan::Task {
   void transform_outputs(const Band& band, Dim panel, Grid<const Real> sums) const {
     const TiledImages& dst = plan_.dst_;
     const Range channels = weights_.outputs(panel) + group_ * weights_.filters.outputs;
-    const Range rows = dst.rows(band), cols = dst.cols(band);
+    const Sheet<Real> sheet = dst.sheet(buffers_, band, 0, channels.begin);
+    const Range rows = sheet.rows, cols = sheet.cols;
+    if (rows.empty() || cols.empty()) return;
     Arena arena;
-    Grid<Real> image = dst.pixels(buffers_, band.image, channels.begin);
+    Grid<Real> image = sheet.at;
     if (buffers_outputs_) {
       image = {arena.take<Real>(rows.size() * cols.size() * width_), cols.size() * width_, width_};
       image = image.from(-rows.begin, -cols.begin);
@@ -160,84 +194,88 @@ class WinogradPlan::Task {
     Finish finish = finish_;
     if (finish.bias) finish.bias += channels.begin;
 
+    const auto& [planes, down, across] = dst.axes;
+    const Dim height = down.m, width = across.m;
     const std::span<Band> redo(arena.take<Band>(tiles_), tiles_);
     size_t redone = 0;
     band.for_each_tile([&](Dim tile, Dim y, Dim x) {
       if (is_spoilt_[tile] ||
           !form_.output(&sums(tile, 0), sums.col_stride, channels.size(),
-                        image.from(y * m_, x * m_), std::min(m_, rows.end - y * m_),
-                        std::min(m_, cols.end - x * m_), finish))
-        redo[redone++] = {band.image, {y, y + 1}, {x, x + 1}};
+                        image.from(y * height, x * width), std::min(height, rows.end - y * height),
+                        std::min(width, cols.end - x * width), finish))
+        redo[redone++] = band.only(y, x);
     });
     if (redone) convolve_directly(redo.first(redone), panel, image, finish);
 
     if (!buffers_outputs_ && plan_.epilogue_.is_all_inlined()) return;
-    const bool is_one_run =
-        cols.size() == dst.width && image.row_stride == dst.width * image.col_stride;
+    const Dim first_row =
+        (band.image * planes.size + band.phases[kPlanes]) * down.size + band.phases[kRows];
+    const bool is_one_run = cols.size() == across.size && down.step == 1 &&
+                            image.row_stride == across.size * image.col_stride;
     rows.in_pieces(is_one_run ? rows.size() : 1, [&](Range some) {
+      const Dim first = (first_row + some.begin * down.step) * across.size + band.phases[kCols] +
+                        cols.begin * across.step;
       plan_.epilogue_.run(buffers_, {&image(some.begin, cols.begin), image.col_stride},
-                          {(band.image * dst.height + some.begin) * dst.width + cols.begin,
-                           some.size() * cols.size()},
+                          {first, some.size() * cols.size(), across.step},
                           {channels.begin, channels.size()});
     });
   }
 
-  /// For single tiles that Winograd would spoil. Outputs that keep the same taps go together.
-  void convolve_directly(std::span<const Band> tiles, Dim panel, Grid<Real> image,
-                         const Finish& finish) const {
-    constexpr Dim kDepth = 64;
-    Arena arena;
-    Real* room = arena.take<Real>(9 * kDepth * width_);
-    Range{0, inputs_}.in_pieces(kDepth, [&](Range inputs) {
-      const Grid<const Real> weights = weights_.taps(buffers_, group_, panel, inputs, room);
-      Tile tile{.a_step = plan_.src_.channel_stride,
-                .b = weights.data,
-                .b_step = weights.col_stride,
-                .depth = inputs.size(),
-                .cols = weights_.outputs(panel).size(),
-                .finish = inputs.end == inputs_ ? finish : Finish{}};
-      tile.finish.beta = inputs.begin == 0 ? 0 : 1;
-      for (const Band& one : tiles) {
-        const Grid<const Real> source =
-            plan_.src_.pixels(buffers_, one.image, group_ * inputs_ + inputs.begin);
-        convolve_patch(plan_.src_.patch(source, one.rows.begin, one.cols.begin), weights.row_stride,
-                       image.from(one.rows.begin * m_, one.cols.begin * m_), tile);
-      }
-    });
+  /// For single tiles that Winograd would spoil.
+  [[gnu::noinline]] void convolve_directly(std::span<const Band> tiles, Dim panel, Grid<Real> image,
+                                           const Finish& finish) const {
+    const Dim planes = pieces_.axes[kPlanes].taps, plane_step = pieces_.axes[kPlanes].tap_step;
+    Range{0, inputs_}.in_pieces(
+        round_up(576 / weights_.filters.taps, kLineValues), [&](Range inputs) {
+          Arena packing;
+          const Grid<const Real> weights = weights_.taps(buffers_, group_, panel, inputs, packing);
+          for (const Band& one : tiles) {
+            for (Dim plane = 0; plane < planes; ++plane) {
+              Arena arena;
+              Finish ending = inputs.end == inputs_ && plane == planes - 1 ? finish : Finish{};
+              ending.beta = inputs.begin == 0 && plane == 0 ? 0 : 1;
+              convolve_tile(
+                  one, plan_.src_.padded(buffers_, one, plane, inputs + group_ * inputs_, arena),
+                  weights.row_stride, image,
+                  {.a_step = 1,
+                   .b = &weights(plane * plane_step, 0),
+                   .b_step = weights.col_stride,
+                   .tap_count = 0,
+                   .depth = inputs.size(),
+                   .cols = weights_.outputs(panel).size(),
+                   .finish = ending});
+            }
+          }
+        });
   }
 
-  void convolve_patch(const Patch& patch, Dim tap_step, Grid<Real> outputs, Tile tile) const {
-    TileTap taps[9];
+  /// Gives `tile` its taps and rows, and runs it.
+  void convolve_tile(const Band& one, Grid<const Real> source, Dim tap_stride, Grid<Real> image,
+                     Tile tile) const {
+    const KernelPieces::Axis &down = pieces_.axes[kRows], &across = pieces_.axes[kCols];
+    const auto offset = [](const auto& grid, Dim y, Dim x) { return &grid(y, x) - grid.data; };
+    Arena arena;
+    TileTap* taps = arena.take<TileTap>(down.taps * across.taps);
+    for (Dim y = 0; y < down.taps; ++y) {
+      for (Dim x = 0; x < across.taps; ++x) {
+        taps[tile.tap_count++] = {offset(source, y, x),
+                                  (y * down.tap_step + x * across.tap_step) * tap_stride};
+      }
+    }
     Dim a_rows[16], c_rows[16];
-    tile.a = patch.pixels.data;
+    const Dim top = one.rows.begin * down.m, left = one.cols.begin * across.m;
+    for (Dim y = 0; y < std::min(down.m, one.height - top); ++y) {
+      for (Dim x = 0; x < std::min(across.m, one.width - left); ++x, ++tile.rows) {
+        a_rows[tile.rows] = offset(source, y * down.stride, x * across.stride);
+        c_rows[tile.rows] = offset(image, top + y, left + x);
+      }
+    }
+    tile.a = source.data;
     tile.a_rows = {a_rows};
-    tile.c = outputs.data;
+    tile.c = image.data;
     tile.c_rows = {c_rows};
     tile.taps = taps;
-    const auto for_each_run = [](Range exists, Dim count, const auto& visit) {
-      for (Range run; run.end < count;) {
-        const auto is_whole = [&](Dim i) { return exists.contains(i) && exists.contains(i + 2); };
-        run = {run.end, run.end + 1};
-        while (run.end < count && is_whole(run.begin) && is_whole(run.end)) ++run.end;
-        visit(run, (exists - run.begin) & Range{0, 3});
-      }
-    };
-    for_each_run(patch.rows, patch.output_rows, [&](Range rows, Range tap_rows) {
-      for_each_run(patch.cols, patch.output_cols, [&](Range cols, Range tap_cols) {
-        const auto offset = [](const auto& grid, Dim y, Dim x) { return &grid(y, x) - grid.data; };
-        tile.rows = tile.tap_count = 0;
-        for (Dim y = tap_rows.begin; y < tap_rows.end; ++y)
-          for (Dim x = tap_cols.begin; x < tap_cols.end; ++x)
-            taps[tile.tap_count++] = {offset(patch.pixels, y, x), (3 * y + x) * tap_step};
-        for (Dim y = rows.begin; y < rows.end; ++y) {
-          for (Dim x = cols.begin; x < cols.end; ++x, ++tile.rows) {
-            a_rows[tile.rows] = offset(patch.pixels, y, x);
-            c_rows[tile.rows] = offset(outputs, y, x);
-          }
-        }
-        kernels_.tile.outer(tile);
-      });
-    });
+    kernels_.tile.outer(tile);
   }
 
   const WinogradPlan& plan_;
@@ -248,9 +286,10 @@ class WinogradPlan::Task {
   const bool buffers_outputs_;
   const Kernels& kernels_ = kernels();
   const WinogradWeights& weights_ = plan_.weights_;
-  const Dim m_ = weights_.m, points_ = weights_.points, width_ = weights_.width;
+  const KernelPieces& pieces_ = weights_.pieces;
+  const Dim points_ = pieces_.points, width_ = weights_.width;
   const Dim inputs_ = weights_.filters.inputs, chunk_ = plan_.choice_.depth_chunk;
-  const WinogradForm& form_ = kernels_.winograd[m_];
+  const WinogradForm& form_ = pieces_.form();
 
   // The block in hand.
   Dim group_, tiles_;
@@ -268,6 +307,15 @@ void WinogradPlan::run(const Buffers& buffers) const {
     transformed = scratch;
   }
 
+  Arena arena;
+  Finish finish = epilogue_.inlined(buffers);
+  if (finish.bias && bias_converter_) {
+    const Dim channels = weights_.filters.groups * weights_.filters.outputs;
+    Real* bias = arena.take<Real>(channels);
+    bias_converter_->load(finish.bias, {0, channels, 1}, bias, 1, channels);
+    finish.bias = bias;
+  }
+
   const Dim groups = weights_.filters.groups, all_tiles = groups * tiles_, panels = weights_.panels;
   const Split split = best_split(threads_for(choice_.cycles), all_tiles, panels, [&](Split split) {
     const Dim tiles = ceil_div(all_tiles, split.row_parts);
@@ -279,7 +327,7 @@ void WinogradPlan::run(const Buffers& buffers) const {
   });
   parallel_for(split.parts(), [&](int part) {
     const Range mine = Range{0, all_tiles}.piece(part / split.col_parts, split.row_parts);
-    Task task(*this, buffers, transformed);
+    Task task(*this, buffers, transformed, finish);
     for (Dim group = mine.begin / tiles_; group * tiles_ < mine.end; ++group) {
       task.run(group, (mine - group * tiles_) & Range{0, tiles_},
                Range{0, panels}.piece(part % split.col_parts, split.col_parts));
@@ -289,8 +337,9 @@ void WinogradPlan::run(const Buffers& buffers) const {
 
 }  // namespace
 
-std::unique_ptr<Plan> make_winograd_plan(const Operation& op, const WinogradChoice& choice) {
-  return std::make_unique<WinogradPlan>(op, choice);
+std::unique_ptr<Plan> make_winograd_plan(const Operation& op, KernelPieces pieces,
+                                         const WinogradChoice& choice) {
+  return std::make_unique<WinogradPlan>(op, std::move(pieces), choice);
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,62 +1,103 @@
 // How Winograd's tiles lie over a convolution's images.
+//
+// Outputs that are a dilation apart form a phase, which meets the source as if there were no
+// dilation. Each plane of outputs is a phase too. Pixels are numbered within their phase, from the
+// first tap of its first window.
 #pragma once
 
-#include "core/plan.hpp"
-#include "cpu/kernels/winograd.hpp"
 #include "cpu/threads.hpp"
+#include "cpu/tile/winograd_pieces.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
-/// Tiles of one image that form a rectangle.
+/// Tiles of one phase that form a rectangle.
 struct Band {
   Dim image;
-  Range rows, cols;  ///< in tiles
-  Dim first;         ///< its first tile's number in the block
+  std::array<Dim, 3> phases;
+  Dim height, width;  ///< of the phase, in outputs
+  Range rows, cols;   ///< in tiles
+  Dim first;          ///< its first tile's number in the block
 
   void for_each_tile(const auto& visit) const {
     Dim tile = first;
     for (Dim y = rows.begin; y < rows.end; ++y)
       for (Dim x = cols.begin; x < cols.end; ++x) visit(tile++, y, x);
   }
+  Band only(Dim y, Dim x) const { return {image, phases, height, width, {y, y + 1}, {x, x + 1}}; }
 };
 
-/// A plain tensor of images, and the patch of it that each tile meets.
-struct TiledImages {
+/// A plain tensor of images, and the patches of it that each tile meets.
+class TiledImages {
+ public:
+  struct Axis : KernelPieces::Axis {
+    Dim size = 1, pitch = 0;  ///< of the tensor; the second in elements
+    Dim outputs = 1, phases = 1, tiles = 1;
+    /// Pixel `i` of a phase is the tensor's `phase * shift - padding + i * step`.
+    Dim shift = 1, padding = 0, step = 1;
+    Range reach{0, 1};  ///< the pixels in the first tile's patches
+
+    Dim origin(Dim phase) const { return phase * shift - padding; }
+    /// The tensor's pixels in the patches of some tiles.
+    Range pixels(Dim phase, Range tiles) const;
+    /// The points of a patch that starts at pixel `first`, and whose pixels exist.
+    Range points_in(Range pixels, Dim first) const {
+      const Dim halves = stride - 1;
+      return Range{(pixels.begin - first + halves) >> halves,
+                   (pixels.end - first + halves) >> halves} &
+             Range{0, points()};
+    }
+  };
+
   /// `id` is the convolution's source or its destination.
-  TiledImages(const Operation&, int id, Dim m);
+  TiledImages(const Operation&, int id, const KernelPieces&);
 
-  Grid<Real> pixels(const Buffers& buffers, Dim image, Dim channel) const {
-    return {buffers.at<Real>(slot) + image * image_stride + channel * channel_stride, row_stride,
-            col_stride};
-  }
-  /// The image's rows and columns that a band meets.
-  Range rows(const Band& band) const { return reach(band.rows, top, height); }
-  Range cols(const Band& band) const { return reach(band.cols, left, width); }
-
-  /// The band's pixels with their channels contiguous: in place, or transposed into `arena`. Its
-  /// (0, 0) is the image's.
-  Grid<const Real> read(const Buffers&, const Band&, Range channels, Arena& arena) const;
-
-  Patch patch(Grid<const Real> image, Dim tile_y, Dim tile_x) const {
-    const Dim y = tile_y * m - top, x = tile_x * m - left;
-    const Range whole{0, m + halo};
-    return {image.from(y, x), whole & (Range{0, height} - y), whole & (Range{0, width} - x),
-            std::min(m, output_height - tile_y * m), std::min(m, output_width - tile_x * m)};
+  /// Whether its pixels can be used where they lie.
+  bool is_in_place() const { return channel_stride_ == 1 && !converter_; }
+  /// Whether neither its channels nor the pixels in a row of a phase are contiguous.
+  bool is_scattered() const {
+    return channel_stride_ != 1 && axes[kCols].size > 1 &&
+           axes[kCols].step * axes[kCols].pitch != 1;
   }
 
-  /// Tiles are numbered by image, row and column.
+  /// The pixels of one plane that a band meets, where they lie if they are `Real`.
+  Sheet<Real> sheet(const Buffers&, const Band&, Dim plane, Dim channel) const;
+  /// The same with their channels contiguous: in place, or converted and transposed into `arena`.
+  Sheet<const Real> read(const Buffers&, const Band&, Dim plane, Range channels,
+                         Arena& arena) const;
+  /// The pixels in the windows of a band of one tile, from (0, 0), with zeros for the padding and
+  /// up to the end of a cache line.
+  Grid<const Real> padded(const Buffers&, const Band&, Dim plane, Range channels, Arena&) const;
+
+  Patch patch(const Sheet<const Real>& sheet, const Band& band, Dim tile_y, Dim tile_x,
+              Dim row_start = 0, Dim col_start = 0) const {
+    const Axis &down = axes[kRows], &across = axes[kCols];
+    const Dim y = tile_y * down.m * down.stride + row_start;
+    const Dim x = tile_x * across.m * across.stride + col_start;
+    return {
+        {{&sheet.at(y, x), sheet.at.row_stride * down.stride, sheet.at.col_stride * across.stride},
+         down.points_in(sheet.rows, y),
+         across.points_in(sheet.cols, x)},
+        std::min(down.m, band.height - tile_y * down.m),
+        std::min(across.m, band.width - tile_x * across.m)};
+  }
+
+  /// Whether each of a tile's windows holds a value within `kWinogradSpread` of `largest`.
+  bool is_calm(std::span<const Sheet<const Real>> planes, const Band&, Dim tile_y, Dim tile_x,
+               Dim channels, Real largest) const;
+
+  /// Tiles are numbered by image, phase, row and column.
   std::span<const Band> bands(Range tiles, Arena&) const;
-  Dim tile_count() const { return images * ceil_div(output_height, m) * ceil_div(output_width, m); }
+  Dim tile_count() const;
 
-  Slot slot;
-  Dim m, halo = 0, top = 0, left = 0;
-  Dim images, height, width, output_height, output_width;
-  Dim image_stride, channel_stride, row_stride, col_stride;
+  std::array<Axis, 3> axes;
 
  private:
-  Range reach(Range tiles, Dim padding, Dim size) const {
-    return (Range{tiles.begin * m, tiles.end * m + halo} - padding) & Range{0, size};
-  }
+  /// In elements, and for the phase's pixel (0, 0).
+  Place place(const Band&, Dim plane, Dim channel) const;
+
+  Slot slot_;
+  const Converter* converter_;
+  Dim images_, image_stride_, channel_stride_;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,4 +1,5 @@
 #include "core/error.hpp"
+#include "core/winograd_code.hpp"
 #include "cpu/device.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/threads.hpp"
@@ -7,17 +8,19 @@
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
-/// The input channels whose packed taps stay in L1.
-constexpr Dim kPackedInputs = 16;
+/// The taps of input channels that stay in L1 when they are packed.
+constexpr Dim kPackedTaps = 9 * 16;
+
+Dim packed_inputs(const Filters& filters) { return std::max<Dim>(kPackedTaps / filters.taps, 4); }
 
 /// Reorders into the blocked tensor, then derives the appendix from it.
 class StoringPlan final : public Plan {
  public:
-  StoringPlan(const Operation& op, std::unique_ptr<Plan> reorder)
+  StoringPlan(const Operation& op, KernelPieces pieces, std::unique_ptr<Plan> reorder)
       : reorder_(std::move(reorder)),
-        weights_(op, DNNL_ARG_DST, op.layout(DNNL_ARG_DST).winograd_tile),
+        weights_(op, DNNL_ARG_DST, std::move(pieces)),
         destination_(op.slot(DNNL_ARG_DST)),
-        appendix_(op.layout(DNNL_ARG_DST).appendix_offset()) {
+        appendix_(appendix_of(op.layout(DNNL_ARG_DST))) {
     name = "winograd";
     scratchpad_bytes = reorder_->scratchpad_bytes;
   }
@@ -36,65 +39,92 @@ class StoringPlan final : public Plan {
 
 }  // namespace
 
-WinogradWeights::WinogradWeights(const Operation& op, int id, int m)
-    : filters(op.layout(id), 2),
-      m(m),
-      points((m + 2) * (m + 2)),
+WinogradWeights::WinogradWeights(const Operation& op, int id, KernelPieces cut)
+    : pieces(std::move(cut)),
+      filters(op.layout(id),
+              std::ranges::count_if(pieces.axes, [](auto& a) { return a.index >= 0; })),
+      points(pieces.count() * pieces.points),
       factor_(filters.factor(op, id)),
+      converter_(kernels().map.converter(op.layout(id).type)),
+      element_bytes_(bits_of(op.layout(id).type) / 8),
       group_stride_(filters.group_stride(op.layout(id))),
       is_mirrored_(op.kind == dnnl_deconvolution),
       width(factor_.panel ? factor_.panel : panel_width(filters.outputs)),
       panels(ceil_div(filters.outputs, width)) {}
 
 Grid<const Real> WinogradWeights::taps(const Buffers& buffers, Dim group, Dim panel, Range inputs,
-                                       Real* room) const {
-  const Real* from = buffers.at<Real>(factor_.slot) + group * group_stride_ +
-                     factor_.offset(panel * width, 0, inputs.begin);
-  const Grid<const Real> taps =
-      factor_.panel
-          ? Grid<const Real>{from, factor_.tap_stride, factor_.depth_stride}
-          : pack_panel(from, factor_, 9, inputs.size(), outputs(panel).size(), width, room);
-  return is_mirrored_ ? Grid<const Real>{&taps(8, 0), -taps.row_stride, taps.col_stride} : taps;
+                                       Arena& arena) const {
+  const Dim first = group * group_stride_ + factor_.offset(panel * width, 0, inputs.begin);
+  const Dim count = filters.taps, depth = inputs.size();
+  const Dim cols = factor_.panel ? width : outputs(panel).size();
+  const Real* from = buffers.at<Real>(factor_.slot) + first;
+  Factor factor = factor_;
+  if (converter_) {
+    const void* tensor = buffers.arguments[factor_.slot];
+    Real* converted = arena.take<Real>(count * depth * cols);
+    if (!factor_.panel && factor_.depth_stride == count * factor_.tap_stride) {
+      converter_->load(tensor, {first, factor_.stride, factor_.tap_stride}, converted, cols,
+                       depth * count);
+      factor = {.stride = depth * count, .depth_stride = count, .tap_stride = 1};
+    } else {
+      for (Dim tap = 0; tap < count; ++tap) {
+        converter_->load(tensor,
+                         {first + tap * factor_.tap_stride, factor_.depth_stride, factor_.stride},
+                         converted + tap * depth * cols, depth, cols);
+      }
+      factor = {.stride = 1, .depth_stride = cols, .tap_stride = depth * cols};
+    }
+    from = converted;
+  }
+  const Grid<const Real> taps = factor_.panel
+                                    ? Grid<const Real>{from, factor.tap_stride, factor.depth_stride}
+                                    : pack_panel(from, factor, count, depth, cols, width,
+                                                 arena.take<Real>(count * depth * width));
+  if (!is_mirrored_) return taps;
+  return {&taps(count - 1, 0), -taps.row_stride, taps.col_stride};
 }
 
 void WinogradWeights::transform(const Buffers& buffers, Dim group, Dim panel, Range inputs,
                                 Grid<Real> to) const {
-  const Kernels& table = kernels();
-  Arena arena;
-  Real* room = arena.take<Real>(9 * kPackedInputs * width);
   // Where the tile will read spare lanes, they are zeros in the taps too.
-  const Dim cols = factor_.panel                    ? width
-                   : table.tile.reads_whole_vectors ? round_up(outputs(panel).size(), table.lanes)
-                                                    : outputs(panel).size();
-  inputs.in_pieces(kPackedInputs, [&](Range some) {
-    table.winograd[m].weights(taps(buffers, group, panel, some, room),
-                              to.from(0, some.begin - inputs.begin), some.size(), cols);
+  const Dim used = outputs(panel).size();
+  const Dim cols = factor_.panel                        ? width
+                   : kernels().tile.reads_whole_vectors ? round_up(used, kernels().lanes)
+                                                        : used;
+  inputs.in_pieces(packed_inputs(filters), [&](Range some) {
+    Arena arena;
+    const Grid<const Real> kernel = taps(buffers, group, panel, some, arena);
+    for (Dim i = 0; i < pieces.count(); ++i) {
+      pieces.form().weights(
+          pieces.taps_of(pieces.list[i], kernel.data, kernel.row_stride), kernel.col_stride,
+          to.from(i * pieces.points, some.begin - inputs.begin), some.size(), cols);
+    }
   });
 }
 
 void WinogradWeights::prefetch(const Buffers& buffers, Dim group, Dim panel, Dim first_input,
                                Dim inputs, Dim point) const {
   // Other layouts are read in streams that the hardware follows unaided.
-  const bool taps_inside = factor_.tap_stride == 1 && factor_.depth_stride == 9;
+  const bool taps_inside = factor_.tap_stride == 1 && factor_.depth_stride == filters.taps;
   if (panel == panels || !(taps_inside || factor_.depth_stride == 1)) return;
-  const Range mine = outputs(panel).piece(point, points);
+  const Range mine = outputs(panel).piece(point, pieces.points);
   for (Dim output = mine.begin; output < mine.end; ++output) {
-    for (Dim tap = 0; tap < (taps_inside ? 1 : 9); ++tap) {
-      const Real* from = buffers.at<Real>(factor_.slot) + group * group_stride_ +
-                         factor_.offset(output, tap, first_input);
-      for (Dim i = 0; i < inputs * factor_.depth_stride; i += kLineValues)
+    for (Dim tap = 0; tap < (taps_inside ? 1 : filters.taps); ++tap) {
+      const std::byte* from =
+          buffers.at<std::byte>(factor_.slot) +
+          (group * group_stride_ + factor_.offset(output, tap, first_input)) * element_bytes_;
+      for (Dim i = 0; i < inputs * factor_.depth_stride * element_bytes_; i += 64)
         __builtin_prefetch(from + i, 0, 2);
     }
   }
 }
 
 void WinogradWeights::transform_all(const Buffers& buffers, Real* to) const {
-  const Dim pieces = ceil_div(filters.inputs, kPackedInputs);
-  parallel_ranges(filters.groups * panels * pieces, transform_cycles(), [&](Range mine) {
+  const Dim most = packed_inputs(filters), parts = ceil_div(filters.inputs, most);
+  parallel_ranges(filters.groups * panels * parts, transform_cycles(), [&](Range mine) {
     for (Dim i = mine.begin; i < mine.end; ++i) {
-      const Dim group = i / pieces / panels, panel = i / pieces % panels;
-      const Dim first = i % pieces * kPackedInputs;
-      transform(buffers, group, panel, {first, std::min(first + kPackedInputs, filters.inputs)},
+      const Dim group = i / parts / panels, panel = i / parts % panels, first = i % parts * most;
+      transform(buffers, group, panel, {first, std::min(first + most, filters.inputs)},
                 panel_of(to, group, panel).from(0, first));
     }
   });
@@ -107,12 +137,16 @@ double WinogradWeights::transform_cycles() const {
 Planned plan_winograd_weights(Operation& op) {
   const Layout& weights = op.layout(DNNL_ARG_DST);
   if (weights.winograd_tile == 0) return decline("not into Winograd weights");
-  if (weights.winograd_tile != 2 && weights.winograd_tile != 4)
-    fail(dnnl_unimplemented, "no reorder makes the weights of F(", weights.winograd_tile, ", 3)");
+  const int m = WinogradCode::of(weights.winograd_tile).tile;
+  if (m != 2 && m != 4) fail(dnnl_unimplemented, "no reorder makes the weights of F(", m, ", 3)");
+  KernelPieces pieces(weights);
+  if (pieces.code() != weights.winograd_tile || (pieces.is_line() && m != 4) ||
+      !Filters(weights, weights.ndims - weights.block_axes[0] - 2).tap_stride(weights))
+    fail(dnnl_unimplemented, "no reorder makes this transform of these weights");
   Operation blocked = op;
   blocked.layout(DNNL_ARG_DST).winograd_tile = 0;
   blocked.layout(DNNL_ARG_DST).kind = dnnl_blocked;
-  return {std::make_unique<StoringPlan>(op, device().plan(blocked))};
+  return {std::make_unique<StoringPlan>(op, std::move(pieces), device().plan(blocked))};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION
