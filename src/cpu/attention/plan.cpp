@@ -48,19 +48,29 @@ class Attention final : public Plan {
   void run(const Buffers& buffers) const override {
     // A few queries take as long as memory does.
     const double vectors = double(problem_.heads) * std::max<Dim>(problem_.queries, 4) / lanes_;
-    parallel_ranges(problem_.heads * slices_ * panels_,
-                    vectors * (problem_.keys + 32) * (problem_.depth + problem_.width + 16) / 2,
-                    [&](Range tasks) { attend(buffers, tasks); });
+    const double cycles =
+        vectors * (problem_.keys + 32) * (problem_.depth + problem_.width + 16) / 2;
+    const Dim panels = panels_for(threads_for(cycles));
+    parallel_ranges(problem_.heads * slices_ * panels, cycles,
+                    [&](Range tasks) { attend(buffers, tasks, panels); });
     if (slices_ == 1) return;
     parallel_ranges(problem_.heads * problem_.queries, scratchpad_bytes / 8.,
                     [&](Range rows) { merge(buffers, rows); });
   }
 
  private:
+  /// Narrower ones give more threads a share. A causal panel's last query decides where its sums
+  /// are cut, so those keep their width.
+  Dim panels_for(int threads) const {
+    if (is_in_rows_ || problem_.is_causal) return panels_;
+    return std::clamp(threads / (problem_.heads * slices_), panels_,
+                      ceil_div(problem_.queries, lanes_));
+  }
+
   /// Panels are taken from both ends in turn, so that any stretch of causal ones costs the same.
-  Range queries_of(Dim turn) const {
-    const Dim panel = turn % 2 ? panels_ - 1 - turn / 2 : turn / 2;
-    const Range vectors = Range{0, ceil_div(problem_.queries, lanes_)}.piece(panel, panels_);
+  Range queries_of(Dim turn, Dim panels) const {
+    const Dim panel = turn % 2 ? panels - 1 - turn / 2 : turn / 2;
+    const Range vectors = Range{0, ceil_div(problem_.queries, lanes_)}.piece(panel, panels);
     return {vectors.begin * lanes_, std::min(vectors.end * lanes_, problem_.queries)};
   }
 
@@ -70,12 +80,12 @@ class Attention final : public Plan {
     return {reinterpret_cast<Real*>(buffers.scratchpad) + row * slices_ * pitch_, pitch_};
   }
 
-  void attend(const Buffers& buffers, Range tasks) const {
+  void attend(const Buffers& buffers, Range tasks, Dim panels) const {
     Head head(problem_, buffers);
     while (!tasks.empty()) {
-      const Dim index = tasks.begin / panels_ / slices_, slice = tasks.begin / panels_ % slices_;
+      const Dim index = tasks.begin / panels / slices_, slice = tasks.begin / panels % slices_;
       const Range turns =
-          Range{tasks.begin % panels_, panels_} & Range{0, tasks.begin % panels_ + tasks.size()};
+          Range{tasks.begin % panels, panels} & Range{0, tasks.begin % panels + tasks.size()};
       const Range pairs = Range{0, ceil_div(problem_.keys, 2)}.piece(slice, slices_);
       const Range keys{2 * pairs.begin, std::min(2 * pairs.end, problem_.keys)};
       const auto done = [&](const Progress& progress) {
@@ -89,9 +99,10 @@ class Attention final : public Plan {
       head.move_to(index);
       turns.in_pieces(even_piece(turns.size(), kSharingPanels), [&](Range some) {
         if (is_in_rows_) return attend_in_rows(head, keys, std::cref(done));
-        SmallVector<Range, kSharingPanels> panels;
-        for (Dim turn = some.begin; turn < some.end; ++turn) panels.push_back(queries_of(turn));
-        attend_in_panels(head, pairs_, panels, keys, std::cref(done));
+        SmallVector<Range, kSharingPanels> together;
+        for (Dim turn = some.begin; turn < some.end; ++turn)
+          together.push_back(queries_of(turn, panels));
+        attend_in_panels(head, pairs_, together, keys, std::cref(done));
       });
       tasks.begin += turns.size();
     }
