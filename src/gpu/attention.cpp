@@ -17,16 +17,16 @@ constexpr size_t kGroupBytes = 32 << 10, kLoopBytes = 128 << 10;
 
 }  // namespace
 
-Planned plan_attention(const Gpu& gpu, const Operation& op) {
+bool fuses_attention(const Gpu& gpu, const Operation& op) {
+  const Layout &key = op.layout(DNNL_ARG_SRC_1), &dst = op.layout(DNNL_ARG_DST);
+  return dst.dims[dst.ndims - 2] >= kLeastQueries && key.elements() > 0 && dst.elements() > 0 &&
+         !ops::needs_doubles(op) && gpu.facts.local_bytes >= kGroupBytes &&
+         std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout);
+}
+
+void add_attention(ops::Program& program, const Gpu& gpu, const Operation& op) {
   const Layout &key = op.layout(DNNL_ARG_SRC_1), &dst = op.layout(DNNL_ARG_DST);
   const int row = dst.ndims - 2, column = row + 1;
-  if (dst.dims[row] < kLeastQueries || key.elements() == 0 || dst.elements() == 0)
-    return decline("the scores are few");
-  if (ops::needs_doubles(op)) return decline("it needs doubles");
-  if (gpu.facts.local_bytes < kGroupBytes) return decline("local memory is too small");
-  if (!std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout))
-    return decline("a layout is blocked");
-
   // On a CPU, one item has whole rows.
   const bool is_loop = gpu.facts.is_cpu && gpu.facts.local_bytes >= kLoopBytes;
   const Dim width = dst.dims[column] <= 64 ? 64 : 128;
@@ -63,8 +63,8 @@ Planned plan_attention(const Gpu& gpu, const Operation& op) {
   grid.dims[row] = ceil_div(dst.dims[row], kItemsY * kRows);
   grid.dims[column] = ceil_div(dst.dims[column], width);
   kernel.divisors("grid", grid.shape());
-  return kernel.planned("fused_tile", {size_t(grid.elements()), 1, 1},
-                        {is_loop ? 1u : 16u, kItemsY, 1});
+  kernel.add_to(program, "fused_tile", {size_t(grid.elements()), 1, 1},
+                {is_loop ? 1u : 16u, kItemsY, 1});
 }
 
 }  // namespace tilednn::gpu

@@ -199,12 +199,6 @@ void Kernel::add_to(ops::Program& program, const char* family, Extent groups, Ex
   program.add(std::move(launch), views);
 }
 
-Planned Kernel::planned(const char* family, Extent groups, Extent group) const {
-  auto program = std::make_unique<ops::Program>(gpu_);
-  add_to(*program, family, groups, group);
-  return {std::move(program)};
-}
-
 Strides strides_of(const Layout& layout) {
   Strides strides(layout.ndims);
   for (int axis = 0; axis < layout.ndims; ++axis)

@@ -56,8 +56,6 @@ class Kernel {
   void add_to(ops::Program& program, const char* family, Dim items, Dim group) const {
     add_to(program, family, {size_t(ceil_div(items, group)), 1, 1}, {size_t(group), 1, 1});
   }
-  /// The same, as a plan of one step.
-  Planned planned(const char* family, Extent groups, Extent group) const;
 
  private:
   struct Tensor {

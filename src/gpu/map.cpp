@@ -83,7 +83,7 @@ Operation with_integers_as_bits(Operation op) {
   return op;
 }
 
-Planned plan_rounding(const Gpu& gpu, const Operation& op) {
+void add_rounding(ops::Program& program, const Gpu& gpu, const Operation& op) {
   const Dim count = op.layout(DNNL_ARG_DST).elements();
   Kernel kernel(gpu, op, "rounding");
   kernel.writes("values", View::of(op, DNNL_ARG_DST));
@@ -92,29 +92,27 @@ Planned plan_rounding(const Gpu& gpu, const Operation& op) {
   kernel.real("epsilon", op.alpha);
   kernel.real("smallest", op.beta);
   kernel.real("largest", op.p);
-  return kernel.planned("map", {size_t(ceil_div(count, kGroup)), 1, 1}, {kGroup, 1, 1});
+  kernel.add_to(program, "map", count, kGroup);
 }
 
 }  // namespace
 
-Planned plan_map(const Gpu& gpu, Operation& given) {
-  if (given.has(DNNL_ARG_ATTR_ROUNDING_SEED)) return plan_rounding(gpu, given);
+void add_map(ops::Program& program, const Gpu& gpu, Operation& given) {
+  if (given.has(DNNL_ARG_ATTR_ROUNDING_SEED)) return add_rounding(program, gpu, given);
   const Operation op = with_integers_as_bits(given);
   const Slot written = ops::destination_of(op);
   const Argument& destination = op.arguments[written];
   if (destination.layout.winograd_tile) fail(dnnl_unimplemented, "Winograd weights are the CPU's");
 
-  auto program = std::make_unique<ops::Program>(gpu);
   for_each_box(op.arguments, destination.layout,
-               [&](const Box& box) { add_box(*program, gpu, op, box, ops::source_of(op)); });
+               [&](const Box& box) { add_box(program, gpu, op, box, ops::source_of(op)); });
 
   const Operation clear{.kind = dnnl_reorder, .arguments{{DNNL_ARG_DST, true, destination.layout}}};
   for_each_padding_box(destination, [&](const Box& box) {
     auto zeros = std::make_unique<ops::Program>(gpu);
     add_box(*zeros, gpu, clear, box, kNoSlot);
-    program->add(std::move(zeros), {{destination.layout, written}});
+    program.add(std::move(zeros), {{destination.layout, written}});
   });
-  return {std::move(program)};
 }
 
 }  // namespace tilednn::gpu

@@ -7,36 +7,33 @@
 namespace tilednn::gpu {
 namespace {
 
-using Planner = PlannerOf<Gpu>;
-
-constexpr Planner kConvolution[]{{"window", plan_narrow_groups}, {"tile", plan_convolution}};
-constexpr Planner kWeightsGradient[]{{"window", plan_narrow_weights_gradient},
-                                     {"tile", plan_weights_gradient}};
-
-/// For an operation that is no map, and has no blocked layout.
-Planned plan_plain(const Gpu& gpu, Operation& op) {
-  if (op.normalizes()) return plan_normalization(gpu, op);
+void add_launches(ops::Program& program, const Gpu& gpu, Operation& op) {
+  if (op.normalizes()) return add_normalization(program, gpu, op);
   switch (op.kind) {
+    case dnnl_convolution:
+    case dnnl_deconvolution:
+      if (has_narrow_groups(op))
+        return (op.is_backward() ? add_narrow_weights_gradient : add_narrow_groups)(program, gpu,
+                                                                                    op);
+      return (op.is_backward() ? add_weights_gradient : add_convolution)(program, gpu, op);
     case dnnl_matmul:
-      return std::ranges::any_of(op.arguments, &Layout::is_sparse, &Argument::layout)
-                 ? plan_sparse_matmul(gpu, op)
-                 : plan_matmul(gpu, op);
+      if (std::ranges::any_of(op.arguments, &Layout::is_sparse, &Argument::layout))
+        return add_sparse_matmul(program, gpu, op);
+      return add_matmul(program, gpu, op);
     case dnnl_reduction:
-      return plan_reduction(gpu, op);
+      return add_reduction(program, gpu, op);
     case dnnl_softmax:
-      return plan_softmax(gpu, op);
+      return add_softmax(program, gpu, op);
     case dnnl_prelu:
-      return plan_prelu_gradient(gpu, op);
+      return add_prelu_gradient(program, gpu, op);
     case dnnl_pooling:
-      return plan_pooling(gpu, op);
+      return add_pooling(program, gpu, op);
     case dnnl_lrn:
-      return plan_lrn(gpu, op);
+      return add_lrn(program, gpu, op);
     case dnnl_resampling:
-      return plan_resampling(gpu, op);
+      return add_resampling(program, gpu, op);
     default:
-      const bool of_weights = op.propagation == dnnl_backward_weights;
-      return {first_plan(std::span<const Planner>(of_weights ? kWeightsGradient : kConvolution), op,
-                         gpu)};
+      return add_map(program, gpu, op);
   }
 }
 
@@ -44,15 +41,21 @@ Planned plan_plain(const Gpu& gpu, Operation& op) {
 
 std::unique_ptr<Plan> Gpu::plan(Operation& op) const {
   // These convert what they must by themselves.
-  if (op.kind == dnnl_rnn || op.attributes.recurrent) return plan_rnn(*this, op).plan;
+  if (op.kind == dnnl_rnn || op.attributes.recurrent) return plan_rnn(*this, op);
   if (ops::quantizes_outside_epilogue(op)) return ops::plan_dequantized(*this, op).plan;
-  if (op.is(dnnl_reorder, dnnl_eltwise, dnnl_binary)) return plan_map(*this, op).plan;
-  Planned converted = plan_on_plain_layouts(*this, op);
-  return converted.plan ? std::move(converted.plan) : plan_plain(*this, op).plan;
+  if (!op.is(dnnl_reorder, dnnl_eltwise, dnnl_binary))
+    if (Planned converted = plan_on_plain_layouts(*this, op); converted.plan)
+      return std::move(converted.plan);
+  auto program = std::make_unique<ops::Program>(*this);
+  add_launches(*program, *this, op);
+  return program;
 }
 
 std::unique_ptr<Plan> Gpu::shortcut(const Operation& op) const {
-  return op.kind == dnnl_tilednn_attention ? plan_attention(*this, op).plan : nullptr;
+  if (op.kind != dnnl_tilednn_attention || !fuses_attention(*this, op)) return nullptr;
+  auto program = std::make_unique<ops::Program>(*this);
+  add_attention(*program, *this, op);
+  return program;
 }
 
 }  // namespace tilednn::gpu

@@ -187,21 +187,21 @@ const void* uploaded(const Buffers& buffers, std::span<const float> values) {
 
 }  // namespace
 
-Planned plan_rnn(const Gpu& gpu, Operation& op) {
-  if (op.kind == dnnl_reorder) return {ops::plan_recurrent_reorder(gpu, op, uploaded)};
+std::unique_ptr<Plan> plan_rnn(const Gpu& gpu, Operation& op) {
+  if (op.kind == dnnl_reorder) return ops::plan_recurrent_reorder(gpu, op, uploaded);
   const ops::Network net(op);
   if (!ops::is_recurrence(op)) {
     const auto accepts = [](const Layout& weights, bool in_steps) {
       return weights.is_plain() && (!in_steps || weights.ndims == 4 || ops::gates_join(weights));
     };
-    return {ops::plan_network(gpu, op, net, {accepts, &Layout::row_major}, uploaded)};
+    return ops::plan_network(gpu, op, net, {accepts, &Layout::row_major}, uploaded);
   }
   auto program = std::make_unique<Program>(gpu);
   for (Dim direction = 0; direction < net.directions; ++direction) {
     const Sequence sequence(gpu, op, direction);
     op.is_backward() ? sequence.add_backward_pass(*program) : sequence.add_forward_pass(*program);
   }
-  return {std::move(program)};
+  return program;
 }
 
 }  // namespace tilednn::gpu

@@ -85,14 +85,13 @@ class Sorter {
 
 }  // namespace
 
-Planned plan_sparse_matmul(const Gpu& gpu, Operation& op) {
+void add_sparse_matmul(ops::Program& program, const Gpu& gpu, Operation& op) {
   const int axis = op.layout(DNNL_ARG_SRC).is_sparse() ? 0 : 1;
   const int dense_id = axis ? DNNL_ARG_SRC : DNNL_ARG_WEIGHTS;
   Layout& dense = op.layout(dense_id);
   if (dense.is_any()) dense = dense.row_major();
 
-  auto program = std::make_unique<ops::Program>(gpu);
-  Sorter sorter(gpu, op, axis ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC, *program);
+  Sorter sorter(gpu, op, axis ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC, program);
   const Lines lines = sorter.lines();
   const Layout& destination = op.layout(DNNL_ARG_DST);
   Kernel kernel(gpu, op, "sparse");
@@ -105,9 +104,8 @@ Planned plan_sparse_matmul(const Gpu& gpu, Operation& op) {
   kernel.values("dense_strides", strides_of(dense));
   kernel.divisors("sizes", destination.shape());
   add_epilogue(kernel, op);
-  kernel.add_to(*program, "sparse", destination.elements(), kGroup);
-  program->name = "sparse";
-  return {std::move(program)};
+  kernel.add_to(program, "sparse", destination.elements(), kGroup);
+  program.name = "sparse";
 }
 
 }  // namespace tilednn::gpu

@@ -60,7 +60,7 @@ Domain Domain::of(const Operation& op, int id) {
 }
 
 Fold::Fold(const Gpu& gpu, const Operation& op, const char* name, const Domain& domain)
-    : IndexedKernel(gpu, op, name), gpu_(gpu) {
+    : IndexedKernel(gpu, op, name) {
   std::vector<Side> sides = merged_sides(op, domain);
 
   // In memory, runs of terms from neighbouring rows take turns. A warp spans as many as it can.
@@ -126,12 +126,6 @@ void Fold::add_to(ops::Program& program, const char* family, Passes passes) {
   writes("partial", program.temporary(Layout::vector(reals, real_type())));
   launch(slices, 0);
   launch(passes.maps ? slices : 1, slices);
-}
-
-Planned Fold::planned(const char* family, Passes passes) {
-  auto program = std::make_unique<ops::Program>(gpu_);
-  add_to(*program, family, passes);
-  return {std::move(program)};
 }
 
 }  // namespace tilednn::gpu

@@ -28,12 +28,8 @@ class Fold : public IndexedKernel {
     bool maps = false;    ///< it visits each term again, with its row's total
   };
   void add_to(ops::Program&, const char* family, Passes);
-  Planned planned(const char* family, Passes);
-
-  Dim terms() const { return terms_; }
 
  private:
-  const Gpu& gpu_;
   Dim rows_ = 1, terms_ = 1;
   Dim lanes_;    ///< work-items that share a row
   Dim abreast_;  ///< rows that neighbouring work-items take, before the next lane starts

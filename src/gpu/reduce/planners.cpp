@@ -51,8 +51,7 @@ void write_parameters(Fold& fold) {
   fold.argument("diff_shift", DNNL_ARG_DIFF_SHIFT);
 }
 
-Planned plan_normalization_gradient(const Gpu& gpu, const Operation& op) {
-  auto program = std::make_unique<ops::Program>(gpu);
+void add_normalization_gradient(ops::Program& program, const Gpu& gpu, const Operation& op) {
   const Domain domain = normalization_domain(op);
   const bool rows_are_channels = op.kind == dnnl_batch_normalization;
   const bool has_parameters = op.has(DNNL_ARG_DIFF_SCALE) || op.has(DNNL_ARG_DIFF_SHIFT);
@@ -64,7 +63,7 @@ Planned plan_normalization_gradient(const Gpu& gpu, const Operation& op) {
     Fold fold = start_normalization(gpu, op, by_channel);
     fold.constant("ROWS_ARE_CHANNELS", 1);
     write_parameters(fold);
-    fold.add_to(*program, "reduce", {2});
+    fold.add_to(program, "reduce", {2});
   }
 
   Fold fold = start_normalization(gpu, op, domain);
@@ -74,13 +73,12 @@ Planned plan_normalization_gradient(const Gpu& gpu, const Operation& op) {
   fold.argument("diff_src", DNNL_ARG_DIFF_SRC);
   fold.argument("diff_addend", DNNL_ARG_DIFF_SRC_1);
   const bool folds = !(op.flags & dnnl_use_global_stats) || (has_parameters && rows_are_channels);
-  fold.add_to(*program, "reduce", {folds ? 2 : 0, true});
-  return {std::move(program)};
+  fold.add_to(program, "reduce", {folds ? 2 : 0, true});
 }
 
 }  // namespace
 
-Planned plan_reduction(const Gpu& gpu, Operation& op) {
+void add_reduction(ops::Program& program, const Gpu& gpu, Operation& op) {
   Fold fold(gpu, op, "reduction", Domain::of(op, DNNL_ARG_SRC));
   fold.constant("MAXIMUM", op.algorithm == dnnl_reduction_max);
   fold.constant("MINIMUM", op.algorithm == dnnl_reduction_min);
@@ -97,10 +95,10 @@ Planned plan_reduction(const Gpu& gpu, Operation& op) {
   }
   fold.argument("src", DNNL_ARG_SRC);
   fold.epilogue();
-  return fold.planned("reduce", {});
+  fold.add_to(program, "reduce", {});
 }
 
-Planned plan_softmax(const Gpu& gpu, Operation& op) {
+void add_softmax(ops::Program& program, const Gpu& gpu, Operation& op) {
   const bool is_backward = op.is_backward();
   const int given = is_backward ? DNNL_ARG_DIFF_DST : DNNL_ARG_SRC;
   Fold fold(gpu, op, is_backward ? "softmax_gradient" : "softmax", Domain::of(op, given));
@@ -109,28 +107,28 @@ Planned plan_softmax(const Gpu& gpu, Operation& op) {
   fold.argument(is_backward ? "diff_dst" : "src", given);
   if (is_backward) fold.argument("result", DNNL_ARG_DST);
   fold.epilogue();
-  return fold.planned("reduce", {2, true});
+  fold.add_to(program, "reduce", {2, true});
 }
 
-Planned plan_normalization(const Gpu& gpu, Operation& op) {
-  if (op.is_backward()) return plan_normalization_gradient(gpu, op);
+void add_normalization(ops::Program& program, const Gpu& gpu, Operation& op) {
+  if (op.is_backward()) return add_normalization_gradient(program, gpu, op);
   Fold fold = start_normalization(gpu, op, normalization_domain(op));
   fold.constant("RELU", (op.flags & (dnnl_fuse_norm_relu | dnnl_fuse_norm_add_relu)) != 0);
   fold.argument("scale", DNNL_ARG_SCALE);
   fold.argument("shift", DNNL_ARG_SHIFT);
   fold.argument("addend", DNNL_ARG_SRC_1);
   fold.epilogue();
-  return fold.planned("reduce", {op.flags & dnnl_use_global_stats ? 0 : 3, true});
+  fold.add_to(program, "reduce", {op.flags & dnnl_use_global_stats ? 0 : 3, true});
 }
 
-Planned plan_prelu_gradient(const Gpu& gpu, Operation& op) {
+void add_prelu_gradient(ops::Program& program, const Gpu& gpu, Operation& op) {
   Fold fold(gpu, op, "slopes_gradient", Domain::of(op, DNNL_ARG_SRC));
   fold.argument("src", DNNL_ARG_SRC);
   fold.argument("slopes", DNNL_ARG_WEIGHTS);
   fold.argument("diff_dst", DNNL_ARG_DIFF_DST);
   fold.argument("diff_src", DNNL_ARG_DIFF_SRC);
   fold.argument("diff_slopes", DNNL_ARG_DIFF_WEIGHTS);
-  return fold.planned("reduce", {});
+  fold.add_to(program, "reduce", {});
 }
 
 }  // namespace tilednn::gpu

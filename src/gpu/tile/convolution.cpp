@@ -115,7 +115,7 @@ void add_phases(ops::Program& program, const Gpu& gpu, const Operation& op, cons
 
 }  // namespace
 
-Planned plan_convolution(const Gpu& gpu, Operation& op) {
+void add_convolution(ops::Program& program, const Gpu& gpu, Operation& op) {
   const Filter filter(op.layout(DNNL_ARG_WEIGHTS), op.window);
   const Layout &weights = op.layout(DNNL_ARG_WEIGHTS), &dst = op.layout(DNNL_ARG_DST);
   const Strides x = strides_of(op.layout(DNNL_ARG_SRC)), w = strides_of(weights);
@@ -126,21 +126,17 @@ Planned plan_convolution(const Gpu& gpu, Operation& op) {
   product.lines[0] = {{dst.dims[0], {x[0], 0}, 0}};
   product.lines[1] = {{outputs, {0, w[filter.outputs]}, 1}};
   product.depth = {{inputs, {x[1], w[filter.inputs]}}};
-  if (op.kind == dnnl_deconvolution) {
-    auto program = std::make_unique<ops::Program>(gpu);
-    add_phases(*program, gpu, op, filter, product, 0);
-    return {std::move(program)};
-  }
+  if (op.kind == dnnl_deconvolution) return add_phases(program, gpu, op, filter, product, 0);
   for (int axis = 0; axis < op.window.axes; ++axis) {
     const Slide slide(op.window, axis);
     const auto moving = add_bound(product, axis, -slide.padding);
     product.lines[0].push_back(moving({dst.dims[2 + axis], {}, 2 + axis}, slide.stride));
     product.depth.push_back(moving({slide.kernel, {0, w[filter.tap(axis)]}}, slide.dilation));
   }
-  return plan_product(gpu, op, std::move(product));
+  add_product(program, gpu, op, std::move(product));
 }
 
-Planned plan_weights_gradient(const Gpu& gpu, Operation& op) {
+void add_weights_gradient(ops::Program& program, const Gpu& gpu, Operation& op) {
   const Filter filter(op.layout(DNNL_ARG_DIFF_WEIGHTS), op.window);
   const Layout &weights = op.layout(DNNL_ARG_DIFF_WEIGHTS), &dst = op.layout(DNNL_ARG_DIFF_DST);
   const Strides x = strides_of(op.layout(DNNL_ARG_SRC)), y = strides_of(dst);
@@ -162,7 +158,7 @@ Planned plan_weights_gradient(const Gpu& gpu, Operation& op) {
   Operation forward = op;
   forward.arguments[op.slot(DNNL_ARG_DIFF_DST)].id = DNNL_ARG_WEIGHTS;
   forward.arguments[op.slot(DNNL_ARG_DIFF_WEIGHTS)].id = DNNL_ARG_DST;
-  return plan_product(gpu, forward, std::move(product));
+  add_product(program, gpu, forward, std::move(product));
 }
 
 }  // namespace tilednn::gpu

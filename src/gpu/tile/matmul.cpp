@@ -3,7 +3,7 @@
 
 namespace tilednn::gpu {
 
-Planned plan_matmul(const Gpu& gpu, Operation& op) {
+void add_matmul(ops::Program& program, const Gpu& gpu, Operation& op) {
   Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
   if (weights.is_any()) weights = weights.row_major();
   const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
@@ -19,7 +19,7 @@ Planned plan_matmul(const Gpu& gpu, Operation& op) {
   product.lines[0].push_back({dst.dims[row], {a[row], 0}, row});
   product.lines[1].push_back({dst.dims[column], {0, b[column]}, column});
   product.depth = {{src.dims[column], {a[column], b[row]}}};
-  return plan_product(gpu, op, std::move(product));
+  add_product(program, gpu, op, std::move(product));
 }
 
 }  // namespace tilednn::gpu

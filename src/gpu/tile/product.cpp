@@ -244,10 +244,4 @@ void add_product(ops::Program& program, const Gpu& gpu, const Operation& op, Pro
   total.add_to(program, "tile", outputs, 256);
 }
 
-Planned plan_product(const Gpu& gpu, const Operation& op, Product product) {
-  auto program = std::make_unique<ops::Program>(gpu);
-  add_product(*program, gpu, op, std::move(product));
-  return {std::move(program)};
-}
-
 }  // namespace tilednn::gpu

@@ -42,7 +42,5 @@ struct Product {
 
 /// Adds the kernels that take the product through the epilogue of `op`.
 void add_product(ops::Program&, const Gpu&, const Operation& op, Product);
-/// The same, as a whole plan.
-Planned plan_product(const Gpu&, const Operation& op, Product);
 
 }  // namespace tilednn::gpu

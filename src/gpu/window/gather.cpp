@@ -50,7 +50,7 @@ SlidingAxes sliding_axes(const Operation& op, const Layout& walked) {
 
 Gather::Gather(const Gpu& gpu, const Operation& op, const char* name, const SlidingAxes& axes,
                int source, bool transposed)
-    : IndexedKernel(gpu, op, name), gpu_(gpu), axes_(axes), transposed_(transposed) {
+    : IndexedKernel(gpu, op, name), axes_(axes), transposed_(transposed) {
   index_by(op, std::ssize(axes),
            [axes](const Argument& argument) { return picked(axes, strides_of(argument.layout)); });
   argument("src", source);
@@ -117,12 +117,6 @@ void Gather::expect_sums_of(double terms) { constant("LONG_SUMS", terms > kShort
 
 void Gather::add_to(ops::Program& program) const {
   Kernel::add_to(program, "window", items_, kGroup);
-}
-
-Planned Gather::planned() const {
-  auto program = std::make_unique<ops::Program>(gpu_);
-  add_to(*program);
-  return {std::move(program)};
 }
 
 Domain domain_of_windows(const SlidingAxes& axes, const Layout& pooled) {

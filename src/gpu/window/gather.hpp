@@ -42,13 +42,11 @@ class Gather : public IndexedKernel {
   void expect_sums_of(double terms);
 
   void add_to(ops::Program&) const;
-  Planned planned() const;
 
   /// Whether the problem is large enough for work-items to take several outputs.
   bool has_runs() const { return run_ > 1; }
 
  private:
-  const Gpu& gpu_;
   SlidingAxes axes_;
   bool transposed_;
   Dim run_ = 1, items_ = 1;

@@ -22,12 +22,6 @@ Layout grouped(const Operation& op, Layout weights) {
   return weights;
 }
 
-bool has_narrow_groups(const Operation& op, const Layout& weights) {
-  const Dims dims = grouped(op, weights).dims;
-  if (dims[kGroups] == 1) return std::max(dims[kInputs], dims[kOutputs]) <= 2;
-  return dims[kInputs] == 1 || std::max(dims[kInputs], dims[kOutputs]) <= 8;
-}
-
 /// So that neighbouring channels have neighbouring weights.
 Layout with_channels_innermost(const Layout& weights) {
   SmallVector<int> order;
@@ -55,31 +49,34 @@ Strides strides_of_weights(const Layout& weights, const SlidingAxes& axes) {
 
 }  // namespace
 
-Planned plan_narrow_groups(const Gpu& gpu, Operation& op) {
-  if (!has_narrow_groups(op, op.layout(DNNL_ARG_WEIGHTS))) return decline("groups are wide");
+bool has_narrow_groups(const Operation& op) {
+  const Layout& weights = op.layout(op.is_backward() ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS);
+  const Dims dims = grouped(op, weights).dims;
+  if (dims[kGroups] == 1) return std::max(dims[kInputs], dims[kOutputs]) <= 2;
+  return dims[kInputs] == 1 || std::max(dims[kInputs], dims[kOutputs]) <= 8;
+}
+
+void add_narrow_groups(ops::Program& program, const Gpu& gpu, Operation& op) {
   const Layout& dst = op.layout(DNNL_ARG_DST);
   const Layout given = settle(op, DNNL_ARG_WEIGHTS, dst);
 
-  auto program = std::make_unique<ops::Program>(gpu);
   const SlidingAxes axes = sliding_axes(op, dst);
   Gather gather(gpu, op, "narrow_groups", axes, DNNL_ARG_SRC, op.kind == dnnl_deconvolution);
   View weights{given, op.slot(DNNL_ARG_WEIGHTS)};
   if (const Layout best = with_channels_innermost(given);
       is_channels_last(dst) && gather.has_runs() && given != best) {
-    const View reordered = program->temporary(best);
-    program->add_reorder(std::exchange(weights, reordered), reordered);
+    const View reordered = program.temporary(best);
+    program.add_reorder(std::exchange(weights, reordered), reordered);
   }
   gather.constant("INTEGERS", ops::multiplies_integers(op));
   gather.reads("weights", weights);
   gather.slide(strides_of_weights(weights.layout, axes), given.dims[kOutputs], given.dims[kInputs]);
   gather.epilogue();
-  gather.add_to(*program);
-  program->name = "window";
-  return {std::move(program)};
+  gather.add_to(program);
+  program.name = "window";
 }
 
-Planned plan_narrow_weights_gradient(const Gpu& gpu, Operation& op) {
-  if (!has_narrow_groups(op, op.layout(DNNL_ARG_DIFF_WEIGHTS))) return decline("groups are wide");
+void add_narrow_weights_gradient(ops::Program& program, const Gpu& gpu, Operation& op) {
   const Layout& diff_dst = op.layout(DNNL_ARG_DIFF_DST);
   const Layout weights = settle(op, DNNL_ARG_DIFF_WEIGHTS, diff_dst);
   const SlidingAxes axes = sliding_axes(op, diff_dst);
@@ -119,7 +116,7 @@ Planned plan_narrow_weights_gradient(const Gpu& gpu, Operation& op) {
   bound_windows(fold, axes, op.layout(DNNL_ARG_SRC), diff_dst);
   fold.argument("diff_dst", DNNL_ARG_DIFF_DST);
   fold.argument("diff_weights", DNNL_ARG_DIFF_WEIGHTS);
-  return fold.planned("window", {static_cast<int>(sums)});
+  fold.add_to(program, "window", {static_cast<int>(sums)});
 }
 
 }  // namespace tilednn::gpu

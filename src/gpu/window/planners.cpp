@@ -62,7 +62,7 @@ Gather start_lrn(const Gpu& gpu, const Operation& op) {
 
 }  // namespace
 
-Planned plan_pooling(const Gpu& gpu, Operation& op) {
+void add_pooling(ops::Program& program, const Gpu& gpu, Operation& op) {
   const SlidingAxes axes = sliding_axes(op, destination(op));
   // Taps are numbered in row-major order. No workspace holds a number past the limit.
   const Strides kernel = each(axes, &SlidingAxis::kernel);
@@ -86,33 +86,31 @@ Planned plan_pooling(const Gpu& gpu, Operation& op) {
     Fold fold(gpu, op, "wide_pooling", domain);
     bound_windows(fold, axes, op.layout(DNNL_ARG_SRC), destination(op));
     describe(fold);
-    return fold.planned("window", {.total_reals = 4});
+    return fold.add_to(program, "window", {.total_reals = 4});
   }
   Gather gather(gpu, op, op.is_backward() ? "pooling_gradient" : "pooling", axes, source_of(op),
                 op.is_backward());
   gather.slide({0, 0, 0, numbering[0], numbering[1], numbering[2]});
   describe(gather);
-  return gather.planned();
+  gather.add_to(program);
 }
 
-Planned plan_lrn(const Gpu& gpu, Operation& op) {
-  auto program = std::make_unique<ops::Program>(gpu);
+void add_lrn(ops::Program& program, const Gpu& gpu, Operation& op) {
   Gather last = start_lrn(gpu, op);
   if (op.is_backward()) {
     Gather first = last;
     const Layout& dst = destination(op);
     const View pulls =
-        program->temporary(Layout::ordered(dst.shape(), last.real_type(), dst.order()));
+        program.temporary(Layout::ordered(dst.shape(), last.real_type(), dst.order()));
     first.tensor("new_pulls", {0, true, pulls.layout}, pulls.slot, pulls.offset);
-    first.add_to(*program);
+    first.add_to(program);
     last.tensor("pulls", {0, false, pulls.layout}, pulls.slot, pulls.offset);
   }
   last.epilogue();
-  last.add_to(*program);
-  return {std::move(program)};
+  last.add_to(program);
 }
 
-Planned plan_resampling(const Gpu& gpu, Operation& op) {
+void add_resampling(ops::Program& program, const Gpu& gpu, Operation& op) {
   const Layout &src = op.layout(source_of(op)), &dst = destination(op);
   const SlidingAxes axes = sliding_axes(op, dst);
   Gather gather(gpu, op, "resampling", axes, source_of(op));
@@ -129,7 +127,7 @@ Planned plan_resampling(const Gpu& gpu, Operation& op) {
   gather.constant("LINEAR", op.algorithm == dnnl_resampling_linear);
   gather.constant("BACKWARD", op.is_backward());
   gather.epilogue();
-  return gather.planned();
+  gather.add_to(program);
 }
 
 }  // namespace tilednn::gpu
