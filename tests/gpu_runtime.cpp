@@ -219,6 +219,17 @@ TEST(GpuCacheBlob, BuildsAPrimitiveOnAnotherContext) {
   EXPECT_EQ(fetched(row), (Floats{3, 5}));
 }
 
+TEST(GpuCacheBlob, IsNamedInTheLog) {
+  const auto pd = line_on(gpu(), 2);
+  const std::vector<uint8_t> blob = eltwise_forward(pd).get_cache_blob();
+  testing::internal::CaptureStdout();
+  dnnl::set_verbose(2);
+  const eltwise_forward restored(pd, blob);
+  dnnl::set_verbose(0);
+  EXPECT_TRUE(testing::internal::GetCapturedStdout().find(
+                  "create:persistent_cache_hit,gpu,eltwise") != std::string::npos);
+}
+
 // Else a long sum would build a program for each pattern of ones among its factors.
 TEST(GpuCacheBlob, ServesASumWithOtherFactors) {
   const auto id_of = [](const Floats& factors) {

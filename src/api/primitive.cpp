@@ -197,6 +197,23 @@ gpu::Executable& executable_of(const Primitive& primitive) {
   return *primitive.executable();
 }
 
+/// A GPU's programs are built from `blob`, or from source if that is empty.
+void create_primitive(dnnl_primitive_t& place, const Primitive& made,
+                      std::span<const uint8_t> blob) {
+  const bool logs = verbose::on(verbose::kCreate);
+  const double start = logs ? verbose::milliseconds() : 0;
+  if (!blob.empty())
+    executable_of(made).build_from(blob);
+  else if (made.executable())
+    made.executable()->build();
+  if (logs)
+    log_timed(name_of(made.operation().kind),
+              blob.empty() ? "create:cache_miss" : "create:persistent_cache_hit",
+              made.log_fields(made.operation()), start,
+              verbose::milliseconds() + made.planning_milliseconds);
+  lend(place, made.share());
+}
+
 }  // namespace
 
 dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
@@ -209,18 +226,7 @@ dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stre
 }
 
 dnnl_status_t dnnl_primitive_create(dnnl_primitive_t* primitive, const_dnnl_primitive_desc_t pd) {
-  return guard({"primitive"}, [&] {
-    dnnl_primitive_t& place = AT(primitive);
-    const Primitive& made = OBJECT(pd);
-    const bool logs = verbose::on(verbose::kCreate);
-    const double start = logs ? verbose::milliseconds() : 0;
-    if (made.executable()) made.executable()->build();
-    lend(place, made.share());
-    if (!logs) return;
-    log_timed(name_of(made.operation().kind), "create:cache_miss",
-              made.log_fields(made.operation()), start,
-              verbose::milliseconds() + made.planning_milliseconds);
-  });
+  return guard({"primitive"}, [&] { create_primitive(AT(primitive), OBJECT(pd), {}); });
 }
 
 dnnl_status_t dnnl_primitive_get_cache_blob(const_dnnl_primitive_t primitive, size_t* size,
@@ -236,8 +242,7 @@ dnnl_status_t dnnl_primitive_create_from_cache_blob(dnnl_primitive_t* primitive,
                                                     const uint8_t* blob) {
   return guard({"primitive"}, [&] {
     require(primitive && pd && blob && size > 0, "`primitive`, `pd` or the blob is null or empty");
-    executable_of(*find(pd)).build_from({blob, size});
-    lend(*primitive, find(pd)->share());
+    create_primitive(*primitive, *find(pd), {blob, size});
   });
 }
 
