@@ -133,6 +133,12 @@ class Outer {
       // The last two tiles share what is left: one with very few rows would wait for B.
       const Dim left = tile.rows - row;
       rows = left <= kMost ? left : std::min(kMost, (left + 1) / 2);
+      // Old values arrive while the sums are made.
+      for (Dim r = row; tile.finish.beta != 0 && r < row + rows; ++r) {
+        TILEDNN_UNROLL for (int col = 0; col < kVectors * kLanes; col += kLineValues) {
+          __builtin_prefetch(tile.c + tile.c_rows[r] + col);
+        }
+      }
       if (ahead.data && ahead.step &&
           (group * kPrefetchValues < tile.cols || group < ahead.groups)) {
         kByRows[rows - 1](tile, row, ahead.data + group * ahead.group_step, ahead.step);

@@ -102,9 +102,10 @@ void compute_row(const Tile& tile, Dim row, Range cols, const Real*& b, Panels& 
   }
   const auto last = hn::FirstN(d, cols.size() - (kVectors - 1) * kLanes);
   OnReals::compute_block<1, kVectors>(tile, row, cols.begin, cols.size(), [&](auto& sums) HWY_ATTR {
+    const volatile Dim a_step = tile.a_step, b_step = tile.b_step;  // There are no registers left.
     for (const TileTap& tap : std::span(tile.taps, tile.tap_count)) {
       const Real* a = tile.a + tile.a_rows[row] + tap.a;
-      for (Dim k = tile.depth, at = tap.b; k > 0; --k, a += tile.a_step, at += tile.b_step) {
+      for (Dim k = tile.depth, at = tap.b; k > 0; --k, a += a_step, at += b_step) {
         forget(at);
         const Vector x = hn::Set(d, *a);
         TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {

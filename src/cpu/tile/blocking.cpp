@@ -66,7 +66,7 @@ Supply choose_supply(const Product& p) {
   if (p.b.panel || p.b.depth_stride <= p.tile().max_cols ||
       static_cast<double>(p.b.depth_stride) * p.depth * p.taps <= 8 << 10)
     return Supply::kInPlace;
-  return p.rows <= 32 ? Supply::kStreamed : Supply::kPacked;
+  return p.rows <= kStripUnit ? Supply::kStreamed : Supply::kPacked;
 }
 
 /// As 49 pixels are three vectors and one dot product.
@@ -126,7 +126,8 @@ Blocking block_for_outer(const Product& p) {
 
   // A is copied if each step in depth would fetch a new line for a few values.
   const bool a_is_scattered = p.a.depth_stride >= kLineValues * p.taps && p.depth > 64;
-  blocking.packs_a = a_is_scattered && !p.row_pixels && p.taps == 1 && p.cols > table.tile.max_cols;
+  blocking.packs_a =
+      a_is_scattered && !p.row_pixels && p.taps == 1 && p.cols > 4 * table.tile.max_cols;
 
   const bool is_streamed = blocking.supply == Supply::kStreamed;
   // Longer chunks are faster, but a very long sum cannot afford their rounding errors.
@@ -137,6 +138,8 @@ Blocking block_for_outer(const Product& p) {
   if (p.joiner() && p.b.stride == 1 && p.taps == 1)
     most_terms = std::clamp<Dim>(8 * p.rows, 16, most_terms);
   if (is_streamed) most_terms = p.rows == 1 ? 2 * table.lanes : 128;
+  // One tile reads each panel, and a small B is near enough to be read in any order.
+  if (is_streamed && p.rows <= 6 && p.cols * p.depth * p.taps <= 1 << 20) most_terms = 512;
   cut_sums(p, most_terms, blocking);
 
   const Dim width = p.b.panel ? p.b.panel : p.tile().max_cols;

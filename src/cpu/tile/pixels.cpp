@@ -205,15 +205,14 @@ void Pixels::for_each_line(Range pixels, Dim tap, const auto& visit) const {
   }
 }
 
-Dim Pixels::list_met(Range pixels, Dim tap, Dim* sources, Dim* places, Dim place_stride) const {
+Dim Pixels::list_met(Range pixels, Dim tap, PixelSteps* lines) const {
   const Range inside = outputs_inside(tap);
   Dim count = 0;
   for_each_line(pixels, tap, [&](Dim first, Range line, std::optional<Dim> offset) {
-    const Range met = offset ? line & inside : Range{};
-    for (Dim x = met.begin; x < met.end; ++x, ++count) {
-      sources[count] = *offset + x * inner_.src;
-      places[count] = (first + x - line.begin) * place_stride;
-    }
+    const Range met = line & inside;
+    if (!offset || met.empty()) return;
+    const Dim index = pixels.begin + first + met.begin - line.begin;
+    lines[count++] = {met.size(), *offset + met.begin * inner_.src, index * inner_.dst, index};
   });
   return count;
 }

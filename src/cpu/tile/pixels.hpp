@@ -56,9 +56,9 @@ class Pixels {
   // For one tap at a time, pixels are numbered in row-major order: as rows, or packed as columns.
 
   bool can_list_met() const { return is_linear_in_dst_ && !has_phases_; }
-  /// Lists those of `pixels` for which `tap` meets the source: where it does, and their places
-  /// among `pixels` times `place_stride`. Returns how many there are.
-  Dim list_met(Range pixels, Dim tap, Dim* sources, Dim* places, Dim place_stride) const;
+  /// Lists the lines of `pixels` along which `tap` meets the source, and returns how many there
+  /// are. Their steps are those of `inner`.
+  Dim list_met(Range pixels, Dim tap, PixelSteps* lines) const;
 
   /// Copies what one tap of `pixels` meets in `depth` channels to `panel`, which is (k, pixel).
   /// A deconvolution must have unit strides.

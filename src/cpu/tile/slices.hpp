@@ -23,6 +23,9 @@ std::unique_ptr<Plan> sum_slices(Operation& op, std::unique_ptr<Plan> plan, Dim 
 /// data are words if there are `kernels`.
 std::unique_ptr<Plan> plan_gradient_as_product(Operation&, const TileKernels* kernels = nullptr);
 
+/// Null unless the data are channels-last, and there are enough channels.
+std::unique_ptr<Plan> plan_gradient_by_taps(Operation&, const TileKernels* of_words = nullptr);
+
 /// Null unless the weights have few inputs, and the destination's gradient is channels-last.
 std::unique_ptr<Plan> plan_thin_gradient(Operation&, const TileKernels* of_words = nullptr);
 

@@ -15,7 +15,7 @@ ProductPlan::Task::Task(const ProductPlan& plan, const Buffers& buffers, Range c
   if (p_.taps > 1 || p_.row_pixels) taps_ = arena_.take<TileTap>(blocking_.tap_chunk);
   if (p_.row_pixels) {
     const Dim rows = blocking_.sweeps_regions() ? blocking_.strip_rows : p_.rows;
-    lines_ = arena_.take<PixelSteps>(blocking_.strip_rows);
+    lines_ = arena_.take<PixelSteps>(rows);
     a_rows_ = arena_.take<Dim>(rows);
     c_rows_ = arena_.take<Dim>(rows);
   }

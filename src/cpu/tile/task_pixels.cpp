@@ -73,7 +73,13 @@ void ProductPlan::Task::sweep_taps(Range taps, Range cols) {
   is_first_ = false;
   const Grid<Real> c = sums_of(block_, cols);
   for (Dim tap = taps.begin; tap < taps.end; ++tap) {
-    const Dim count = p_.row_pixels->list_met(block_, tap, a_rows_, c_rows_, c.row_stride);
+    Dim count = 0;
+    for (const PixelSteps line : std::span(lines_, p_.row_pixels->list_met(block_, tap, lines_))) {
+      for (Dim i = 0; i < line.count; ++i, ++count) {
+        a_rows_[count] = line.src + i * p_.a.stride;
+        c_rows_[count] = (line.index + i - block_.begin) * c.row_stride;
+      }
+    }
     taps_[0] = {0, (tap - taps.begin) * supply_.tap_step()};
     start_taps(1);
     correct_for_zero_point();

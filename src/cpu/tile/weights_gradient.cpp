@@ -76,6 +76,7 @@ Planned plan_tiled_weights_gradient(Operation& op) {
     return decline("data is blocked");
 
   op.algorithm = dnnl_convolution_direct;
+  if (auto plan = plan_gradient_by_taps(op)) return {std::move(plan)};
   if (auto plan = plan_thin_gradient(op)) return {std::move(plan)};
 
   // A first layer gains more from the thin plan than it costs to put its outputs on the lanes.
