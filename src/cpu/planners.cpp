@@ -39,7 +39,9 @@ constexpr Planner kMatmul[]{{"sparse", plan_sparse_matmul},
 constexpr Planner kPooling[]{{"window", plan_pooling}, kConverted};
 constexpr Planner kElementwise[]{{"map", plan_elementwise}, kConverted};
 constexpr Planner kRounding[]{{"map", plan_rounding}};
-constexpr Planner kReorder[]{{"winograd", plan_winograd_weights}, {"map", plan_reorder}};
+constexpr Planner kReorder[]{{"winograd", plan_winograd_weights},
+                             {"words", FOR_FLOATS(plan_joined_weights)},
+                             {"map", plan_reorder}};
 
 std::span<const Planner> planners(const Operation& op) {
   if (op.kind == dnnl_eltwise && op.has(DNNL_ARG_ATTR_ROUNDING_SEED)) return kRounding;

@@ -29,6 +29,7 @@ Planned plan_winograd_gradient(Operation&);
 Planned plan_tiled_weights_gradient(Operation&);
 Planned plan_sparse_matmul(Operation&);
 Planned plan_rnn(Operation&);
+Planned plan_joined_weights(Operation&);
 /// Only where `Real` is float.
 Planned plan_attention(const Operation&);
 

@@ -58,6 +58,7 @@ struct Network {
 
   bool is_lstm, is_gru, resets_late, starts_reversed, projects, is_quantized;
   bool steps_take_input = false;  ///< rather than find its products on the tape
+  bool steps_take_state = true;   ///< likewise; only a single step can do without
   Dim layers, directions, steps, batch, gates;
   Dim times;  ///< that the tape holds
   /// Channels: of a layer's input, of the state that a step reads, of a gate, and of the output.

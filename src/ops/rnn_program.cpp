@@ -13,26 +13,6 @@ SmallVector<Link, 2> links_of(const Network& net) {
   return {first};
 }
 
-View part(const View& whole, Dim first, std::initializer_list<Axis> axes) {
-  View view{{.type = whole.layout.type, .kind = dnnl_blocked},
-            whole.slot,
-            whole.offset + first * bits_of(whole.layout.type) / 8};
-  Layout& layout = view.layout;
-  for (const auto [size, stride] : axes) {
-    layout.dims[layout.ndims] = layout.padded_dims[layout.ndims] = size;
-    layout.strides[layout.ndims++] = stride;
-  }
-  return view;
-}
-
-bool gates_join(const Layout& layout) {
-  const int outputs = layout.ndims - 1;
-  const Dim size = layout.dims[outputs], block = layout.block_of(outputs);
-  return layout.dims[outputs - 1] == 1 ||
-         (size % block == 0 &&
-          layout.strides[outputs - 1] == size / block * layout.strides[outputs]);
-}
-
 namespace {
 
 using Operands = std::vector<Program::Operand>;
@@ -49,14 +29,12 @@ Layout any_weights(Layout best, dnnl_data_type_t type) {
   return needs_blocks ? best.blocked(std::array{0, 1, 2, 3}, 3, kAlignment) : best;
 }
 
-class Builder {
+class Builder : NetworkViews {
  public:
   Builder(const Device& device, Operation& op, const Network& net, const WeightsNeeds& needs)
-      : op_(op),
-        net_(net),
+      : NetworkViews(op, net),
         needs_(needs),
         program_(std::make_unique<Program>(device)),
-        rows_(net_.steps * net_.batch),
         accumulates_(!(op.flags & dnnl_rnn_flags_diff_weights_overwrite)) {
     for (Argument& argument : op.arguments) views_.push_back(usable(argument));
   }
@@ -72,7 +50,8 @@ class Builder {
 
  private:
   bool can_multiply(int id, const Layout& weights) const {
-    const bool in_matmul = id == DNNL_ARG_WEIGHTS_LAYER && !net_.steps_take_input;
+    const bool in_matmul =
+        id == DNNL_ARG_WEIGHTS_LAYER ? !net_.steps_take_input : !net_.steps_take_state;
     if (in_matmul && op_.is_backward() && !gates_join(weights)) return false;
     return needs_.accepts(weights, !in_matmul);
   }
@@ -97,7 +76,8 @@ class Builder {
     wanted.type = is_multiplied(id) ? needs_.type : dnnl_f32;
     bool suits = layout.is_plain();
     if (is_multiplied(id)) {
-      if (layout.elements() > 0) wanted = needs_.best(wanted);
+      if (layout.elements() > 0 && (net_.steps_take_state || layout.is_any()))
+        wanted = needs_.best(wanted);
       if (layout.is_any()) layout = any_weights(wanted, layout.type);
       suits = can_multiply(id, layout);
     } else if (id == DNNL_ARG_BIAS || id == DNNL_ARG_WEIGHTS_PEEPHOLE) {
@@ -115,82 +95,6 @@ class Builder {
     if (!argument.written || (accumulates_ && id >= DNNL_ARG_DIFF_WEIGHTS))
       convert(id, given, copy, false);
     return copy;
-  }
-
-  const View& view(int id) const { return views_[op_.slot(id)]; }
-
-  /// Where a direction of this layer starts, in weights, a bias or a state.
-  Dim start(int id, Dim direction) const {
-    const Dims& strides = view(id).layout.strides;
-    return layer_ * strides[0] + direction * strides[1];
-  }
-
-  /// Some gates' weights as a batch of matrices, inputs by outputs: just one, if the gates join.
-  View matrices(int id, Dim direction, Range gates) const {
-    const Layout& all = view(id).layout;
-    const int last = all.ndims - 1;
-    const Dim joined = gates.size() > 1 && gates_join(all) ? gates.size() : 1;
-    View result = part(view(id), start(id, direction) + gates.begin * all.strides[3],
-                       {{gates.size() / joined, all.strides[3]},
-                        {all.dims[2], all.strides[2]},
-                        {joined * all.dims[last], all.strides[last]}});
-    Layout& layout = result.layout;
-    layout.padded_dims[1] = all.padded_dims[2];
-    layout.padded_dims[2] = joined * all.padded_dims[last];
-    layout.blocks = all.blocks;
-    layout.block_sizes = all.block_sizes;
-    for (int i = 0; i < all.blocks; ++i) layout.block_axes[i] = all.block_axes[i] == last ? 2 : 1;
-    return result;
-  }
-
-  /// `count` fields of every step's records, each as a matrix; or those of the steps before them.
-  View fields(const View& tape, Dim direction, Dim first, Dim count, Dim cols,
-              bool before = false) const {
-    const Dim time = !before ? 1 : net_.is_reversed(direction) ? 2 : 0;
-    return part(tape, net_.record(direction, time) + first,
-                {{count, cols}, {rows_, net_.record_size}, {cols, 1}});
-  }
-
-  /// The fields that a product with `weights` gives.
-  View products(const View& tape, Dim direction, Dim first, const View& weights) const {
-    return fields(tape, direction, first, weights.layout.dims[0], weights.layout.dims[2]);
-  }
-
-  /// By time, sample, channel and direction: the channels of a source or a destination.
-  View sequences(int id, Dim cols) const {
-    const Layout& all = view(id).layout;
-    return part(view(id), 0,
-                {{net_.steps, all.strides[0]},
-                 {net_.batch, all.strides[1]},
-                 {cols, all.strides[2]},
-                 {net_.directions, cols < all.dims[2] ? cols * all.strides[2] : 0}});
-  }
-
-  /// The same, for a field of a tape.
-  View sequences(const View& tape, Dim first, Dim cols) const {
-    return part(tape, net_.record(0, 1) + first,
-                {{net_.steps, net_.record(0, 1)},
-                 {net_.batch, net_.record_size},
-                 {cols, 1},
-                 {net_.directions, net_.record(1, 0)}});
-  }
-
-  static View one_of(const View& sequences, Dim direction) {
-    const Dims &dims = sequences.layout.dims, &strides = sequences.layout.strides;
-    return part(sequences, direction * strides[3],
-                {{dims[0], strides[0]}, {dims[1], strides[1]}, {dims[2], strides[2]}});
-  }
-
-  /// A row for each time and sample.
-  View matrix_of(const View& sequences, Dim direction) const {
-    const Dims &dims = sequences.layout.dims, &strides = sequences.layout.strides;
-    return part(sequences, direction * strides[3],
-                {{1, 0}, {rows_, strides[net_.batch == 1 ? 0 : 1]}, {dims[2], strides[2]}});
-  }
-
-  View tape_of(Dim layer) const {
-    const Dim size = net_.record(net_.directions, 0);
-    return part(view(DNNL_ARG_WORKSPACE), layer * size, {{size, 1}});
   }
 
   /// `to = op(reads)`, or `to += op(reads)`.
@@ -229,17 +133,20 @@ class Builder {
     program_->add(std::move(recurrence), others, own);
   }
 
-  void add_input_product(const View& input, const View& tape, Dim direction) {
-    const View weights = matrices(DNNL_ARG_WEIGHTS_LAYER, direction, {0, net_.gates});
-    Operands reads{{DNNL_ARG_SRC, matrix_of(input, direction)}, {DNNL_ARG_WEIGHTS, weights}};
-    if (constexpr int id = DNNL_ARG_BIAS; op_.has(id) && !net_.is_quantized) {
+  /// `input` times the weights of a link, onto the tape. `bias` is the first gate of that, if any.
+  void add_product(const View& input, const Link& link, std::optional<Dim> bias, const View& tape,
+                   Dim direction) {
+    const View weights = matrices(link.weights, direction, link.gates);
+    Operands reads{{DNNL_ARG_SRC, input}, {DNNL_ARG_WEIGHTS, weights}};
+    if (constexpr int id = DNNL_ARG_BIAS; bias && op_.has(id) && !net_.is_quantized) {
       const Dim count = weights.layout.dims[0], cols = weights.layout.dims[2];
-      reads.push_back(
-          {id, part(view(id), start(id, direction), {{count, cols}, {1, 0}, {cols, 1}})});
+      reads.push_back({id, part(view(id), start(id, direction) + *bias * net_.units,
+                                {{count, cols}, {1, 0}, {cols, 1}})});
     }
     Operation product{dnnl_matmul};
-    View sums = products(tape, direction, 0, weights);
-    if (needs_.type != dnnl_f32) reads[0].view = narrowed(reads[0].view);
+    View sums = products(tape, direction, link.to, weights);
+    if (needs_.type != dnnl_f32)
+      reads[0].view = narrowed(input, narrow_[link.weights == DNNL_ARG_WEIGHTS_ITER]);
     if (needs_.type == dnnl_s8) sums.layout.type = dnnl_s32;
     if (needs_.type == dnnl_s8 && Codes(op_).shift != 0) {
       product.attributes.zero_points = {
@@ -248,16 +155,31 @@ class Builder {
           {zero_points_id(DNNL_ARG_SRC), part(constants_, scales_ + 1, {{1, 1}, {1, 1}, {1, 1}})});
       reads.back().view.layout.type = dnnl_s32;
     }
-    emit(std::move(product), reads, sums, false);
+    emit(std::move(product), reads, sums, !bias);
   }
 
-  /// A layer's input in the type of the network's.
-  View narrowed(const View& input) {
-    if (narrow_input_.layout.ndims == 0)
-      narrow_input_ = program_->temporary(
+  /// Those that the steps do not take.
+  void add_products(const View& input, const View& tape, Dim direction) {
+    if (net_.steps_take_input) return;
+    add_product(matrix_of(input, direction), {0, DNNL_ARG_WEIGHTS_LAYER, {0, net_.gates}, 0, 0}, 0,
+                tape, direction);
+    if (net_.steps_take_state) return;
+    const View& states = view(DNNL_ARG_SRC_ITER);
+    const Dims& strides = states.layout.strides;
+    const View state = part(states, start(DNNL_ARG_SRC_ITER, direction),
+                            {{1, 0}, {net_.batch, strides[2]}, {net_.states, strides[3]}});
+    for (const Link& link : links_of(net_))
+      add_product(state, link, link.to > 0 ? std::optional(net_.gates) : std::nullopt, tape,
+                  direction);
+  }
+
+  /// `input` in the type of the network's, in a temporary that `room` keeps for the next layer.
+  View narrowed(const View& input, View& room) {
+    if (room.layout.ndims == 0)
+      room = program_->temporary(
           Layout::strided(input.layout.shape(), op_.layout(DNNL_ARG_SRC_LAYER).type));
-    convert(DNNL_ARG_SRC_LAYER, input, narrow_input_, true);
-    return narrow_input_;
+    convert(DNNL_ARG_SRC_LAYER, input, room, true);
+    return room;
   }
 
   void add_forward_pass() {
@@ -273,8 +195,8 @@ class Builder {
         output = program_->temporary(Layout::spelled(dims, dnnl_f32, "dabc"));
       }
       if (trains) tape = tape_of(layer_);
-      for (Dim direction = 0; direction < net_.directions && !net_.steps_take_input; ++direction)
-        add_input_product(input, tape, direction);
+      for (Dim direction = 0; direction < net_.directions; ++direction)
+        add_products(input, tape, direction);
       add_recurrence(
           {{DNNL_ARG_SRC_LAYER, input}, {DNNL_ARG_DST_LAYER, output}, {DNNL_ARG_WORKSPACE, tape}});
       input = output;
@@ -334,17 +256,13 @@ class Builder {
     }
   }
 
-  Operation& op_;
-  const Network& net_;
   const WeightsNeeds& needs_;
   std::unique_ptr<Program> program_;
-  const Dim rows_;
   const bool accumulates_;
-  std::vector<View> views_;  ///< by slot
   const View constants_{{.type = dnnl_f32}, static_cast<Slot>(op_.arguments.size())};
   const Dim scales_ = net_.gates * net_.units + (net_.projects ? net_.outputs : 0);  ///< among them
-  View diff_tape_, narrow_input_;
-  Dim layer_ = 0;
+  View diff_tape_;
+  View narrow_[2];  ///< a layer's input, and its state
 };
 
 }  // namespace

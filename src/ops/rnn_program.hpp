@@ -2,8 +2,8 @@
 // all of a layer's steps at once, and the rest is a recurrence, which the device plans.
 #pragma once
 
-#include "ops/program.hpp"
 #include "ops/rnn_quantization.hpp"
+#include "ops/rnn_views.hpp"
 
 namespace tilednn::ops {
 
@@ -17,9 +17,6 @@ struct Link {
 
 /// The forward pass, the backward pass and the weights' gradients all follow these.
 SmallVector<Link, 2> links_of(const Network&);
-
-/// Whether the gates of weights, or of a bias, follow each other as one longer axis of outputs.
-bool gates_join(const Layout&);
 
 /// What a device asks of the weights that it multiplies by.
 struct WeightsNeeds {
@@ -35,7 +32,7 @@ std::unique_ptr<Plan> plan_network(const Device&, Operation&, const Network&, co
                                    Publish);
 
 /// A recurrence is the first layer of an RNN whose DNNL_ARG_WORKSPACE is that layer's tape. Unless
-/// the steps take the input, its products and the bias are on the tape already.
+/// the steps take the input, its products and the bias are on the tape already; so are the state's.
 /// DNNL_ARG_DIFF_SRC_LAYER is the tape of the gradients. The source and the destination have the
 /// direction as a fourth axis. States are plain, and the bias and peepholes are dense.
 ///
@@ -46,12 +43,5 @@ inline bool is_recurrence(const Operation& op) {
 }
 
 constexpr int kSumScales = scales_id(DNNL_ARG_WEIGHTS);
-
-struct Axis {
-  Dim size, stride;
-};
-
-/// A plain tensor that starts `first` elements into `whole`.
-View part(const View& whole, Dim first, std::initializer_list<Axis> axes);
 
 }  // namespace tilednn::ops

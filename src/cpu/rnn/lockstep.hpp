@@ -18,6 +18,7 @@ void in_lockstep(Dim phases, int parts, const auto& job) {
     for (Dim phase = 0; phase < phases; ++phase) job(phase, 0);
     return;
   }
+  if (phases == 1) return parallel_for(parts, [&](int part) { job(0, part); });
   struct alignas(128) Counter {
     std::atomic<Dim> value = 0;
   };
@@ -36,6 +37,7 @@ void in_lockstep(Dim phases, int parts, const auto& job) {
     for (Dim phase = 0; phase < phases; ++phase) {
       const auto is_over = [&] { return finished.value >= (phase + 1) * parts; };
       try_part(phase, mine);
+      if (phase + 1 == phases) return;  // The loop's own end waits for the others.
       for (int looks = stands_in ? 0 : kPatience; looks > 0 && !is_over();) --looks;
       stands_in = false;
       for (int part = 0; part < parts && !is_over(); ++part) stands_in |= try_part(phase, part);

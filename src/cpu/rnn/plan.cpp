@@ -17,8 +17,8 @@ Planned plan_rnn(Operation& op) {
   if (ops::is_recurrence(op)) return {plan_recurrence(op)};
   const Schedule net(op);
   if (multiplies_words(op, net)) {
-    const auto accepts = [](const Layout& weights, bool) {
-      return weights == in_panels_of_words(weights);
+    const auto accepts = [](const Layout& weights, bool in_steps) {
+      return (!in_steps && weights.is_plain()) || weights == in_panels_of_words(weights);
     };
     const ops::WeightsNeeds needs{accepts, in_panels_of_words,
                                   op.layout(DNNL_ARG_WEIGHTS_ITER).type};

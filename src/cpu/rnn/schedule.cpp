@@ -22,7 +22,13 @@ Schedule::Schedule(const Operation& op) : Network(op) {
   constexpr Dim kManySamples = 16;
   constexpr double kMostWeights = 1 << 20;
   const bool stays_cached = double(inputs + states) * double(gates * units) <= kMostWeights;
-  steps_take_input = !op.is_backward() && (steps == 1 || (batch >= kManySamples && stays_cached));
+  // Weights that are used once are not worth packing, and a matmul reads plain ones at full speed.
+  const Layout& weights = op.layout(DNNL_ARG_WEIGHTS_ITER);
+  const bool has_one_stage = !projects && (!is_gru || resets_late);
+  steps_take_state = op.is_backward() || steps != 1 || !has_one_stage || is_quantized ||
+                     !op.has(DNNL_ARG_SRC_ITER) || !weights.is_plain() || weights.strides[4] != 1;
+  steps_take_input = !op.is_backward() && steps_take_state &&
+                     (steps == 1 || (batch >= kManySamples && stays_cached));
   if (steps_take_input && op.propagation == dnnl_forward_inference) times = 2;
 }
 
@@ -52,6 +58,7 @@ void Stages::add(const Operation& op, const Schedule& net, const WordSteps& word
   const Dim cols = weights.dims[axes.lanes];
   if (link.stage == size())
     push_back({cols, words.tile ? weights.block_sizes[0] : panel_width(std::max<Dim>(cols, 1))});
+  if (!net.steps_take_state) return;
   for (Dim gate = link.gates.begin; gate < link.gates.end; ++gate) {
     Term term{weights_factor(op, link.weights, axes.lanes, axes.depth),
               gate * weights.strides[3] / per_word,

@@ -5,10 +5,63 @@
 #include <string>
 
 #include "cpu/kernels/table.hpp"
-#include "cpu/tile/panels.hpp"
+#include "cpu/planners.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/words/joiner.hpp"
 #include "ops/rnn_quantization.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
+namespace {
+
+/// Copies plain weights whose outputs are contiguous into panels of words.
+class JoinedWeights final : public Plan {
+ public:
+  JoinedWeights(const Layout& from, const Layout& to) : from_(from), to_(to) { name = "words"; }
+
+  void run(const Buffers& buffers) const override {
+    constexpr Dim kWords = 8;  // whose rows are few enough streams for the hardware to follow
+    const Dim per_word = elements_per_word(to_.type), words = to_.padded_dims[kInputs] / per_word;
+    const Dim cols = to_.dims[to_.ndims - 1], width = to_.block_sizes[0];
+    const Dim gates = to_.ndims == 5 ? to_.dims[3] : 1, pieces = ceil_div(words, kWords);
+    const Factor factor{kNoSlot, 1, from_.strides[kInputs]};
+    const double cycles = double(to_.bytes()) / 16;
+    parallel_ranges(to_.dims[0] * to_.dims[1] * pieces, cycles, [&](Range mine) {
+      for (Dim i = mine.begin * gates; i < mine.end * gates; ++i) {
+        const Dim matrix = i / gates / pieces, first = i / gates % pieces * kWords;
+        const Range some{first, std::min(first + kWords, words)};
+        const auto start = [&](const Layout& x) {
+          return matrix / x.dims[1] * x.strides[0] + matrix % x.dims[1] * x.strides[1] +
+                 i % gates * x.strides[3];
+        };
+        Real* panel = buffers.at<Real>(1) + start(to_) / per_word + first * width;
+        Range{0, cols}.in_pieces(width, [&](Range some_cols) {
+          if (some_cols.size() < width) clear({panel, width}, some.size(), width);
+          joiner_.join(buffers.arguments[0], start(from_) + some_cols.begin, factor, 1, some,
+                       some_cols.size(), {panel, width});
+          panel += words * width;
+        });
+      }
+    });
+  }
+
+ private:
+  static constexpr int kInputs = 2;
+
+  const Layout from_, to_;
+  const Joiner joiner_{from_.type, to_.type, to_.dims[kInputs]};
+};
+
+}  // namespace
+
+Planned plan_joined_weights(Operation& op) {
+  const Layout &from = op.layout(DNNL_ARG_SRC), &to = op.layout(DNNL_ARG_DST);
+  const bool is_join = to.blocks == 2 && (to.ndims == 4 || to.ndims == 5) && from.is_plain() &&
+                       from.strides[from.ndims - 1] == 1 && from.type == to.type &&
+                       op.arguments.size() == 2 && op.attributes.post_ops.empty() &&
+                       word_tile_for(to.type) && to == in_panels_of_words(to);
+  if (!is_join) return decline("it does not join an RNN's weights into words");
+  return {std::make_unique<JoinedWeights>(from, to)};
+}
 
 const WordTile* word_tile_for(dnnl_data_type_t type) {
   if (!kernels().words) return nullptr;
@@ -27,15 +80,12 @@ bool multiplies_words(const Operation& op, const ops::Network& net) {
     if (!is_code || std::max(net.inputs + net.states, net.units) > INT32_MAX / (255 * 128))
       return false;
   }
-  // Weights are slow to copy into words, unless they hold whole ones.
-  constexpr Dim kManyUses = 64;
-  const bool repays_joining = net.steps * net.batch >= kManyUses;
   return std::ranges::all_of(op.arguments, [&](const Argument& argument) {
     const Layout& layout = argument.layout;
     return !ops::is_multiplied(argument.id) ||
            (layout.type == type && layout.elements() > 0 &&
             (layout.is_any() || layout == in_panels_of_words(layout) || ops::as_words(layout) ||
-             (repays_joining && layout.is_plain() && layout.strides[layout.ndims - 1] == 1)));
+             (layout.is_plain() && layout.strides[layout.ndims - 1] == 1)));
   });
 }
 
@@ -48,7 +98,9 @@ Layout in_panels_of_words(const Layout& weights) {
 }
 
 WordSteps::WordSteps(const Operation& op)
-    : tile(word_tile_for(op.layout(DNNL_ARG_WEIGHTS_ITER).type)),
+    : tile(op.layout(DNNL_ARG_WEIGHTS_ITER).is_plain()
+               ? nullptr
+               : word_tile_for(op.layout(DNNL_ARG_WEIGHTS_ITER).type)),
       per_word(32 / bits_of(op.layout(DNNL_ARG_WEIGHTS_ITER).type)) {
   if (tile && op.attributes.recurrent)
     offset = static_cast<int32_t>(op.attributes.recurrent->data_shift - op.alpha);

@@ -17,7 +17,7 @@ Layout in_panels_of_words(const Layout& weights);
 
 /// Turns a step's operands into words. Counts become u8, which makes each `offset` too large.
 struct WordSteps {
-  /// For a recurrence. It has no `tile` if the weights are f32.
+  /// For a recurrence. It has no `tile` if the weights are f32, or plain.
   explicit WordSteps(const Operation&);
 
   Dim room_for(Dim rows, Dim depth) const { return rows * words_in(depth) * tile->planes; }
