@@ -39,6 +39,10 @@ void add_runs(SlidingAxis& axis, Dim output, Dim count, Dim tap, Dim taps, Dim s
 void slide_forward(SlidingAxis& axis) {
   axis.source_step = axis.stride;
   axis.source_tap_step = axis.dilation;
+  const Dim last = (axis.outputs - 1) * axis.stride + (axis.kernel - 1) * axis.dilation;
+  if (axis.padding == 0 && axis.outputs > 0 && last < axis.sources)
+    return axis.runs.push_back({.outputs = axis.outputs, .taps = axis.kernel});
+  axis.runs.reserve(std::min<Dim>(axis.kernel, 16));
   add_runs(axis, 0, axis.outputs, 0, axis.kernel, -axis.padding);
 }
 

@@ -102,7 +102,7 @@ double paired_step_cycles(const Product& p, const Blocking& blocking) {
 /// store the sums at each tap.
 bool suits_taps(const Product& p, const Blocking& blocking, Dim vectors) {
   const Pixels& pixels = *p.row_pixels;
-  if (p.rows > 1024 || blocking.depth_chunk < 32 || !pixels.can_list_met()) return false;
+  if (p.rows > 512 || blocking.depth_chunk < 32 || !pixels.can_list_met()) return false;
   // A step takes at least an FMA's latency, and the time to bring B from L2.
   const double least = std::max(4., 2. * vectors), each = vectors * kMultiplyAdd;
   double waiting = 0;
@@ -151,6 +151,8 @@ Blocking block_for_outer(const Product& p) {
   const Dim panels = ceil_div(std::clamp<Dim>(p.cols, 1, blocking.block_cols), 2 * width);
   blocking.strip_rows =
       kStripUnit * std::clamp<Dim>(std::min<Dim>(256 / blocking.terms(), 5) / panels, 1, 5);
+  // With only a few terms C is the main stream, and the hardware follows few of its rows at once.
+  if (blocking.terms() <= 6 && panels > 1 && p.c_col_stride == 1) blocking.strip_rows = 12;
   blocking.dotted_cols = choose_dotted_cols(p, blocking);
   if (blocking.dotted_cols) blocking.supply = Supply::kPacked;
 

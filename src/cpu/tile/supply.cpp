@@ -201,7 +201,7 @@ void PanelSupply::multiply(Tile& tile, bool look_ahead, Dim a_panel_stride) cons
   tile.b = panel_.data;
   tile.first_col = 0;
   if (a_panel_stride) tile.a += block_.begin / width_ * a_panel_stride;
-  const bool suits_rows = (p_.rows == 1 && p_.b.panel) || blocking_.terms() == 1;
+  const bool suits_rows = p_.rows == 1 && p_.b.panel;
   if (suits_rows && kernel_.by_rows && !blocking_.dots && !a_panel_stride && !last_panel_ &&
       block_.size() > width_) {
     tile.cols = block_.size();
