@@ -131,6 +131,16 @@ TEST(Primitive, TheInstructionSetIsFixedOnceOneIsPlanned) {
   EXPECT_INVALID_STATUS("fixed", dnnl_set_max_cpu_isa(dnnl_cpu_isa_sse41));
 }
 
+TEST(Primitive, ALayersStatisticsMayHaveAnyShapeThatReshapesToItsRows) {
+  const Desc rows = dense({3, 4, 16}, "ba");
+  for (const Dims& shape : {Dims{3, 4, 1}, Dims{12}}) {
+    const dnnl::layer_normalization_forward::primitive_desc pd(
+        cpu(), dnnl::prop_kind::forward_training, rows, rows, dense(shape), 0.1f,
+        dnnl::normalization_flags::none);
+    EXPECT_EQ(pd.mean_desc(), dense({3, 4}));
+  }
+}
+
 TEST(Primitive, ANormNeedsAFinitePower) {
   for (const float p : {0.5f, INFINITY, NAN})
     EXPECT_INVALID("finite p >= 1",

@@ -42,12 +42,26 @@ void add_scale_and_shift(Operation& op, Dim channels, dnnl_data_type_t type,
   add_vector(dnnl_use_shift, DNNL_ARG_DIFF_SHIFT, gradient_type);
 }
 
-/// One value for each row of `src`, in the order of the rows.
-Layout row_statistics(const Layout& src, dnnl_data_type_t type) {
+/// One value for each row of `src`: as `described`, or else in the order of the rows.
+Layout row_statistics(const Layout& src, const Layout& described) {
+  const Sizes rows{src.shape().first(src.ndims - 1)};
   SmallVector<int> order;
   for (const int axis : src.order())
     if (axis != src.ndims - 1) order.push_back(axis);
-  return Layout::ordered(src.shape().first(src.ndims - 1), type, order);
+  const Layout own =
+      Layout::ordered(rows.values, described.ndims ? described.type : real_type(src.type), order);
+  if (described.ndims == 0) return own;
+  if (std::ranges::equal(described.shape(), rows.values))
+    return described.is_any() ? own : described;
+
+  // Callers keep the last axis, as 1, or flatten the others.
+  std::optional<Layout> reshaped;
+  if (described.is_plain() && !described.has_runtime_values() &&
+      described.elements() == own.elements())
+    reshaped = described.reshaped(rows.values);
+  require(reshaped.has_value(), "DNNL_ARG_MEAN and DNNL_ARG_VARIANCE must be ", rows,
+          ", and `stat` is ", Sizes{described.shape()});
+  return *reshaped;
 }
 
 }  // namespace
@@ -102,14 +116,7 @@ Operation layer_normalization(Pass pass, Data given, LayerVectors vectors, Norma
   if (src.is_any() && !pass.hint && !given.dst.is_plain()) src = src.row_major();
   resolve_data(op, pass.hint);
 
-  const Layout& described = vectors.statistics;
-  const Sizes rows{src.shape().first(src.ndims - 1)};
-  require(described.ndims == 0 || std::ranges::equal(described.shape(), rows.values),
-          "DNNL_ARG_MEAN and DNNL_ARG_VARIANCE must be ", rows, ", and `stat` is ",
-          Sizes{described.shape()});
-  const bool is_left_open = described.ndims == 0 || described.is_any();
-  const dnnl_data_type_t type = described.ndims ? described.type : real_type(src.type);
-  add_statistics(op, is_left_open ? row_statistics(src, type) : described);
+  add_statistics(op, row_statistics(src, vectors.statistics));
   add_scale_and_shift(op, src.dims[src.ndims - 1], vectors.scale_shift_type,
                       vectors.diff_scale_shift_type);
   add_attribute_tensors(op, whole_tensor_scales_axes);
