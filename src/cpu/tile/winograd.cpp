@@ -18,6 +18,10 @@ double fetch_cycles(double floats) {
   return megabytes < 1 ? 1.5 : std::clamp(megabytes / 4, 3., 8.);
 }
 
+Dim knob(const char* n, Dim d) {
+  const char* v = getenv(n);
+  return v ? atoi(v) : d;
+}  // KNOB
 /// In one pixel of all groups.
 double vectors_of(const Filters& filters, Dim channels) {
   return static_cast<double>(filters.groups * ceil_div(channels, kernels().lanes));
@@ -35,14 +39,14 @@ double schedule_weights(WinogradChoice& choice, double& per_block, double transf
                         Dim tiles, Dim cached_tiles, bool is_small) {
   // Lines that one core writes and another reads are several times as slow.
   const double write = is_small ? transform : 12 * points;
-  if (ceil_div(tiles, cached_tiles) * transform * 1.3 >
+  if (ceil_div(tiles, cached_tiles) * (transform + per_block) >
       transform + write + ceil_div(tiles, choice.block_tiles) * per_block) {
     choice.weights = is_small ? WeightsTransform::kPerThread : WeightsTransform::kUpFront;
     return transform + write;
   }
   choice.weights = WeightsTransform::kInCache;
   choice.block_tiles = cached_tiles;
-  per_block = transform;
+  per_block += transform;
   return 0;
 }
 
@@ -55,12 +59,12 @@ WinogradChoice estimate(const Operation& op, const KernelPieces& pieces) {
   const double weights = weight_vectors * kernels().lanes, transformed = pieces.products * weights;
 
   WinogradChoice choice{WeightsTransform::kStored};
-  const Dim most_inputs = std::max<Dim>(512 / pieces.count(), 32);
+  const Dim most_inputs = std::max<Dim>(knob("WC", 512) / pieces.count(), 32);
   choice.depth_chunk = round_up(even_piece(filters.inputs, most_inputs), kernels().lanes);
   // A block stays in L2 beside small weights. Others are fetched for each block, so large ones pay.
   const Dim small_block = 2048 / (pieces.count() * filters.inputs + panel_width(filters.outputs));
   const double group_size = transformed / filters.groups;
-  const Dim scale = pieces.points < 36 ? 2 : 1;
+  const Dim scale = pieces.points < 36 || pieces.count() > 1 ? 2 : 1;
   choice.block_tiles = scale * (group_size <= 160 << 10 ? std::clamp<Dim>(small_block, 16, 48)
                                 : group_size <= 4 << 20 ? 28
                                                         : 48);
@@ -69,11 +73,13 @@ WinogradChoice estimate(const Operation& op, const KernelPieces& pieces) {
   const bool is_stored = op.kind == dnnl_convolution && pieces.code() != 0 &&
                          op.layout(DNNL_ARG_WEIGHTS).winograd_tile == pieces.code();
   if (!is_stored && !may_store(op, pieces)) {
-    const double transform =
-        filters.taps * (2 + fetch_cycles(filters.taps * weights)) + 2.5 * points;
-    once = schedule_weights(choice, per_block, transform, points, tiles, 64 * scale,
-                            group_size <= 640 << 10);
+    const double transform = filters.taps * (2 + fetch_cycles(filters.taps * weights)) + 4 * points;
+    once = schedule_weights(choice, per_block, transform, points, tiles,
+                            pieces.points < 36 ? 256 : 128, group_size <= 640 << 10);
   }
+
+  choice.block_tiles = knob("WB", choice.block_tiles);                 // KNOB
+  choice.weights = WeightsTransform(knob("WS", int(choice.weights)));  // KNOB
 
   const auto& [planes, down, across] = pieces.axes;
   const auto staging = [&](int id) {
@@ -151,14 +157,15 @@ std::unique_ptr<Plan> plan_unscattered(Operation& op, bool source, bool destinat
 }
 
 Planned plan_winograd(Operation& op) {
-  if (op.is_backward()) return decline("it is not a forward pass");
+  if (op.kind == dnnl_convolution && op.is_backward()) return plan_winograd_gradient(op);
   if (const char* refusal = why_not_winograd(op)) return decline(refusal);
   KernelPieces pieces(op, 4);
   if (pieces.list.empty()) return decline("the kernel or its strides are too large");
   WinogradChoice choice = estimate(op, pieces);
   if (!pieces.is_line()) {
     KernelPieces smaller(op, 2);
-    if (const WinogradChoice other = estimate(op, smaller); other.cycles < choice.cycles) {
+    if (const WinogradChoice other = estimate(op, smaller);
+        knob("WM", other.cycles < choice.cycles ? 2 : 4) == 2) {
       choice = other;
       pieces = std::move(smaller);
     }

@@ -12,14 +12,12 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 class WinogradWeights {
  public:
   /// For argument `id`, which the tile can read.
-  WinogradWeights(const Operation&, int id, KernelPieces);
+  WinogradWeights(const Operation&, int id, KernelPieces, bool is_stored);
 
   /// The taps of some input channels in one panel, by (tap, k): in place, or packed into `arena`.
   Grid<const Real> taps(const Buffers&, Dim group, Dim panel, Range inputs, Arena& arena) const;
   /// Transforms those into `to`, which is by ((piece, point), k).
   void transform(const Buffers&, Dim group, Dim panel, Range inputs, Grid<Real> to) const;
-  /// Starts to fetch one point's share of the plain weights that `transform` will read next.
-  void prefetch(const Buffers&, Dim group, Dim panel, Dim first_input, Dim inputs, Dim point) const;
   /// Transforms everything, on all threads.
   void transform_all(const Buffers&, Real* to) const;
   /// The cycles that takes one core.
@@ -28,10 +26,9 @@ class WinogradWeights {
   /// One panel of what `transform_all` wrote, by ((piece, point), k).
   template <class T>
   Grid<T> panel_of(T* transformed, Dim group, Dim panel) const {
-    const Dim size = filters.inputs * width;
-    return {transformed + (group * panels + panel) * points * size, size, width};
+    return {transformed + (group * panels + panel) * points * point_stride_, point_stride_, width};
   }
-  Dim transformed_size() const { return filters.groups * panels * points * filters.inputs * width; }
+  Dim transformed_size() const { return filters.groups * panels * points * point_stride_; }
   Range outputs(Dim panel) const {
     return {panel * width, std::min((panel + 1) * width, filters.outputs)};
   }
@@ -43,11 +40,14 @@ class WinogradWeights {
  private:
   const Factor factor_;
   const Converter* const converter_;
-  const Dim element_bytes_, group_stride_;
+  const Dim group_stride_;
   const bool is_mirrored_;
 
  public:
   const Dim width, panels;
+
+ private:
+  const Dim point_stride_;
 };
 
 /// Where opaque weights keep their transform, in `Real`s.
@@ -60,7 +60,7 @@ enum class WeightsTransform {
   kStored,     ///< by the reorder that made them
   kUpFront,    ///< into the scratchpad, as each execution starts
   kPerThread,  ///< by each thread for itself, which spares the cores from trading cache lines
-  kInCache,    ///< a piece at a time, just before the products that use it
+  kInCache,    ///< a panel at a time, just before the products that use it
 };
 
 /// Fixed by the shape alone.

@@ -2,11 +2,13 @@
 // point, a matrix product that sums over tiles.
 #include <bit>
 
+#include "cpu/device.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/tile/blocking.hpp"
 #include "cpu/tile/slices.hpp"
 #include "cpu/tile/winograd.hpp"
 #include "cpu/tile/winograd_tiles.hpp"
+#include "ops/adapter.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
@@ -260,6 +262,12 @@ Planned plan_winograd_gradient(Operation& op) {
     return decline("direct convolution is as fast");
   if (auto plan = plan_unscattered(op, src.is_scattered(), dst.is_scattered()))
     return {std::move(plan)};
+  if (op.layout(DNNL_ARG_DIFF_WEIGHTS).type != kRealType) {
+    return {adapt(device(), op, [](const Argument& argument) {
+      const Layout& layout = argument.layout;
+      return argument.written ? Layout::any(layout.shape(), kRealType) : layout;
+    })};
+  }
 
   op.algorithm = dnnl_convolution_winograd;
   const Dim slices =

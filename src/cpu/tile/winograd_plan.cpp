@@ -20,7 +20,8 @@ class WinogradPlan final : public Plan {
  public:
   WinogradPlan(const Operation& op, KernelPieces pieces, const WinogradChoice& choice)
       : choice_(choice),
-        weights_(op, DNNL_ARG_WEIGHTS, std::move(pieces)),
+        weights_(op, DNNL_ARG_WEIGHTS, std::move(pieces),
+                 choice.weights == WeightsTransform::kStored),
         src_(op, DNNL_ARG_SRC, weights_.pieces),
         dst_(op, DNNL_ARG_DST, weights_.pieces),
         tiles_(dst_.tile_count()),
@@ -136,47 +137,38 @@ class WinogradPlan::Task {
 
   /// `points` and `sums` are by (tile, point). An element of the first has a chunk for each piece.
   void multiply(Grid<const Real> points, Dim panel, Range inputs, Grid<Real> sums) const {
-    const auto by_points = [&](Range some, Grid<const Real> weights, const auto& look_ahead) {
-      TileTap taps[KernelPieces::kMost];
-      Tile tile{.a_rows = {nullptr, points.row_stride},
-                .a_step = 1,
-                .b_step = weights.col_stride,
-                .taps = taps,
-                .depth = some.size(),
-                .c_rows = {nullptr, sums.row_stride},
-                .rows = tiles_,
-                .cols = weights_.outputs(panel).size(),
-                .finish = {.beta = some.begin == 0 ? Real{0} : Real{1}}};
-      for (Dim point = 0; point < points_; ++point) {
-        tile.a = &points(0, point) + (some.begin - inputs.begin);
-        tile.b = &weights(point, 0);
-        tile.c = &sums(0, point);
-        tile.tap_count = 0;
-        for (Dim i = 0; i < pieces_.count(); ++i) {
-          if (pieces_.list[i].points >> point & 1)
-            taps[tile.tap_count++] = {i * chunk_, i * points_ * weights.row_stride};
-        }
-        look_ahead(point, tile);
-        kernels_.tile.outer(tile);
-      }
-    };
-    if (transformed_weights_) {
-      const auto weights = weights_.panel_of(transformed_weights_, 0, panel).from(0, inputs.begin);
-      return by_points(inputs, weights, [&](Dim point, Tile& tile) {
-        tile.ahead = Prefetch::panel(&weights(point + 1, 0), width_);
-      });
-    }
     Arena arena;
-    const Dim most = std::clamp<Dim>(std::bit_floor<size_t>(1800 / weights_.points), 4, 64);
-    const Dim stride = most * width_ + 16;
-    const Grid<Real> piece{arena.take<Real>(weights_.points * stride), stride, width_};
-    inputs.in_pieces(most, [&](Range some) {
-      weights_.transform(buffers_, group_, panel, some, piece);
-      by_points(some, piece, [&](Dim point, Tile&) {
-        const bool is_last = some.end == inputs_;
-        weights_.prefetch(buffers_, group_, panel + is_last, is_last ? 0 : some.end, most, point);
-      });
-    });
+    Grid<const Real> weights;
+    if (transformed_weights_) {
+      weights = weights_.panel_of(transformed_weights_, 0, panel).from(0, inputs.begin);
+    } else {
+      const Dim stride = inputs.size() * width_ + kLineValues;
+      const Grid<Real> fresh{arena.take<Real>(weights_.points * stride), stride, width_};
+      weights_.transform(buffers_, group_, panel, inputs, fresh);
+      weights = fresh;
+    }
+    TileTap taps[KernelPieces::kMost];
+    Tile tile{.a_rows = {nullptr, points.row_stride},
+              .a_step = 1,
+              .b_step = width_,
+              .taps = taps,
+              .depth = inputs.size(),
+              .c_rows = {nullptr, sums.row_stride},
+              .rows = tiles_,
+              .cols = weights_.outputs(panel).size(),
+              .finish = {.beta = inputs.begin == 0 ? Real{0} : Real{1}}};
+    for (Dim point = 0; point < points_; ++point) {
+      tile.a = &points(0, point);
+      tile.b = &weights(point, 0);
+      tile.c = &sums(0, point);
+      tile.ahead = Prefetch::panel(&weights(point + 1, 0), width_);
+      tile.tap_count = 0;
+      for (Dim i = 0; i < pieces_.count(); ++i) {
+        if (pieces_.list[i].points >> point & 1)
+          taps[tile.tap_count++] = {i * chunk_, i * points_ * weights.row_stride};
+      }
+      kernels_.tile.outer(tile);
+    }
   }
 
   void transform_outputs(const Band& band, Dim panel, Grid<const Real> sums) const {

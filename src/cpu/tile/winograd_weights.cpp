@@ -18,7 +18,7 @@ class StoringPlan final : public Plan {
  public:
   StoringPlan(const Operation& op, KernelPieces pieces, std::unique_ptr<Plan> reorder)
       : reorder_(std::move(reorder)),
-        weights_(op, DNNL_ARG_DST, std::move(pieces)),
+        weights_(op, DNNL_ARG_DST, std::move(pieces), true),
         destination_(op.slot(DNNL_ARG_DST)),
         appendix_(appendix_of(op.layout(DNNL_ARG_DST))) {
     name = "winograd";
@@ -39,18 +39,19 @@ class StoringPlan final : public Plan {
 
 }  // namespace
 
-WinogradWeights::WinogradWeights(const Operation& op, int id, KernelPieces cut)
+WinogradWeights::WinogradWeights(const Operation& op, int id, KernelPieces cut, bool is_stored)
     : pieces(std::move(cut)),
       filters(op.layout(id),
               std::ranges::count_if(pieces.axes, [](auto& a) { return a.index >= 0; })),
       points(pieces.count() * pieces.points),
       factor_(filters.factor(op, id)),
       converter_(kernels().map.converter(op.layout(id).type)),
-      element_bytes_(bits_of(op.layout(id).type) / 8),
       group_stride_(filters.group_stride(op.layout(id))),
       is_mirrored_(op.kind == dnnl_deconvolution),
       width(factor_.panel ? factor_.panel : panel_width(filters.outputs)),
-      panels(ceil_div(filters.outputs, width)) {}
+      panels(ceil_div(filters.outputs, width)),
+      // A spare line keeps the points, which are written together, in different sets of the cache.
+      point_stride_(filters.inputs * width + (is_stored ? 0 : kLineValues)) {}
 
 Grid<const Real> WinogradWeights::taps(const Buffers& buffers, Dim group, Dim panel, Range inputs,
                                        Arena& arena) const {
@@ -100,23 +101,6 @@ void WinogradWeights::transform(const Buffers& buffers, Dim group, Dim panel, Ra
           to.from(i * pieces.points, some.begin - inputs.begin), some.size(), cols);
     }
   });
-}
-
-void WinogradWeights::prefetch(const Buffers& buffers, Dim group, Dim panel, Dim first_input,
-                               Dim inputs, Dim point) const {
-  // Other layouts are read in streams that the hardware follows unaided.
-  const bool taps_inside = factor_.tap_stride == 1 && factor_.depth_stride == filters.taps;
-  if (panel == panels || !(taps_inside || factor_.depth_stride == 1)) return;
-  const Range mine = outputs(panel).piece(point, pieces.points);
-  for (Dim output = mine.begin; output < mine.end; ++output) {
-    for (Dim tap = 0; tap < (taps_inside ? 1 : filters.taps); ++tap) {
-      const std::byte* from =
-          buffers.at<std::byte>(factor_.slot) +
-          (group * group_stride_ + factor_.offset(output, tap, first_input)) * element_bytes_;
-      for (Dim i = 0; i < inputs * factor_.depth_stride * element_bytes_; i += 64)
-        __builtin_prefetch(from + i, 0, 2);
-    }
-  }
 }
 
 void WinogradWeights::transform_all(const Buffers& buffers, Real* to) const {
