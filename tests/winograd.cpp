@@ -1,5 +1,7 @@
 // Winograd's promise: an output's error is bounded by its own window, whatever its neighbours hold.
 // The reference applies that bound, so a window of zeros must give exactly the bias.
+#include <omp.h>
+
 #include <cstring>
 
 #include "harness/harness.hpp"
@@ -40,7 +42,7 @@ Axes random_window(Random& random, bool may_stride) {
 
 // A layer that Winograd takes, with post-ops that leave its result in sight.
 Problem random_layer(Random& random, Propagation propagation, bool may_stride = true) {
-  const Dims sizes{random.between(16, 48), random.between(16, 40), random.between(6, 30),
+  const Dims sizes{random.between(8, 48), random.between(8, 40), random.between(6, 30),
                    random.between(6, 30)};
   Convolution shape = three_by_three(sizes[0], sizes[1], sizes[2], sizes[3]);
   if (random.chance(0.7)) shape.axes = random_window(random, may_stride);
@@ -184,6 +186,28 @@ TEST(Winograd, NonFiniteWeightsActAsInDirectConvolution) {
   check_layers([](Random& random, Problem& problem) {
     plant(random, problem.values(kWeights), {kNan, kInfinity, -kInfinity});
   });
+}
+
+// Threads may share out the channels of a tile, only some of which are computed again.
+TEST(Winograd, GivesTheSameBitsOnAnyThreadsWhenTilesAreRedone) {
+  const int threads = omp_get_max_threads();
+  for_each_case(20, [](Random& random) {
+    Convolution shape = three_by_three(random.between(60, 130), random.between(40, 150), 7, 6);
+    shape.axes[1].kernel = random.pick({1, 3, 5});
+    Problem problem = convolution_problem(random, shape);
+    if (random.chance(0.5)) problem.lay_out(kWeights, any(problem.dims(kWeights)));
+    plant(random, problem.values(kWeights), {kInfinity});
+    if (random.chance(0.5)) plant(random, problem.values(kSrc), {1e4});
+    omp_set_num_threads(1);
+    const Outputs alone = Execution(problem).run();
+    omp_set_num_threads(random.pick({2, 5, 16}));
+    EXPECT_TRUE(is_right(problem, [&] {
+      const Outputs shared = Execution(problem).run();
+      EXPECT_TRUE(same_bits(shared, alone)) << problem.describe();
+      return shared;
+    }));
+  });
+  omp_set_num_threads(threads);
 }
 
 TEST(Winograd, WindowsOfZerosGiveExactlyTheBias) {

@@ -205,48 +205,51 @@ struct Form {
 
   /// Returns zeros in the lanes whose outputs are all finite, and NaNs in the others.
   static HWY_INLINE Vector transform_sums(const Real* from, Dim point_stride, Grid<Real> pixels,
-                                          Dim rows, Dim cols, Dim count, Vector bias, Vector low,
-                                          Vector high) {
+                                          Range rows, Range cols, Dim count, Vector bias,
+                                          Vector low, Vector high) {
     Vector faults[2] = {hn::Zero(d), hn::Zero(d)};
     transform<Y::output, X::output>(
         [&](int y, int x)
             INLINED { return hn::Load(d, from + (y * X::kPoints + x) * point_stride); },
         [&](int y, int x, Vector value) INLINED {
-          if (y >= rows || x >= cols) return;
+          if (!rows.contains(y) || !cols.contains(x)) return;
           faults[x % 2] = axpy(0, value, faults[x % 2]);
           store(clamp(value + bias, low, high), &pixels(y, x), count);
         });
     return faults[0] + faults[1];
   }
 
-  static bool output(const Real* from, Dim point_stride, Dim channels, Grid<Real> pixels, Dim rows,
-                     Dim cols, const Finish& finish) {
+  static unsigned output(const Real* from, Dim point_stride, Dim channels, const Sheet<Real>& tile,
+                         const Finish& finish) {
     const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
-    const bool whole = rows == Y::kOutputs && cols == X::kOutputs;
-    Vector faults = hn::Zero(d);
+    Grid<Real> pixels = tile.at;
+    const Range rows = tile.rows, cols = tile.cols;
+    const bool whole = rows.size() == Y::kOutputs && cols.size() == X::kOutputs;
+    unsigned faulty = 0;
     for (Dim c = 0; c < channels; c += kLanes, from += kLanes, pixels.data += kLanes) {
       const Dim count = channels - c;
       const Vector bias = finish.bias ? load(finish.bias + c, count) : hn::Zero(d);
-      if (whole && count >= kLanes) {
-        faults += transform_sums(from, point_stride, pixels, Y::kOutputs, X::kOutputs, kLanes, bias,
-                                 low, high);
-      } else {
-        faults += hn::IfThenElseZero(
-            hn::FirstN(d, std::min<Dim>(count, kLanes)),
-            transform_sums(from, point_stride, pixels, rows, cols, count, bias, low, high));
-      }
+      const Vector faults =
+          whole && count >= kLanes
+              ? transform_sums(from, point_stride, pixels, {0, Y::kOutputs}, {0, X::kOutputs},
+                               kLanes, bias, low, high)
+              : hn::IfThenElseZero(
+                    hn::FirstN(d, std::min<Dim>(count, kLanes)),
+                    transform_sums(from, point_stride, pixels, rows, cols, count, bias, low, high));
+      if (HWY_UNLIKELY(!hn::AllFalse(d, hn::IsNaN(faults)))) faulty |= 1U << c / kLanes;
     }
-    return hn::AllFalse(d, hn::IsNaN(faults));
+    return faulty;
   }
 
-  static void gradient(const Patch& patch, Dim channels, Real* to, Dim point_stride) {
-    const Grid<const Real> pixels = patch.at;
-    const Dim rows = patch.output_rows, cols = patch.output_cols;
+  static void gradient(const Sheet<const Real>& tile, Dim channels, Real* to, Dim point_stride) {
+    const Grid<const Real> pixels = tile.at;
+    const Range rows = tile.rows, cols = tile.cols;
     for (Dim c = 0; c < channels; c += kLanes) {
       Real* point = to + c;
       transform<Y::output_transposed, X::output_transposed>(
           [&](int y, int x) INLINED {
-            return y < rows && x < cols ? load(&pixels(y, x) + c, channels - c) : hn::Zero(d);
+            return rows.contains(y) && cols.contains(x) ? load(&pixels(y, x) + c, channels - c)
+                                                        : hn::Zero(d);
           },
           [&](int, int, Vector value) INLINED {
             hn::Store(value, d, point);

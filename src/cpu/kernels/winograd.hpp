@@ -3,7 +3,8 @@
 //
 // Along a transformed axis, a tile of m outputs needs a patch of m + 2 inputs. Between the
 // transforms, each point of a patch is a matrix product of its own, which the tile family computes.
-// The first point meets only the first of the three taps, and the last point only the last.
+// The first point meets only the first of the three taps and the first output, and the last point
+// only the last.
 #pragma once
 
 #include "cpu/kernels/grid.hpp"
@@ -21,7 +22,7 @@ struct Sheet {
 };
 
 struct Patch : Sheet<const Real> {
-  Dim output_rows, output_cols;  ///< the windows that count
+  Dim output_rows, output_cols;  ///< the windows that count end before these
 };
 
 struct WinogradForm {
@@ -33,15 +34,16 @@ struct WinogradForm {
   /// The taps are `k_stride` further on for each k. `to` is by (point, k), with `cols` channels.
   void (*weights)(const Sheet<const Real>& taps, Dim k_stride, Grid<Real> to, Dim depth, Dim cols);
 
-  /// Reads whole vectors at `from[p * point_stride + c]`, and writes `rows x cols` pixels. Returns
-  /// false if any of them was not finite before `finish`, whose `beta` must be 0.
-  bool (*output)(const Real* from, Dim point_stride, Dim channels, Grid<Real> pixels, Dim rows,
-                 Dim cols, const Finish&);
+  /// Reads whole vectors at `from[p * point_stride + c]`, and writes the pixels that exist. Returns
+  /// a bit for each vector of channels in which one was not finite before `finish`, whose `beta`
+  /// must be 0.
+  unsigned (*output)(const Real* from, Dim point_stride, Dim channels, const Sheet<Real>& pixels,
+                     const Finish&);
 
   // The transposes of the last two transforms, for the gradient of the weights. F(2, 3) has none.
 
   /// Takes a tile of outputs to the points, as `input` does a patch.
-  void (*gradient)(const Patch&, Dim channels, Real* to, Dim point_stride);
+  void (*gradient)(const Sheet<const Real>&, Dim channels, Real* to, Dim point_stride);
   /// Adds `sums`, by (row, point), to the taps, which are `row_stride` further on for each row.
   /// Adds nothing, and returns false, if any result is not finite. Overwrites `sums`.
   bool (*add_taps)(Grid<Real> sums, const Sheet<Real>& taps, Dim row_stride, Dim rows, Dim cols);

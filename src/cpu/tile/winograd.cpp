@@ -18,10 +18,6 @@ double fetch_cycles(double floats) {
   return megabytes < 1 ? 1.5 : std::clamp(megabytes / 4, 3., 8.);
 }
 
-Dim knob(const char* n, Dim d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}  // KNOB
 /// In one pixel of all groups.
 double vectors_of(const Filters& filters, Dim channels) {
   return static_cast<double>(filters.groups * ceil_div(channels, kernels().lanes));
@@ -33,68 +29,65 @@ bool may_store(const Operation& op, const KernelPieces& pieces) {
          op.kind == dnnl_convolution && pieces.code() != 0;
 }
 
-/// When to transform weights that are not stored so. Returns the cycles that takes for each vector,
-/// besides `per_block`.
-double schedule_weights(WinogradChoice& choice, double& per_block, double transform, Dim points,
-                        Dim tiles, Dim cached_tiles, bool is_small) {
-  // Lines that one core writes and another reads are several times as slow.
-  const double write = is_small ? transform : 12 * points;
-  if (ceil_div(tiles, cached_tiles) * (transform + per_block) >
-      transform + write + ceil_div(tiles, choice.block_tiles) * per_block) {
-    choice.weights = is_small ? WeightsTransform::kPerThread : WeightsTransform::kUpFront;
-    return transform + write;
-  }
-  choice.weights = WeightsTransform::kInCache;
-  choice.block_tiles = cached_tiles;
-  per_block += transform;
-  return 0;
+/// Sets the sizes of a block, where one group's transformed weights are `group_size` values.
+void choose_blocks(WinogradChoice& choice, const Filters& filters, const KernelPieces& pieces,
+                   double group_size) {
+  const Kernels& table = kernels();
+  const Dim most_inputs = std::max<Dim>(512 / pieces.count(), 32);
+  choice.depth_chunk = round_up(even_piece(filters.inputs, most_inputs), table.lanes);
+  choice.paired = table.tile.paired && filters.inputs >= 16 &&
+                  2 * filters.outputs <= TileKernels::kMostHalves * table.lanes;
+  // A block stays in L2 beside small weights. Others are fetched for each block, so large ones pay.
+  const Dim small_block = 2048 / (pieces.count() * filters.inputs + panel_width(filters.outputs));
+  const Dim scale = pieces.points < 36 || pieces.count() > 1 ? 2 : 1;
+  choice.block_tiles = scale * (group_size <= 160 << 10 ? std::clamp<Dim>(small_block, 16, 48)
+                                : group_size <= 4 << 20 ? 28
+                                                        : 48);
 }
 
 WinogradChoice estimate(const Operation& op, const KernelPieces& pieces) {
   const Filters filters(op);
-  const TiledImages dst(op, DNNL_ARG_DST, pieces);
+  const TiledImages src(op, DNNL_ARG_SRC, pieces), dst(op, DNNL_ARG_DST, pieces);
   const Dim tiles = dst.tile_count(), points = pieces.count() * pieces.points;
   const double output_vectors = vectors_of(filters, filters.outputs);
   const double weight_vectors = output_vectors * filters.inputs;
   const double weights = weight_vectors * kernels().lanes, transformed = pieces.products * weights;
 
   WinogradChoice choice{WeightsTransform::kStored};
-  const Dim most_inputs = std::max<Dim>(knob("WC", 512) / pieces.count(), 32);
-  choice.depth_chunk = round_up(even_piece(filters.inputs, most_inputs), kernels().lanes);
-  // A block stays in L2 beside small weights. Others are fetched for each block, so large ones pay.
-  const Dim small_block = 2048 / (pieces.count() * filters.inputs + panel_width(filters.outputs));
-  const double group_size = transformed / filters.groups;
-  const Dim scale = pieces.points < 36 || pieces.count() > 1 ? 2 : 1;
-  choice.block_tiles = scale * (group_size <= 160 << 10 ? std::clamp<Dim>(small_block, 16, 48)
-                                : group_size <= 4 << 20 ? 28
-                                                        : 48);
+  choose_blocks(choice, filters, pieces, transformed / filters.groups);
 
-  double once = 0, per_block = pieces.products * std::max(fetch_cycles(transformed) - 2, 0.);
+  double once = 0, per_block = 0.3 * pieces.products * std::max(fetch_cycles(transformed) - 2, 0.);
   const bool is_stored = op.kind == dnnl_convolution && pieces.code() != 0 &&
                          op.layout(DNNL_ARG_WEIGHTS).winograd_tile == pieces.code();
   if (!is_stored && !may_store(op, pieces)) {
     const double transform = filters.taps * (2 + fetch_cycles(filters.taps * weights)) + 4 * points;
-    once = schedule_weights(choice, per_block, transform, points, tiles,
-                            pieces.points < 36 ? 256 : 128, group_size <= 640 << 10);
+    const Dim cached_tiles = pieces.points < 36 ? 256 : 128;
+    // Lines that one core writes and another reads are several times as slow.
+    const bool is_small = transformed / filters.groups <= 640 << 10;
+    const double ahead = transform + (is_small ? transform : 12 * points);
+    if (ceil_div(tiles, cached_tiles) * (transform + per_block) <=
+        ahead + ceil_div(tiles, choice.block_tiles) * per_block) {
+      choice.weights = WeightsTransform::kByPanels;
+      choice.block_tiles = cached_tiles;
+      per_block += transform;
+    } else {
+      choice.weights = is_small ? WeightsTransform::kPerThread : WeightsTransform::kUpFront;
+      once = ahead;
+    }
   }
 
-  choice.block_tiles = knob("WB", choice.block_tiles);                 // KNOB
-  choice.weights = WeightsTransform(knob("WS", int(choice.weights)));  // KNOB
-
   const auto& [planes, down, across] = pieces.axes;
-  const auto staging = [&](int id) {
-    const Layout& layout = op.layout(id);
-    return down.m * across.m * (3 * (layout.strides[1] != 1) + 2 * (layout.type != kRealType));
+  const auto staging = [&](const TiledImages& images) {
+    return down.m * across.m * (images.is_in_place() ? 0 : images.is_scattered() ? 16 : 3);
   };
-  choice.input_cycles =
-      tiles * vectors_of(filters, filters.inputs) *
-      (4 * points + staging(DNNL_ARG_SRC) * planes.taps * down.stride * across.stride);
+  choice.input_cycles = tiles * vectors_of(filters, filters.inputs) *
+                        (4 * points + staging(src) * planes.taps * down.stride * across.stride);
   choice.weights_cycles = weight_vectors * per_block;
+  choice.reading_cycles = weight_vectors * pieces.products * fetch_cycles(transformed);
   choice.other_cycles =
-      weight_vectors * pieces.products * std::max(tiles * kMultiplyAdd * 1.05, 1.5) +
-      tiles * output_vectors * (4 * pieces.points + staging(DNNL_ARG_DST));
-  choice.cycles = choice.input_cycles + choice.other_cycles + weight_vectors * once +
-                  ceil_div(tiles, choice.block_tiles) * choice.weights_cycles;
+      weight_vectors * pieces.products * tiles * dst.needed_share() * kMultiplyAdd * 1.05 +
+      tiles * output_vectors * (4 * pieces.points + staging(dst));
+  choice.cycles = choice.of_part(1, 1, ceil_div(tiles, choice.block_tiles)) + weight_vectors * once;
   return choice;
 }
 
@@ -164,8 +157,7 @@ Planned plan_winograd(Operation& op) {
   WinogradChoice choice = estimate(op, pieces);
   if (!pieces.is_line()) {
     KernelPieces smaller(op, 2);
-    if (const WinogradChoice other = estimate(op, smaller);
-        knob("WM", other.cycles < choice.cycles ? 2 : 4) == 2) {
+    if (const WinogradChoice other = estimate(op, smaller); other.cycles < choice.cycles) {
       choice = other;
       pieces = std::move(smaller);
     }
@@ -174,7 +166,7 @@ Planned plan_winograd(Operation& op) {
   const Filters filters(op);
   if (op.algorithm == dnnl_convolution_auto) {
     if (2 * filters.outputs <= kernels().lanes) return decline("too few output channels to gain");
-    if (choice.cycles > 0.9 * direct_cycles(op)) return decline("direct convolution is as fast");
+    if (choice.cycles > 0.95 * direct_cycles(op)) return decline("direct convolution is as fast");
   }
   if (auto plan = plan_unscattered(op, TiledImages(op, DNNL_ARG_SRC, pieces).is_scattered(),
                                    TiledImages(op, DNNL_ARG_DST, pieces).is_scattered()))

@@ -14,23 +14,28 @@ class WinogradWeights {
   /// For argument `id`, which the tile can read.
   WinogradWeights(const Operation&, int id, KernelPieces, bool is_stored);
 
-  /// The taps of some input channels in one panel, by (tap, k): in place, or packed into `arena`.
-  Grid<const Real> taps(const Buffers&, Dim group, Dim panel, Range inputs, Arena& arena) const;
+  /// The taps of some channels, by (tap, k): in place, or packed into `arena`. Here and below,
+  /// `outputs` start a vector, and lie in one panel.
+  Grid<const Real> taps(const Buffers&, Dim group, Range outputs, Range inputs, Arena& arena) const;
   /// Transforms those into `to`, which is by ((piece, point), k).
-  void transform(const Buffers&, Dim group, Dim panel, Range inputs, Grid<Real> to) const;
+  void transform(const Buffers&, Dim group, Range outputs, Range inputs, Grid<Real> to) const;
   /// Transforms everything, on all threads.
   void transform_all(const Buffers&, Real* to) const;
   /// The cycles that takes one core.
   double transform_cycles() const;
 
-  /// One panel of what `transform_all` wrote, by ((piece, point), k).
+  /// Those channels' part of what `transform_all` wrote, by ((piece, point), k).
   template <class T>
-  Grid<T> panel_of(T* transformed, Dim group, Dim panel) const {
-    return {transformed + (group * panels + panel) * points * point_stride_, point_stride_, width};
+  Grid<T> part_of(T* transformed, Dim group, Range outputs) const {
+    const Dim panel = group * panels + outputs.begin / width;
+    return {transformed + panel * points * point_stride_ + outputs.begin % width, point_stride_,
+            width};
   }
   Dim transformed_size() const { return filters.groups * panels * points * point_stride_; }
-  Range outputs(Dim panel) const {
-    return {panel * width, std::min((panel + 1) * width, filters.outputs)};
+  /// Cuts some output channels where panels end.
+  void for_each_panel(Range outputs, const auto& visit) const {
+    Range{outputs.begin / width * width, outputs.end}.in_pieces(
+        width, [&](Range panel) { visit(panel & outputs); });
   }
 
   const KernelPieces pieces;
@@ -38,6 +43,9 @@ class WinogradWeights {
   const Dim points;  ///< of all the pieces
 
  private:
+  /// With the spare ones that are stored, or that the tile will read. Their taps are zeros.
+  Dim columns_of(Range outputs) const;
+
   const Factor factor_;
   const Converter* const converter_;
   const Dim group_stride_;
@@ -60,7 +68,7 @@ enum class WeightsTransform {
   kStored,     ///< by the reorder that made them
   kUpFront,    ///< into the scratchpad, as each execution starts
   kPerThread,  ///< by each thread for itself, which spares the cores from trading cache lines
-  kInCache,    ///< a panel at a time, just before the products that use it
+  kByPanels,   ///< a panel at a time, just before the products that use it
 };
 
 /// Fixed by the shape alone.
@@ -68,9 +76,17 @@ struct WinogradChoice {
   WeightsTransform weights;
   Dim block_tiles;  ///< the most tiles that go through the three stages together
   Dim depth_chunk;  ///< and the most input channels
-  /// Estimates for one core: transforming the source once, fetching the weights once, and the rest.
-  double input_cycles, weights_cycles, other_cycles;
+  bool paired;      ///< which form of the tile
+  /// Estimates for one core: transforming the source once, what a block adds by its weights, the
+  /// least that it takes to read them, and the rest.
+  double input_cycles, weights_cycles, reading_cycles, other_cycles;
   double cycles;
+
+  /// For shares of the tiles and of the output channels, in so many blocks.
+  double of_part(double rows, double cols, double blocks) const {
+    return rows * input_cycles +
+           cols * std::max(rows * other_cycles + blocks * weights_cycles, blocks * reading_cycles);
+  }
 };
 
 /// Null if the algorithm is allowed, and applies to this forward pass if its kernel can be cut.

@@ -114,7 +114,7 @@ class SlicesPlan final : public Plan {
         const auto image = diff_dst_.read(block.buffers, band, 0,
                                           outputs + block.group * filters_.outputs, staging);
         band.for_each_tile([&](Dim tile, Dim y, Dim x) {
-          Patch patch = diff_dst_.patch(image, band, y, x);
+          Sheet<const Real> patch = diff_dst_.tile(image.at, band, y, x);
           outputs.in_pieces(kStrip, [&](Range strip) {
             form_.gradient(patch, strip.size(), &z_of(strip)(0, tile), z_point);
             patch.at.data += kStrip;
@@ -146,9 +146,8 @@ class SlicesPlan final : public Plan {
                                    panel + block.group * filters_.inputs, staging);
       band.for_each_tile([&](Dim tile, Dim y, Dim x) {
         Real largest = 0;
-        const bool is_calm =
-            form_.input(src_.patch(plane, band, y, x, piece.rows.start, piece.cols.start),
-                        panel.size(), &v(0, tile), v.row_stride, largest);
+        const bool is_calm = form_.input(src_.patch(plane, band, y, x, piece), panel.size(),
+                                         &v(0, tile), v.row_stride, largest);
         is_spoilt[tile] = !(is_calm && has_all_taps) &&
                           !src_.is_calm({&plane, 1}, band, y, x, panel.size(), largest);
         if (is_spoilt[tile]) clear({&v(0, tile), v.row_stride}, points_, width_);
@@ -197,13 +196,15 @@ class SlicesPlan final : public Plan {
         const Band one = band.only(y, x);
         const Grid<const Real> source = src_.padded(block.buffers, one, piece.plane,
                                                     panel + block.group * filters_.inputs, arena);
-        const Patch diff = diff_dst_.patch(
-            diff_dst_.read(block.buffers, one, 0, outputs + block.group * filters_.outputs, arena),
+        const Sheet<const Real> diff = diff_dst_.tile(
+            diff_dst_.read(block.buffers, one, 0, outputs + block.group * filters_.outputs, arena)
+                .at,
             one, y, x);
-        if (diff.output_rows <= 0 || diff.output_cols <= 0) return;
+        if (diff.rows.empty() || diff.cols.empty()) return;
         TileTap lines[kM];
-        for (Dim row = 0; row < diff.output_rows; ++row)
-          lines[row] = {row * diff.at.row_stride, row * down * source.row_stride};
+        for (Dim row = diff.rows.begin; row < diff.rows.end; ++row)
+          lines[row] = {&diff.at(row, diff.cols.begin) - diff.at.data,
+                        &source(row * down, diff.cols.begin * across) - source.data};
         for (Dim row = taps.rows.begin; row < taps.rows.end; ++row) {
           for (Dim col = taps.cols.begin; col < taps.cols.end; ++col) {
             kernels_.tile.outer(
@@ -212,9 +213,9 @@ class SlicesPlan final : public Plan {
                  .a_step = diff.at.col_stride,
                  .b = &source(piece.rows.start + row * down, piece.cols.start + col * across),
                  .b_step = across * source.col_stride,
-                 .taps = lines,
-                 .tap_count = diff.output_rows,
-                 .depth = diff.output_cols,
+                 .taps = lines + diff.rows.begin,
+                 .tap_count = diff.rows.size(),
+                 .depth = diff.cols.size(),
                  .c = &taps.at(row, col),
                  .c_rows = {nullptr, block.gradient.row_stride},
                  .rows = outputs.size(),
@@ -257,7 +258,7 @@ Planned plan_winograd_gradient(Operation& op) {
   const TiledImages src(forward, DNNL_ARG_SRC, pieces), dst(forward, DNNL_ARG_DST, pieces);
   const Dim tiles = dst.tile_count();
   const bool gains = std::min(filters.inputs, filters.outputs) >= 16 && tiles >= 4 &&
-                     cycles_of(filters, pieces, tiles) <= 0.85 * direct_cycles(forward);
+                     cycles_of(filters, pieces, tiles) <= 0.95 * direct_cycles(forward);
   if (tiles == 0 || (op.algorithm == dnnl_convolution_auto && !gains))
     return decline("direct convolution is as fast");
   if (auto plan = plan_unscattered(op, src.is_scattered(), dst.is_scattered()))

@@ -1,9 +1,9 @@
 // Runs a Winograd convolution: each thread takes blocks of tiles through all three stages in cache.
 #include <bit>
+#include <utility>
 
 #include "cpu/tile/blocking.hpp"
-#include "cpu/tile/winograd.hpp"
-#include "cpu/tile/winograd_tiles.hpp"
+#include "cpu/tile/winograd_direct.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
@@ -56,6 +56,8 @@ class WinogradPlan::Task {
  public:
   /// The most panels whose sums wait between chunks of the input channels.
   static constexpr Dim kMostWaitingPanels = 4;
+  /// Beside the bits of faulty vectors.
+  static constexpr unsigned kSpoilt = 1U << 31;
 
   Task(const WinogradPlan& plan, const Buffers& buffers, const Real* transformed_weights,
        const Finish& finish)
@@ -65,28 +67,38 @@ class WinogradPlan::Task {
         finish_(finish),
         buffers_outputs_(!plan.dst_.is_in_place() || plan.epilogue_.reads_destination(buffers)) {}
 
-  void run(Dim group, Range tiles, Range panels) {
+  void run(Dim group, Range tiles, Range outputs) {
     group_ = group;
     Arena arena;
     if (plan_.choice_.weights == WeightsTransform::kPerThread) {
       Real* own = arena.take<Real>(weights_.transformed_size() / weights_.filters.groups);
-      for (Dim panel = panels.begin; panel < panels.end; ++panel)
-        weights_.transform(buffers_, group, panel, {0, inputs_}, weights_.panel_of(own, 0, panel));
+      weights_.for_each_panel(outputs, [&](Range panel) {
+        weights_.transform(buffers_, group, panel, {0, inputs_}, weights_.part_of(own, 0, panel));
+      });
       transformed_weights_ = own;
     } else if (all_transformed_) {
-      transformed_weights_ = weights_.panel_of(all_transformed_, group, 0).data;
+      transformed_weights_ = weights_.part_of(all_transformed_, group, {}).data;
     }
     const Dim blocks = ceil_div(tiles.size(), plan_.choice_.block_tiles);
+    const Range panels{outputs.begin / width_, ceil_div(outputs.end, width_)};
     const bool is_chunked = inputs_ > chunk_;
     panels.in_pieces(is_chunked ? even_piece(panels.size(), kMostWaitingPanels) : panels.size(),
-                     [&](Range some_panels) {
+                     [&](Range some) {
                        for (Dim block = 0; block < blocks; ++block)
-                         run_block(tiles.piece(block, blocks), some_panels);
+                         run_block(tiles.piece(block, blocks),
+                                   outputs & Range{some.begin * width_, some.end * width_});
                      });
   }
 
  private:
-  void run_block(Range tiles, Range panels) {
+  /// The block's tiles in two lists of rows: first those that need some kind of point, and then the
+  /// others. Null if all do.
+  struct Needing {
+    Dim *points, *sums;
+    Dim count;
+  };
+
+  void run_block(Range tiles, Range outputs) {
     Arena arena;
     tiles_ = tiles.size();
     bands_ = plan_.dst_.bands(tiles, arena);
@@ -98,18 +110,45 @@ class WinogradPlan::Task {
                             pieces_.count() * chunk_};
     const Dim sums_stride = points_ * width_ + 16;
     const Dim sums_per_panel = inputs_ > chunk_ ? tiles_ * sums_stride : 0;
-    Real* all_sums = arena.take<Real>(tiles_ * sums_stride + (panels.size() - 1) * sums_per_panel);
+    Real* all_sums =
+        arena.take<Real>(tiles_ * sums_stride + (kMostWaitingPanels - 1) * sums_per_panel);
+    sort_by_need(points_stride, sums_stride, arena);
 
     Range{0, inputs_}.in_pieces(chunk_, [&](Range inputs) {
       for (const Band& band : bands_) transform_inputs(band, inputs, points);
-      for (Dim panel = panels.begin; panel < panels.end; ++panel) {
-        const Grid<Real> sums{all_sums + (panel - panels.begin) * sums_per_panel, sums_stride,
-                              width_};
+      Grid<Real> sums{all_sums, sums_stride, width_};
+      weights_.for_each_panel(outputs, [&](Range panel) {
         multiply(points, panel, inputs, sums);
         if (inputs.end == inputs_)
           for (const Band& band : bands_) transform_outputs(band, panel, sums);
-      }
+        sums.data += sums_per_panel;
+      });
     });
+  }
+
+  /// Points are of three kinds along each axis: the first, those in the middle, and the last.
+  void sort_by_need(Dim points_stride, Dim sums_stride, Arena& arena) {
+    const auto& [planes, down, across] = plan_.dst_.axes;
+    const auto needs = [](Range outputs, int kind, Dim m) {
+      return kind == 1 || outputs.contains(kind == 0 ? 0 : m - 1);
+    };
+    for (int kind = 0; kind < 9; ++kind) {
+      Needing& tiles = needing_[kind] = {nullptr, nullptr, tiles_};
+      if (needs({down.lead, down.m - (down.spare_outputs() > 0)}, kind / 3, down.m) &&
+          needs({across.lead, across.m - (across.spare_outputs() > 0)}, kind % 3, across.m))
+        continue;
+      tiles = {arena.take<Dim>(tiles_), arena.take<Dim>(tiles_), 0};
+      Dim others = tiles_;
+      for (const Band& band : bands_) {
+        band.for_each_tile([&](Dim tile, Dim y, Dim x) {
+          const bool is_needed = needs(down.outputs_in(band.ys, y), kind / 3, down.m) &&
+                                 needs(across.outputs_in(band.xs, x), kind % 3, across.m);
+          const Dim row = is_needed ? tiles.count++ : --others;
+          tiles.points[row] = tile * points_stride;
+          tiles.sums[row] = tile * sums_stride;
+        });
+      }
+    }
   }
 
   void transform_inputs(const Band& band, Range inputs, Grid<Real> points) {
@@ -124,9 +163,8 @@ class WinogradPlan::Task {
       bool is_calm = false;
       for (Dim i = pieces_.count() - 1; i >= 0; --i) {
         const KernelPieces::Piece& piece = pieces_.list[i];
-        is_calm = form_.input(
-            src.patch(planes[piece.plane], band, y, x, piece.rows.start, piece.cols.start),
-            inputs.size(), &points(tile, 0) + i * chunk_, points.col_stride, largest);
+        is_calm = form_.input(src.patch(planes[piece.plane], band, y, x, piece), inputs.size(),
+                              &points(tile, 0) + i * chunk_, points.col_stride, largest);
       }
       if (!(is_calm && first_has_all_taps) &&
           !src.is_calm(std::span(planes, src.axes[kPlanes].taps), band, y, x, inputs.size(),
@@ -136,11 +174,11 @@ class WinogradPlan::Task {
   }
 
   /// `points` and `sums` are by (tile, point). An element of the first has a chunk for each piece.
-  void multiply(Grid<const Real> points, Dim panel, Range inputs, Grid<Real> sums) const {
+  void multiply(Grid<const Real> points, Range panel, Range inputs, Grid<Real> sums) const {
     Arena arena;
     Grid<const Real> weights;
     if (transformed_weights_) {
-      weights = weights_.panel_of(transformed_weights_, 0, panel).from(0, inputs.begin);
+      weights = weights_.part_of(transformed_weights_, 0, panel).from(0, inputs.begin);
     } else {
       const Dim stride = inputs.size() * width_ + kLineValues;
       const Grid<Real> fresh{arena.take<Real>(weights_.points * stride), stride, width_};
@@ -148,32 +186,44 @@ class WinogradPlan::Task {
       weights = fresh;
     }
     TileTap taps[KernelPieces::kMost];
-    Tile tile{.a_rows = {nullptr, points.row_stride},
-              .a_step = 1,
-              .b_step = width_,
-              .taps = taps,
-              .depth = inputs.size(),
-              .c_rows = {nullptr, sums.row_stride},
-              .rows = tiles_,
-              .cols = weights_.outputs(panel).size(),
-              .finish = {.beta = inputs.begin == 0 ? Real{0} : Real{1}}};
-    for (Dim point = 0; point < points_; ++point) {
-      tile.a = &points(0, point);
-      tile.b = &weights(point, 0);
-      tile.c = &sums(0, point);
-      tile.ahead = Prefetch::panel(&weights(point + 1, 0), width_);
-      tile.tap_count = 0;
-      for (Dim i = 0; i < pieces_.count(); ++i) {
-        if (pieces_.list[i].points >> point & 1)
-          taps[tile.tap_count++] = {i * chunk_, i * points_ * weights.row_stride};
+    Tile tile{
+        .a_step = 1, .b_step = width_, .taps = taps, .depth = inputs.size(), .cols = panel.size()};
+    const Dim rows = pieces_.axes[kRows].points(), cols = pieces_.axes[kCols].points();
+    const auto kind = [](Dim point, Dim count) { return point == count - 1 ? 2 : point > 0; };
+    const bool is_whole_panel = panel.size() > width_ - kernels_.lanes;
+    for (Dim y = 0, point = 0; y < rows; ++y) {
+      for (Dim x = 0; x < cols; ++x, ++point) {
+        const Needing& tiles = needing_[3 * kind(y, rows) + kind(x, cols)];
+        tile.a = &points(0, point);
+        tile.b = &weights(point, 0);
+        tile.c = &sums(0, point);
+        tile.tap_count = 0;
+        tile.a_rows = {tiles.points, points.row_stride};
+        if (tiles.count < tiles_ && inputs.begin == 0) {
+          // Sums that no output needs are still transformed, which stray denormals would slow.
+          kernels_.tile.outer({.tap_count = 0,
+                               .c = tile.c,
+                               .c_rows = {tiles.sums + tiles.count},
+                               .rows = tiles_ - tiles.count,
+                               .cols = tile.cols});
+        }
+        tile.c_rows = {tiles.sums, sums.row_stride};
+        tile.rows = tiles.count;
+        tile.finish.beta = inputs.begin == 0 ? 0 : 1;
+        tile.ahead = is_whole_panel ? Prefetch::panel(&weights(point + 1, 0), width_)
+                                    : Prefetch{&weights(point + 1, 0), width_};
+        for (Dim i = 0; i < pieces_.count(); ++i) {
+          if (pieces_.list[i].points >> point & 1)
+            taps[tile.tap_count++] = {i * chunk_, i * points_ * weights.row_stride};
+        }
+        (plan_.choice_.paired ? kernels_.tile.paired : kernels_.tile.outer)(tile);
       }
-      kernels_.tile.outer(tile);
     }
   }
 
-  void transform_outputs(const Band& band, Dim panel, Grid<const Real> sums) const {
+  void transform_outputs(const Band& band, Range panel, Grid<const Real> sums) const {
     const TiledImages& dst = plan_.dst_;
-    const Range channels = weights_.outputs(panel) + group_ * weights_.filters.outputs;
+    const Range channels = panel + group_ * weights_.filters.outputs;
     const Sheet<Real> sheet = dst.sheet(buffers_, band, 0, channels.begin);
     const Range rows = sheet.rows, cols = sheet.cols;
     if (rows.empty() || cols.empty()) return;
@@ -186,94 +236,60 @@ class WinogradPlan::Task {
     Finish finish = finish_;
     if (finish.bias) finish.bias += channels.begin;
 
-    const auto& [planes, down, across] = dst.axes;
-    const Dim height = down.m, width = across.m;
-    const std::span<Band> redo(arena.take<Band>(tiles_), tiles_);
-    size_t redone = 0;
+    unsigned *const faulty = arena.take<unsigned>(tiles_), any_faulty = 0;
     band.for_each_tile([&](Dim tile, Dim y, Dim x) {
-      if (is_spoilt_[tile] ||
-          !form_.output(&sums(tile, 0), sums.col_stride, channels.size(),
-                        image.from(y * height, x * width), std::min(height, rows.end - y * height),
-                        std::min(width, cols.end - x * width), finish))
-        redo[redone++] = band.only(y, x);
+      faulty[tile] = is_spoilt_[tile]
+                         ? kSpoilt
+                         : form_.output(&sums(tile, 0), sums.col_stride, channels.size(),
+                                        dst.tile(image, band, y, x), finish);
+      any_faulty |= faulty[tile];
     });
-    if (redone) convolve_directly(redo.first(redone), panel, image, finish);
+    if (any_faulty) redo(band, faulty, panel, image, finish);
 
+    const auto& [planes, down, across] = dst.axes;
     if (!buffers_outputs_ && plan_.epilogue_.is_all_inlined()) return;
-    const Dim first_row =
-        (band.image * planes.size + band.phases[kPlanes]) * down.size + band.phases[kRows];
+    const Dim first_row = (band.image * planes.size + band.phases[kPlanes]) * down.size +
+                          down.origin(band.phases[kRows]);
     const bool is_one_run = cols.size() == across.size && down.step == 1 &&
                             image.row_stride == across.size * image.col_stride;
     rows.in_pieces(is_one_run ? rows.size() : 1, [&](Range some) {
-      const Dim first = (first_row + some.begin * down.step) * across.size + band.phases[kCols] +
-                        cols.begin * across.step;
+      const Dim first = (first_row + some.begin * down.step) * across.size +
+                        across.origin(band.phases[kCols]) + cols.begin * across.step;
       plan_.epilogue_.run(buffers_, {&image(some.begin, cols.begin), image.col_stride},
                           {first, some.size() * cols.size(), across.step},
                           {channels.begin, channels.size()});
     });
   }
 
-  /// For single tiles that Winograd would spoil.
-  [[gnu::noinline]] void convolve_directly(std::span<const Band> tiles, Dim panel, Grid<Real> image,
-                                           const Finish& finish) const {
-    const Dim planes = pieces_.axes[kPlanes].taps, plane_step = pieces_.axes[kPlanes].tap_step;
-    Range{0, inputs_}.in_pieces(
-        round_up(576 / weights_.filters.taps, kLineValues), [&](Range inputs) {
-          Arena packing;
-          const Grid<const Real> weights = weights_.taps(buffers_, group_, panel, inputs, packing);
-          for (const Band& one : tiles) {
-            for (Dim plane = 0; plane < planes; ++plane) {
-              Arena arena;
-              Finish ending = inputs.end == inputs_ && plane == planes - 1 ? finish : Finish{};
-              ending.beta = inputs.begin == 0 && plane == 0 ? 0 : 1;
-              convolve_tile(
-                  one, plan_.src_.padded(buffers_, one, plane, inputs + group_ * inputs_, arena),
-                  weights.row_stride, image,
-                  {.a_step = 1,
-                   .b = &weights(plane * plane_step, 0),
-                   .b_step = weights.col_stride,
-                   .tap_count = 0,
-                   .depth = inputs.size(),
-                   .cols = weights_.outputs(panel).size(),
-                   .finish = ending});
-            }
-          }
-        });
-  }
-
-  /// Gives `tile` its taps and rows, and runs it.
-  void convolve_tile(const Band& one, Grid<const Real> source, Dim tap_stride, Grid<Real> image,
-                     Tile tile) const {
-    const KernelPieces::Axis &down = pieces_.axes[kRows], &across = pieces_.axes[kCols];
-    const auto offset = [](const auto& grid, Dim y, Dim x) { return &grid(y, x) - grid.data; };
+  /// Computes spoilt tiles directly, and the `faulty` vectors of the others: no more, lest the bits
+  /// depend on how the channels are shared out.
+  [[gnu::noinline]] void redo(const Band& band, const unsigned* faulty, Range panel,
+                              Grid<Real> image, Finish finish) const {
     Arena arena;
-    TileTap* taps = arena.take<TileTap>(down.taps * across.taps);
-    for (Dim y = 0; y < down.taps; ++y) {
-      for (Dim x = 0; x < across.taps; ++x) {
-        taps[tile.tap_count++] = {offset(source, y, x),
-                                  (y * down.tap_step + x * across.tap_step) * tap_stride};
-      }
-    }
-    Dim a_rows[16], c_rows[16];
-    const Dim top = one.rows.begin * down.m, left = one.cols.begin * across.m;
-    for (Dim y = 0; y < std::min(down.m, one.height - top); ++y) {
-      for (Dim x = 0; x < std::min(across.m, one.width - left); ++x, ++tile.rows) {
-        a_rows[tile.rows] = offset(source, y * down.stride, x * across.stride);
-        c_rows[tile.rows] = offset(image, top + y, left + x);
-      }
-    }
-    tile.a = source.data;
-    tile.a_rows = {a_rows};
-    tile.c = image.data;
-    tile.c_rows = {c_rows};
-    tile.taps = taps;
-    kernels_.tile.outer(tile);
+    Band* const tiles = arena.take<Band>(tiles_);
+    const auto redo_where = [&](unsigned bit, Range outputs) {
+      size_t count = 0;
+      band.for_each_tile([&](Dim tile, Dim y, Dim x) {
+        if (faulty[tile] & bit) tiles[count++] = band.only(y, x);
+      });
+      if (count > 0)
+        convolve_directly(buffers_, plan_.src_, weights_, group_, outputs, {tiles, count}, image,
+                          finish);
+    };
+    redo_where(kSpoilt, panel);
+    unsigned bit = 1;
+    panel.in_pieces(kernels_.lanes, [&](Range vector) {
+      redo_where(std::exchange(bit, 2 * bit), vector);
+      image.data += vector.size();
+      if (finish.bias) finish.bias += vector.size();
+    });
   }
 
   const WinogradPlan& plan_;
   const Buffers& buffers_;
   const Real* const all_transformed_;
-  const Real* transformed_weights_ = nullptr;  ///< the group's; null if they are made in cache
+  const Real* transformed_weights_ =
+      nullptr;  ///< the group's; null if they are made for each block
   const Finish finish_;
   const bool buffers_outputs_;
   const Kernels& kernels_ = kernels();
@@ -287,6 +303,7 @@ class WinogradPlan::Task {
   Dim group_, tiles_;
   std::span<const Band> bands_;
   bool* is_spoilt_;
+  Needing needing_[9];
 };
 
 void WinogradPlan::run(const Buffers& buffers) const {
@@ -308,21 +325,27 @@ void WinogradPlan::run(const Buffers& buffers) const {
     finish.bias = bias;
   }
 
-  const Dim groups = weights_.filters.groups, all_tiles = groups * tiles_, panels = weights_.panels;
-  const Split split = best_split(threads_for(choice_.cycles), all_tiles, panels, [&](Split split) {
-    const Dim tiles = ceil_div(all_tiles, split.row_parts);
-    const double rows = double(tiles) / all_tiles;
-    const double cols = double(ceil_div(panels, split.col_parts)) / panels;
+  const Dim groups = weights_.filters.groups, all_tiles = groups * tiles_, lanes = kernels().lanes;
+  const Dim outputs = weights_.filters.outputs, vectors = ceil_div(outputs, lanes);
+  const Split split = best_split(threads_for(choice_.cycles), all_tiles, vectors, [&](Split split) {
+    const Dim tiles = ceil_div(all_tiles, split.row_parts),
+              mine = ceil_div(vectors, split.col_parts);
+    const double rows = double(tiles) / all_tiles, cols = double(mine) / vectors;
     const double blocks = double(ceil_div(tiles, std::min(choice_.block_tiles, tiles_))) / groups;
-    return rows * (choice_.input_cycles + cols * choice_.other_cycles) +
-           blocks * cols * choice_.weights_cycles;
+    if (split.col_parts == 1) return choice_.of_part(rows, 1, blocks);
+    // The tile is slower on a part of a panel, and cores that write short runs trade lines.
+    const double slowness = mine * lanes % weights_.width == 0 ? 1 : 1 + 0.3 / mine;
+    const bool trades = dst_.is_in_place() && mine < 4;
+    const double trading = trades ? 80. * dst_.axes[kRows].m * dst_.axes[kCols].m : 0;
+    return choice_.of_part(rows, cols * slowness, blocks) + tiles * trading;
   });
   parallel_for(split.parts(), [&](int part) {
     const Range mine = Range{0, all_tiles}.piece(part / split.col_parts, split.row_parts);
+    const Range cols = Range{0, vectors}.piece(part % split.col_parts, split.col_parts);
     Task task(*this, buffers, transformed, finish);
     for (Dim group = mine.begin / tiles_; group * tiles_ < mine.end; ++group) {
       task.run(group, (mine - group * tiles_) & Range{0, tiles_},
-               Range{0, panels}.piece(part % split.col_parts, split.col_parts));
+               {cols.begin * lanes, std::min(cols.end * lanes, outputs)});
     }
   });
 }

@@ -26,10 +26,12 @@ TiledImages::TiledImages(const Operation& op, int id, const KernelPieces& pieces
     axis.size = layout.dims[2 + axis.index];
     axis.pitch = layout.strides[2 + axis.index];
     axis.outputs = op.layout(DNNL_ARG_DST).dims[2 + axis.index];
-    axis.phases = role == kPlanes ? axis.outputs
-                                  : std::min(dilation / std::gcd(stride, dilation), axis.outputs);
-    axis.tiles = ceil_div(axis.outputs, std::max<Dim>(axis.phases * axis.m, 1));
+    axis.phases = std::max<Dim>(axis.outputs, 1);
+    if (role != kPlanes) axis.phases = std::min(axis.phases, dilation / std::gcd(stride, dilation));
+    axis.tiles = ceil_div(axis.outputs, axis.phases * axis.m);
+    axis.lead = axis.spare_outputs() >= 2;
     if (id == DNNL_ARG_DST) {
+      axis.padding = axis.lead * axis.phases;
       axis.taps = axis.stride = 1;
       axis.step = axis.phases;
       axis.reach = {0, axis.m};
@@ -40,6 +42,7 @@ TiledImages::TiledImages(const Operation& op, int id, const KernelPieces& pieces
     // A deconvolution is a convolution with mirrored taps, and the padding that it does not crop.
     axis.padding = op.window.padding_l[axis.index];
     if (op.kind == dnnl_deconvolution) axis.padding = (axis.taps - 1) * dilation - axis.padding;
+    axis.padding += axis.lead * axis.stride * axis.step;
     for (const KernelPieces::Piece& piece : pieces.list) {
       const Dim start = std::array{piece.plane, piece.rows.start, piece.cols.start}[role];
       axis.reach = {std::min(axis.reach.begin, start),
@@ -124,8 +127,8 @@ bool TiledImages::is_calm(std::span<const Sheet<const Real>> planes, const Band&
     }
     return false;
   };
-  const Range rows{tile_y * down.m, std::min((tile_y + 1) * down.m, band.height)};
-  const Range cols{tile_x * across.m, std::min((tile_x + 1) * across.m, band.width)};
+  const Range rows = down.outputs_in(band.ys, tile_y) + tile_y * down.m;
+  const Range cols = across.outputs_in(band.xs, tile_x) + tile_x * across.m;
   for (Dim row = rows.begin; row < rows.end;) {
     Dim next_row = rows.end, y = 0, x = 0;
     for (Dim col = cols.begin; col < cols.end; col = (x >> (across.stride - 1)) + 1) {
@@ -146,8 +149,8 @@ std::span<const Band> TiledImages::bands(Range tiles, Arena& arena) const {
     const Dim x = tile % across, y = tile / across % down, rest = tiles.end - tile;
     const Dim count = x == 0 ? std::clamp<Dim>(rest / across, 1, down - y) : 1;
     *band = {.image = tile / across / down,
-             .height = axes[kRows].outputs,
-             .width = axes[kCols].outputs,
+             .ys = Range{0, axes[kRows].outputs} + axes[kRows].lead,
+             .xs = Range{0, axes[kCols].outputs} + axes[kCols].lead,
              .rows = {y, y + count},
              .cols = {x, std::min(across, x + rest)},
              .first = tile - tiles.begin};
@@ -157,12 +160,19 @@ std::span<const Band> TiledImages::bands(Range tiles, Arena& arena) const {
       band->phases[role] = band->image % phases;
       band->image /= phases;
       if (role == kPlanes) continue;
-      Dim& outputs = role == kRows ? band->height : band->width;
-      outputs = ceil_div(outputs - band->phases[role], phases);
+      Range& outputs = role == kRows ? band->ys : band->xs;
+      outputs.end = outputs.begin + ceil_div(outputs.size() - band->phases[role], phases);
     }
     tile += count * band->cols.size();
   }
   return {first, band};
+}
+
+double TiledImages::needed_share() const {
+  double share = 1;
+  for (const Axis& axis : axes)
+    if (axis.spare_outputs() > 0) share *= 1 - (1. + axis.lead) / (axis.tiles * axis.points());
+  return share;
 }
 
 Dim TiledImages::tile_count() const {

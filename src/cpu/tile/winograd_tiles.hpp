@@ -2,7 +2,7 @@
 //
 // Outputs that are a dilation apart form a phase, which meets the source as if there were no
 // dilation. Each plane of outputs is a phase too. Pixels are numbered within their phase, from the
-// first tap of its first window.
+// first tap of its first tile's first window.
 #pragma once
 
 #include "cpu/threads.hpp"
@@ -14,16 +14,16 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 struct Band {
   Dim image;
   std::array<Dim, 3> phases;
-  Dim height, width;  ///< of the phase, in outputs
-  Range rows, cols;   ///< in tiles
-  Dim first;          ///< its first tile's number in the block
+  Range ys, xs;      ///< the outputs of the phase
+  Range rows, cols;  ///< in tiles
+  Dim first;         ///< its first tile's number in the block
 
   void for_each_tile(const auto& visit) const {
     Dim tile = first;
     for (Dim y = rows.begin; y < rows.end; ++y)
       for (Dim x = cols.begin; x < cols.end; ++x) visit(tile++, y, x);
   }
-  Band only(Dim y, Dim x) const { return {image, phases, height, width, {y, y + 1}, {x, x + 1}}; }
+  Band only(Dim y, Dim x) const { return {image, phases, ys, xs, {y, y + 1}, {x, x + 1}}; }
 };
 
 /// A plain tensor of images, and the patches of it that each tile meets.
@@ -32,11 +32,17 @@ class TiledImages {
   struct Axis : KernelPieces::Axis {
     Dim size = 1, pitch = 0;  ///< of the tensor; the second in elements
     Dim outputs = 1, phases = 1, tiles = 1;
+    /// Outputs that the first tile lacks. If tiles have two to spare, one goes at each end, since a
+    /// tile with no first or last output has no use for that point.
+    Dim lead = 0;
     /// Pixel `i` of a phase is the tensor's `phase * shift - padding + i * step`.
     Dim shift = 1, padding = 0, step = 1;
     Range reach{0, 1};  ///< the pixels in the first tile's patches
 
+    Dim spare_outputs() const { return tiles * m - ceil_div(outputs, phases); }
     Dim origin(Dim phase) const { return phase * shift - padding; }
+    /// Those of a phase's `outputs` that lie in a tile, from its start.
+    Range outputs_in(Range outputs, Dim tile) const { return (outputs - tile * m) & Range{0, m}; }
     /// The tensor's pixels in the patches of some tiles.
     Range pixels(Dim phase, Range tiles) const;
     /// The points of a patch that starts at pixel `first`, and whose pixels exist.
@@ -69,16 +75,23 @@ class TiledImages {
   Grid<const Real> padded(const Buffers&, const Band&, Dim plane, Range channels, Arena&) const;
 
   Patch patch(const Sheet<const Real>& sheet, const Band& band, Dim tile_y, Dim tile_x,
-              Dim row_start = 0, Dim col_start = 0) const {
+              const KernelPieces::Piece& piece) const {
     const Axis &down = axes[kRows], &across = axes[kCols];
-    const Dim y = tile_y * down.m * down.stride + row_start;
-    const Dim x = tile_x * across.m * across.stride + col_start;
+    const Dim y = tile_y * down.m * down.stride + piece.rows.start;
+    const Dim x = tile_x * across.m * across.stride + piece.cols.start;
     return {
         {{&sheet.at(y, x), sheet.at.row_stride * down.stride, sheet.at.col_stride * across.stride},
          down.points_in(sheet.rows, y),
          across.points_in(sheet.cols, x)},
-        std::min(down.m, band.height - tile_y * down.m),
-        std::min(across.m, band.width - tile_x * across.m)};
+        down.outputs_in(band.ys, tile_y).end,
+        across.outputs_in(band.xs, tile_x).end};
+  }
+  /// The outputs of one tile, in an image of its phase.
+  template <class T>
+  Sheet<T> tile(Grid<T> image, const Band& band, Dim y, Dim x) const {
+    const Axis &down = axes[kRows], &across = axes[kCols];
+    return {image.from(y * down.m, x * across.m), down.outputs_in(band.ys, y),
+            across.outputs_in(band.xs, x)};
   }
 
   /// Whether each of a tile's windows holds a value within `kWinogradSpread` of `largest`.
@@ -88,6 +101,8 @@ class TiledImages {
   /// Tiles are numbered by image, phase, row and column.
   std::span<const Band> bands(Range tiles, Arena&) const;
   Dim tile_count() const;
+  /// The share of the tiles' points that their outputs need.
+  double needed_share() const;
 
   std::array<Axis, 3> axes;
 

@@ -53,11 +53,19 @@ WinogradWeights::WinogradWeights(const Operation& op, int id, KernelPieces cut, 
       // A spare line keeps the points, which are written together, in different sets of the cache.
       point_stride_(filters.inputs * width + (is_stored ? 0 : kLineValues)) {}
 
-Grid<const Real> WinogradWeights::taps(const Buffers& buffers, Dim group, Dim panel, Range inputs,
-                                       Arena& arena) const {
-  const Dim first = group * group_stride_ + factor_.offset(panel * width, 0, inputs.begin);
+Dim WinogradWeights::columns_of(Range outputs) const {
+  if (factor_.panel && outputs.end == filters.outputs) return panels * width - outputs.begin;
+  const Kernels& table = kernels();
+  return !factor_.panel && table.tile.reads_whole_vectors ? round_up(outputs.size(), table.lanes)
+                                                          : outputs.size();
+}
+
+Grid<const Real> WinogradWeights::taps(const Buffers& buffers, Dim group, Range outputs,
+                                       Range inputs, Arena& arena) const {
+  const Dim first = group * group_stride_ + factor_.offset(outputs.begin, 0, inputs.begin) +
+                    (factor_.panel ? outputs.begin % width : 0);
   const Dim count = filters.taps, depth = inputs.size();
-  const Dim cols = factor_.panel ? width : outputs(panel).size();
+  const Dim cols = factor_.panel ? columns_of(outputs) : outputs.size();
   const Real* from = buffers.at<Real>(factor_.slot) + first;
   Factor factor = factor_;
   if (converter_) {
@@ -85,16 +93,12 @@ Grid<const Real> WinogradWeights::taps(const Buffers& buffers, Dim group, Dim pa
   return {&taps(count - 1, 0), -taps.row_stride, taps.col_stride};
 }
 
-void WinogradWeights::transform(const Buffers& buffers, Dim group, Dim panel, Range inputs,
+void WinogradWeights::transform(const Buffers& buffers, Dim group, Range outputs, Range inputs,
                                 Grid<Real> to) const {
-  // Where the tile will read spare lanes, they are zeros in the taps too.
-  const Dim used = outputs(panel).size();
-  const Dim cols = factor_.panel                        ? width
-                   : kernels().tile.reads_whole_vectors ? round_up(used, kernels().lanes)
-                                                        : used;
+  const Dim cols = columns_of(outputs);
   inputs.in_pieces(packed_inputs(filters), [&](Range some) {
     Arena arena;
-    const Grid<const Real> kernel = taps(buffers, group, panel, some, arena);
+    const Grid<const Real> kernel = taps(buffers, group, outputs, some, arena);
     for (Dim i = 0; i < pieces.count(); ++i) {
       pieces.form().weights(
           pieces.taps_of(pieces.list[i], kernel.data, kernel.row_stride), kernel.col_stride,
@@ -108,8 +112,9 @@ void WinogradWeights::transform_all(const Buffers& buffers, Real* to) const {
   parallel_ranges(filters.groups * panels * parts, transform_cycles(), [&](Range mine) {
     for (Dim i = mine.begin; i < mine.end; ++i) {
       const Dim group = i / parts / panels, panel = i / parts % panels, first = i % parts * most;
-      transform(buffers, group, panel, {first, std::min(first + most, filters.inputs)},
-                panel_of(to, group, panel).from(0, first));
+      const Range outputs{panel * width, std::min((panel + 1) * width, filters.outputs)};
+      transform(buffers, group, outputs, {first, std::min(first + most, filters.inputs)},
+                part_of(to, group, outputs).from(0, first));
     }
   });
 }
