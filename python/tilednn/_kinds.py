@@ -42,6 +42,13 @@ def heed_autograd(input: object, out: object, *others: object) -> None:
                     "an argument requires grad, and this function records none: call it under "
                     "torch.no_grad(), or train with tilednn.torch.enable()"
                 )
+    if (forward_ad := torch.autograd.forward_ad)._current_level >= 0:
+        tensors = (array for array in (input, out, *others) if isinstance(array, torch.Tensor))
+        if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
+            raise ValueError(
+                "an argument has a forward-mode tangent, and this function computes none: use "
+                "PyTorch's, under tilednn.torch.enable()"
+            )
     if out is not None:
         torch.autograd.graph.increment_version(out)
 

@@ -418,3 +418,11 @@ def test_a_lazily_negated_tensor_is_refused():
 def test_a_tensor_with_no_dense_elements_is_refused(tensor):
     with pytest.raises(ValueError, match="`input` does not lend its elements"):
         tilednn.softmax(tensor)
+
+
+def test_no_tangent_is_lost_silently():
+    forward_ad, x = torch.autograd.forward_ad, torch.ones(2)
+    with forward_ad.dual_level():
+        assert tilednn.softmax(x).tolist() == [0.5, 0.5]
+        with pytest.raises(ValueError, match="forward-mode tangent"):
+            tilednn.softmax(forward_ad.make_dual(x, x))

@@ -1,6 +1,7 @@
 """What the back end promises of whole programs: effects, weights, shapes, training and threads."""
 
 import copy
+import ctypes
 import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +10,14 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.autograd import forward_ad
 
 import check_pretrained
 import tilednn.torch
 from compile_checks import MARKS, assert_agree, assert_same, compiled
 from tilednn import _native
 from tilednn.torch._compiler.partition import MOST_PACKED_SHAPES
+from tilednn.torch._compiler.program import MOST_COPIES_OF_A_WEIGHT
 from torch_checks import assert_close
 
 pytestmark = MARKS
@@ -245,12 +248,33 @@ def test_a_watched_buffer_can_be_resized(network):
     assert network.norm.running_mean.resize_(4096).fill_(1).sum() == 4096
 
 
+def test_a_watched_storage_can_be_freed_and_filled_again(network):
+    ours, weight = compiled(network), network.second.weight
+    for _ in range(3):
+        assert_agree(ours, network, images())
+        weight.untyped_storage().resize_(0)
+        weight.untyped_storage().resize_(weight.nbytes)
+        nn.init.normal_(weight)
+
+
+@pytest.mark.parametrize("is_taken_first", [True, False])
+@pytest.mark.parametrize("is_frozen", [True, False])
+def test_a_write_through_an_old_dlpack_view_is_seen(network, is_frozen, is_taken_first):
+    ours, weight = compiled(network.requires_grad_(not is_frozen)), network.second.weight
+    if not is_taken_first:
+        assert_agree(ours, network, images())
+    view = torch.from_dlpack(weight if is_frozen else weight.detach())
+    for _ in range(3):
+        assert_agree(ours, network, images())
+        view[7, 9, 1, 1] += 50
+
+
 def test_unpacked_weights_may_change_in_any_way(network, packings):
-    view = torch.from_dlpack(network.second.weight.detach())
+    first = ctypes.c_float.from_address(network.second.weight.data_ptr())
     ours = compiled(network, options={"pack_weights": False})
     for _ in range(2):
         assert_agree(ours, network, images())
-        view[7, 9, 1, 1] += 50
+        first.value += 50
     assert not packings
 
 
@@ -268,21 +292,38 @@ def test_access_without_a_change_does_not_repack(network, packings):
 
 
 def test_instances_share_code_but_not_weights(packings):
-    networks = [Network().eval() for _ in range(3)]
+    networks = [Network().eval() for _ in range(6)]
     with torch._dynamo.config.patch(error_on_recompile=True):
         for network in networks * 2:
             assert_agree(compiled(network), network, images())
-    assert len(packings) == 3
+    assert len(packings) == 6
 
 
-def test_what_was_packed_dies_with_its_model(monkeypatch):
+@pytest.fixture
+def alive(monkeypatch):
+    """The graphs with packed weights that have not been freed."""
+
     class Graph(_native.Graph):
-        def __init__(self, *parts):
-            super().__init__(*parts)
-            alive.add(self)
+        def __init__(self, inputs, *rest):
+            super().__init__(inputs, *rest)
+            if any(shape and is_constant for _, shape, _, is_constant in inputs):
+                graphs.add(self)
 
-    alive = weakref.WeakSet()
+    graphs = weakref.WeakSet()
     monkeypatch.setattr(_native, "Graph", Graph)
+    return graphs
+
+
+def test_many_sets_of_weights_are_neither_all_kept_nor_always_repacked(network, alive, packings):
+    ours, heads = compiled(network), [torch.randn(40, 32) for _ in range(12)]
+    for head in heads * 2 + heads[:1] * 4:
+        network.head.weight.data = head
+        assert_agree(ours, network, images())
+        assert len(alive) <= MOST_COPIES_OF_A_WEIGHT
+    assert len(packings) == MOST_COPIES_OF_A_WEIGHT + 2
+
+
+def test_what_was_packed_dies_with_its_model(alive):
     first = Network().eval()
     for network in (first, Network().eval()):
         assert_agree(compiled(network), network, images())
@@ -331,6 +372,20 @@ def test_training_follows_eager(training, dynamic):
     counters = tilednn.torch.counters()
     assert counters.served_fraction >= 0.9
     assert counters.served_multiply_adds > 2.5 * 8 * 64 * 32 * 32 * 9
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.enable_grad])
+@pytest.mark.parametrize("is_traced_inside", [False, True])
+def test_tangents_are_carried_on(network, mode, is_traced_inside):
+    ours, x, tangent = compiled(network, fullgraph=False), images(), images()
+    with mode():
+        if not is_traced_inside:
+            ours(x)
+        with forward_ad.dual_level():
+            ours(x)
+            dual = forward_ad.make_dual(x, tangent)
+            assert_same(*(tuple(forward_ad.unpack_dual(f(dual))) for f in (ours, network)))
+    assert_agree(ours, network, x)
 
 
 def test_a_transformer_layer_trains():

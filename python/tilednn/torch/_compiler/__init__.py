@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.fx import GraphModule, Node
 
 from tilednn.torch import _keep_freed_memory
@@ -55,22 +56,7 @@ def _compile_aten(graph: GraphModule, inputs: Sequence[Any], packs: bool = False
     return run
 
 
-def backend(
-    graph: GraphModule,
-    inputs: Sequence[Any],
-    options: dict[str, Any] | None = None,
-    mode: str | None = None,
-) -> Callable[..., Any]:
-    """With the option `pack_weights` false, each call reads the weights where they lie.
-
-    `mode` tunes Inductor, and means nothing here.
-    """
-    options = {"pack_weights": True, **(options or {})}
-    packs = options.pop("pack_weights")
-    if options:
-        raise ValueError(f"tileDNN's only option is 'pack_weights', not {next(iter(options))!r}")
-    _keep_freed_memory()
-
+def _compile(graph: GraphModule, inputs: Sequence[Any], packs: bool) -> Callable[..., Any]:
     # Inference needs none of AOTAutograd's work, which would add a quarter to the first call.
     if not any(map(_needs_autograd, graph.graph.nodes)):
         given = zip(graph.graph.find_nodes(op="placeholder"), inputs, strict=True)
@@ -88,3 +74,24 @@ def backend(
         inference_compiler=partial(_compile_aten, packs=packs),
         keep_inference_input_mutations=True,
     )(graph, inputs)
+
+
+def backend(
+    graph: GraphModule,
+    inputs: Sequence[Any],
+    options: dict[str, Any] | None = None,
+    mode: str | None = None,
+) -> Callable[..., Any]:
+    """With the option `pack_weights` false, each call reads the weights where they lie.
+
+    `mode` tunes Inductor, and means nothing here.
+    """
+    options = {"pack_weights": True, **(options or {})}
+    packs = options.pop("pack_weights")
+    if options:
+        raise ValueError(f"tileDNN's only option is 'pack_weights', not {next(iter(options))!r}")
+    _keep_freed_memory()
+    fused = _compile(graph, inputs, packs)
+    # Inside a dual level any tensor may have a tangent, which only PyTorch's operators carry on.
+    # Dynamo looks for tangents when it traces, but not at later calls.
+    return lambda *arguments: (graph if forward_ad._current_level >= 0 else fused)(*arguments)

@@ -57,6 +57,7 @@ class _Compiled:
 class Shapes:
     """What a partition has compiled for one set of weights, the longest unused first."""
 
+    packs_at_once: bool  # If its shapes are fixed.
     packed: OrderedDict[Any, _Compiled] = field(default_factory=OrderedDict)
     unpacked: OrderedDict[Any, _Compiled] = field(default_factory=OrderedDict)
     patience: int = CALLS_BEFORE_PACKING
@@ -148,7 +149,7 @@ class Partition:
             return shapes.packed[key]
 
         compiled = shapes.unpacked.pop(key, None)
-        is_fixed = not (self._symbols or shapes.packed)
+        is_fixed = shapes.packs_at_once and not (self._symbols or shapes.packed)
         if self.constants and (is_fixed or (compiled and compiled.calls >= shapes.patience)):
             if len(shapes.packed) == MOST_PACKED_SHAPES:
                 shapes.packed.popitem(last=False)

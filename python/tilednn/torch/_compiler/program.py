@@ -2,8 +2,9 @@
 
 import threading
 import weakref
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Container
+from functools import partial
 from typing import Any
 
 import sympy
@@ -25,14 +26,24 @@ from tilednn.torch._compiler.values import (
 )
 from tilednn.torch._compiler.weights import Watch
 
+# A weight whose data is swapped, or that is paired with many others, is in many sets of weights.
+MOST_COPIES_OF_A_WEIGHT = 4
+
 
 class _Prepared:
     """All that is derived from one set of weights. Models of one class share a program."""
 
-    def __init__(self, folded: Environment, weights: list[Tensor]) -> None:
-        self.folded, self.watch = folded, Watch(weights)
-        self.shapes: dict[Partition, Shapes] = defaultdict(Shapes)
+    def __init__(self, weights: list[Tensor], packs_at_once: bool) -> None:
+        self.watch, self.bytes = Watch(weights), {id(x): x.nbytes for x in weights}
+        self.folded: Environment = {}
+        self.shapes: dict[Partition, Shapes] = defaultdict(partial(Shapes, packs_at_once))
         self.deaths: list[weakref.ref[torch.UntypedStorage]] = []
+
+
+def _is_too_much(sets: list[_Prepared]) -> bool:
+    distinct = {weight: size for each in sets for weight, size in each.bytes.items()}
+    copied = sum(sum(each.bytes.values()) for each in sets)
+    return copied > MOST_COPIES_OF_A_WEIGHT * sum(distinct.values())
 
 
 def _symbol_sources(graph: Graph) -> dict[str, tuple[Any, ...]]:
@@ -54,7 +65,8 @@ class Program:
         self._inputs = [x if type(x) is Value else None for x in graph.inputs]
         plan = schedule(graph, weights)
         self._folded = plan.folded
-        self._prepared: dict[tuple[int, ...], _Prepared] = {}
+        self._prepared: OrderedDict[tuple[int, ...], _Prepared] = OrderedDict()
+        self._has_overflowed = False
         self._lock = threading.RLock()
 
         packed = [x for step in plan.steps if type(step) is Partition for x in step.constants]
@@ -75,14 +87,21 @@ class Program:
     def _prepare(self, weights: list[Tensor], environment: Environment) -> _Prepared:
         key = tuple(map(address_of, weights))
         prepared = self._prepared.get(key)
-        if prepared and not prepared.watch.sees_change(weights):
-            return prepared
         everything = self._prepared
+        if prepared and not prepared.watch.sees_change(weights):
+            everything.move_to_end(key)
+            return prepared
         everything.pop(key, None)
+        # Many sets in turn must not repack at every call.
+        prepared = _Prepared(weights, packs_at_once=not self._has_overflowed)
+        while _is_too_much([*everything.values(), prepared]):
+            everything.popitem(last=False)
+            self._has_overflowed = True
         scratch = environment.copy()
         for call in self._folded:
             run_call(call, scratch, is_folded=True)
-        everything[key] = prepared = _Prepared({x: scratch[x] for x in self._kept}, weights)
+        prepared.folded = {x: scratch[x] for x in self._kept}
+        everything[key] = prepared
         prepared.deaths = [
             weakref.ref(x.untyped_storage(), lambda _: everything.pop(key, None)) for x in weights
         ]

@@ -4,16 +4,17 @@ Version counters miss writes through `.data`, and fused optimizers'. But PyTorch
 to write to a copy-on-write storage, and when no copy is alive that is all that it does. So each
 storage is marked copy-on-write, and one that has lost its mark is hashed to see if it did change.
 
-Memory that PyTorch does not own, such as a mapped file, cannot be marked, and a NumPy view writes
-past the mark. Nor can PyTorch write to a marked storage once it is resized, as buffers are. So all
-of those are hashed whole at each call.
+Memory that PyTorch does not own, such as a mapped file, cannot be marked, and a NumPy or DLPack
+view writes past the mark. Nor can PyTorch write to a marked storage once its tensor is resized, as
+buffers are. So all of those are hashed whole at each call.
 """
 
 import threading
-from weakref import WeakKeyDictionary
+from functools import partial
+from weakref import WeakKeyDictionary, ref
 
 import torch
-from torch import Tensor
+from torch import Tensor, UntypedStorage
 from torch.nn import Parameter
 
 from tilednn import _native
@@ -24,7 +25,23 @@ _is_marked = torch._C._is_cow_tensor  # type: ignore[attr-defined]
 
 def _may_be_marked(tensor: Tensor) -> bool:
     """A storage stops being resizable when NumPy is given a view of it."""
-    return isinstance(tensor, Parameter) and tensor.untyped_storage().resizable()
+    storage = tensor.untyped_storage()
+    if not (isinstance(tensor, Parameter) and storage.resizable()):
+        return False
+    # Taking a DLPack view clears the mark. An older one shows only as a holder besides `tensor` and
+    # `storage`, or of `tensor` itself, which autograd holds too if it requires a gradient.
+    return _is_marked(tensor) or (
+        torch._C._storage_Use_Count(storage._cdata) == 2
+        and (tensor.requires_grad or tensor._use_count() == 1)
+    )
+
+
+def _resize_unmarked(reference: "ref[UntypedStorage]", size: int) -> UntypedStorage | None:
+    """PyTorch 2.14 fails an assertion at the next write to a storage that it resized while marked."""
+    if (storage := reference()) is not None:
+        storage.data_ptr()
+        UntypedStorage.resize_(storage, size)
+    return storage
 
 
 def is_worth_watching(tensor: Tensor) -> bool:
@@ -45,7 +62,7 @@ class _Marks:
 
     def __init__(self) -> None:
         self.renewals = 0
-        self._hashes: WeakKeyDictionary[torch.UntypedStorage, int] = WeakKeyDictionary()
+        self._hashes: WeakKeyDictionary[UntypedStorage, int] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def hash_of(self, tensor: Tensor) -> int | None:
@@ -59,6 +76,7 @@ class _Marks:
                     torch._lazy_clone(tensor)
                 except RuntimeError:
                     return None
+                vars(storage)["resize_"] = partial(_resize_unmarked, ref(storage))
                 self.renewals += 1
                 start = address_of(tensor) - int(tensor.storage_offset()) * tensor.element_size()
                 self._hashes[storage] = _native.Spans([(start, storage.nbytes())]).hash()
