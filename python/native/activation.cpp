@@ -6,6 +6,7 @@
 
 #include "operations.hpp"
 #include "primitive.hpp"
+#include "result.hpp"
 
 namespace tilednn::python {
 
@@ -38,11 +39,14 @@ const Activation* optional_activation(nb::handle name) {
   return &activation_named(text);
 }
 
-void activation(std::string_view name, nb::handle source, nb::handle result) {
+nb::object activation(std::string_view name, nb::handle source, nb::handle out) {
   const Activation& function = activation_named(name);
-  const Operand src(source), dst(result);
+  const Array input = view_of(source, "input");
+  const Result result(out, dense_like(input), {input}, InPlace::kYes);
+  const Operand src(input), dst(result.array());
   run({{DNNL_ARG_SRC, src}, {DNNL_ARG_DST, dst}}, {}, dnnl_eltwise_forward_primitive_desc_create,
       dnnl_forward_inference, function.algorithm, src, dst, function.alpha, function.beta);
+  return result.finish();
 }
 
 }  // namespace tilednn::python

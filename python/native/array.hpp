@@ -26,6 +26,7 @@ struct Array {
   Dims shape{};
   Dims strides{};                        // In elements.
   const char* name = "array";            // The argument's, for messages.
+  bool is_written = false;               // By the operation that views it.
   std::shared_ptr<void> storage{};       // Keeps `data` in place, where `owner` does not.
   std::shared_ptr<Packings> packings{};  // Only a layer's weights have them.
 

@@ -5,15 +5,34 @@
 #include <cstdint>
 #include <cstring>
 
+#include "recording.hpp"
+
 namespace tilednn::python {
 namespace {
 
-// The function table of DLPack's C exchange protocol, up to the one entry that we call.
+using namespace nb::literals;
+
+// DLPack's tensor with an owner, as of its version 1.
+struct ManagedTensor {
+  // Writes must not be made, or would be lost in a copy.
+  bool is_read_only() const { return (flags & 0b11) != 0; }
+
+  std::uint32_t major_version;
+  std::uint32_t minor_version;
+  void* context;
+  void (*deleter)(ManagedTensor* self);
+  std::uint64_t flags;
+  nb::dlpack::dltensor tensor;
+};
+
+// The function table of DLPack's C exchange protocol, up to the last entry that we call.
 struct ExchangeApi {
   std::uint32_t major_version;
   std::uint32_t minor_version;
   const ExchangeApi* older;
-  std::array<void (*)(), 3> owning_functions;
+  void (*allocate)();
+  int (*lend)(void* object, ManagedTensor** tensor);
+  void (*adopt)();
   int (*view)(void* object, nb::dlpack::dltensor* tensor);
 };
 
@@ -22,7 +41,39 @@ const ExchangeApi* exchange_api_of(nb::handle object) {
   const nb::object capsule = nb::getattr(object.type(), attribute, nb::none());
   if (!PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api")) return nullptr;
   const auto* api = static_cast<const ExchangeApi*>(nb::borrow<nb::capsule>(capsule).data());
-  return api->major_version == 1 && api->view != nullptr ? api : nullptr;
+  while (api && api->major_version > 1) api = api->older;
+  return api && api->major_version == 1 && api->view != nullptr ? api : nullptr;
+}
+
+// A view has no flags, so this takes the slower way.
+bool is_lent_read_only(nb::handle object) {
+  const ExchangeApi* api = exchange_api_of(object);
+  if (!api) return false;
+  ManagedTensor* lent = nullptr;
+  if (api->lend(object.ptr(), &lent) != 0) throw nb::python_error();
+  const bool is_read_only = lent->is_read_only();
+  if (lent->deleter) lent->deleter(lent);
+  return is_read_only;
+}
+
+// Null if the array has none to give. Dropping it calls the tensor's deleter.
+nb::object capsule_of(nb::handle array) {
+  if (PyCapsule_CheckExact(array.ptr())) return nb::borrow(array);
+  const nb::object method = nb::getattr(array, "__dlpack__", nb::none());
+  for (const bool knows_versions : {true, false}) {
+    try {
+      return knows_versions ? method("max_version"_a = nb::make_tuple(1, 0)) : method();
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_Exception)) throw;
+    }
+  }
+  return {};
+}
+
+bool is_host_memory(std::int32_t device_type) {
+  constexpr std::int32_t kPinnedByCuda = 3, kPinnedByRocm = 11;
+  return device_type == nb::device::cpu::value || device_type == kPinnedByCuda ||
+         device_type == kPinnedByRocm;
 }
 
 // While it lives, the owner can neither move nor resize the elements.
@@ -92,47 +143,48 @@ bool Borrowed::borrow_buffer() {
 bool Borrowed::borrow_by_exchange() {
   const ExchangeApi* api = exchange_api_of(array_.owner);
   if (!api) return false;
-  nb::dlpack::dltensor tensor;
-  if (api->view(array_.owner.ptr(), &tensor) != 0) {
-    nb::python_error cause;
-    nb::raise_from(cause, PyExc_ValueError, "`%s` does not lend its elements", array_.name);
-  }
   // DLPack cannot say that PyTorch has put off negating the elements.
   static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
   const nb::object method = nb::getattr(array_.owner.type(), is_neg, nb::none());
   require(method.is_none() || method(array_.owner).is(Py_False), "`", array_.name,
           "` is a negated view: call its resolve_neg()");
+  nb::dlpack::dltensor tensor;  // It holds until Python next runs.
+  if (api->view(array_.owner.ptr(), &tensor) != 0) {
+    nb::python_error cause;
+    nb::raise_from(cause, PyExc_ValueError, "`%s` does not lend its elements", array_.name);
+  }
   adopt(tensor, /*strides_are_in_bytes=*/false);
   return true;
 }
 
 bool Borrowed::borrow_by_dlpack() {
-  auto view = std::make_shared<nb::ndarray<nb::ro>>();
-  nb::ndarray<> writable;
-  is_read_only_ = !nb::try_cast(array_.owner, writable, /*convert=*/false);
-  if (!is_read_only_) *view = nb::ndarray<nb::ro>(writable);
-  if (is_read_only_ && !nb::try_cast(array_.owner, *view, /*convert=*/false)) return false;
-  if (!view->is_valid()) return false;  // As for None.
-  adopt({.data = const_cast<void*>(view->data()),
-         .device = {view->device_type(), view->device_id()},
-         .ndim = static_cast<std::int32_t>(view->ndim()),
-         .dtype = view->dtype(),
-         .shape = const_cast<std::int64_t*>(view->shape_ptr()),
-         .strides = const_cast<std::int64_t*>(view->stride_ptr())},
-        /*strides_are_in_bytes=*/false);
-  array_.storage = std::move(view);
+  const auto capsule = std::make_shared<nb::object>(capsule_of(array_.owner));
+  const auto contents = [&](const char* name) {
+    return PyCapsule_IsValid(capsule->ptr(), name) ? PyCapsule_GetPointer(capsule->ptr(), name)
+                                                   : nullptr;
+  };
+  const auto* tensor = static_cast<const nb::dlpack::dltensor*>(contents("dltensor"));
+  if (const auto* lent = static_cast<const ManagedTensor*>(contents("dltensor_versioned"))) {
+    require_type(lent->major_version == 1, "`", array_.name, "` speaks version ",
+                 lent->major_version, " of DLPack, and not version 1");
+    is_read_only_ = lent->is_read_only();
+    tensor = &lent->tensor;
+  }
+  if (!tensor) return false;
+  adopt(*tensor, /*strides_are_in_bytes=*/false);
+  array_.storage = capsule;
   return true;
 }
 
 void Borrowed::adopt(const nb::dlpack::dltensor& tensor, bool strides_are_in_bytes) {
-  require_type(tensor.device.device_type == nb::device::cpu::value, "`", array_.name,
-               "` is not on the CPU");
+  require_type(is_host_memory(tensor.device.device_type), "`", array_.name, "` is not on the CPU");
   require(tensor.ndim <= DNNL_MAX_NDIMS, "`", array_.name, "` has ", tensor.ndim,
           " axes, and the most is ", DNNL_MAX_NDIMS);
   array_.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
   array_.type = library_type(tensor.dtype, array_.name);
   array_.rank = tensor.ndim;
   std::copy_n(tensor.shape, tensor.ndim, array_.shape.begin());
+  require(tensor.data || array_.elements() == 0, array_, " has no memory");
 
   const dnnl_dim_t bytes = tensor.dtype.bits / 8, unit = strides_are_in_bytes ? 1 : bytes;
   const bool is_row_major = !tensor.strides || array_.elements() == 0;
@@ -161,7 +213,8 @@ void Borrowed::derive_strides() {
 }
 
 void Borrowed::require_writable() const {
-  require(!is_read_only_, array_, " is read-only");
+  require(!is_read_only_ && (array_.storage || !is_lent_read_only(array_.owner)), array_,
+          " is read-only");
   for (int axis = 0; axis < array_.rank; ++axis) {
     require(byte_strides_[axis] != 0, array_, " is broadcast along axis ", axis,
             ", so it cannot be written");
@@ -193,6 +246,7 @@ Array Borrowed::copy() const {
 void Borrowed::copy_between(const Borrowed& from, const Borrowed& to) {
   const Array& array = from.array_;
   if (array.elements() == 0) return;
+  rule_out_replay();
   const nb::gil_scoped_release unlocked;
   const int last = std::max(array.rank - 1, 0);
   const dnnl_dim_t length = std::max<dnnl_dim_t>(array.shape[last], 1);

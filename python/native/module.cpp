@@ -87,6 +87,7 @@ NB_MODULE(_native, module) {
   define(module, "softmax", softmax);
   module.def("attend_by_heads", attend_by_heads);
   bind_graph(module);
+  bind_kernel(module);
   bind_spans(module);
   define(module, "attention", attention);
   module.def("lstm", lstm);

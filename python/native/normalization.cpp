@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cfloat>
+#include <cmath>
 
 #include "operations.hpp"
 #include "per_axis.hpp"
 #include "primitive.hpp"
+#include "recording.hpp"
 #include "result.hpp"
 
 namespace tilednn::python {
@@ -109,19 +111,59 @@ nb::object normalized(Normalization& pass, Array input, int first, nb::handle ou
   return result.finish();
 }
 
-// Moves `average` toward `factor` times the doubles of `value`.
-void update(const Result& average, const Array& value, double factor, double momentum,
-            const Array& old) {
-  const Array mixed = allocated(dense(dnnl_f64, value.sizes()));
-  convert(old, mixed);
-  auto* averages = static_cast<double*>(mixed.data);
-  const auto* values = static_cast<const double*>(value.data);
-  for (dnnl_dim_t at = 0; at < value.shape[0]; ++at) {
-    averages[at] = (1 - momentum) * averages[at] + momentum * factor * values[at];
-  }
-  convert(mixed, average.array());
-  average.finish();
+// The array itself if it is row-major and of `type`, and else a temporary that is.
+Array stand_in(const Array& array, dnnl_data_type_t type) {
+  const Array wanted = dense(type, array.sizes());
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(array.data) % bytes_of(type) == 0;
+  return is_aligned && array.type == type && array.strides == wanted.strides ? array
+                                                                             : allocated(wanted);
 }
+
+void copy_unless_same(const Array& from, const Array& to) {
+  if (from.data != to.data) convert(from, to);
+}
+
+// Sets each element of `to` to `function(that of from, that of other)`, computing in `Real`.
+template <typename Real>
+void map(const Array& from, const Array& other, const Array& to, auto function) {
+  const auto type = sizeof(Real) == sizeof(double) ? dnnl_f64 : dnnl_f32;
+  const Array first = stand_in(from, type), result = stand_in(to, type);
+  const Array second = &other == &from ? first : stand_in(other, type);
+  copy_unless_same(from, first);
+  if (&other != &from) copy_unless_same(other, second);
+  perform({first, second, result}, [function, count = to.elements()](Pointers at) {
+    const auto *a = static_cast<const Real*>(at[0]), *b = static_cast<const Real*>(at[1]);
+    std::transform(a, a + count, b, static_cast<Real*>(at[2]), function);
+  });
+  copy_unless_same(result, to);
+}
+
+// The mean and the variance that a batch normalization moves toward those of each batch.
+class RunningStatistics {
+ public:
+  RunningStatistics(const Array& mean, const Array& variance, nb::handle momentum)
+      : old_{mean, variance},
+        new_{Result(mean.owner, mean, {mean}, InPlace::kYes, mean.name),
+             Result(variance.owner, variance, {variance}, InPlace::kYes, variance.name)},
+        share_(number_from<double>(momentum, "momentum")) {}
+
+  // Each of the batch's statistics is over `count` values.
+  void update(const Normalization& batch, double count) const {
+    move(0, *batch.mean, share_);
+    move(1, *batch.variance, share_ * count / (count - 1));
+  }
+
+ private:
+  void move(int which, const Array& value, double factor) const {
+    map<double>(old_[which], value, new_[which].array(),
+                [kept = 1 - share_, factor](double a, double b) { return kept * a + factor * b; });
+    new_[which].finish();
+  }
+
+  std::array<Array, 2> old_;
+  std::array<Result, 2> new_;
+  double share_;
+};
 
 }  // namespace
 
@@ -146,16 +188,11 @@ nb::object batch_norm(nb::handle source, nb::handle running_mean, nb::handle run
   if (!training || !mean || !variance || count == 0)
     return normalized(pass, input, kMostAxes - 1, out);
 
-  const auto share = number_from<double>(momentum, "momentum");
-  const Result new_mean(running_mean, *mean, {*mean}, InPlace::kYes, mean->name);
-  const Result new_variance(running_var, *variance, {*variance}, InPlace::kYes, variance->name);
-  const Array batch_mean = allocated(dense(dnnl_f64, channels));
-  const Array batch_variance = allocated(dense(dnnl_f64, channels));
-  pass.mean = batch_mean;
-  pass.variance = batch_variance;
+  const RunningStatistics running(*mean, *variance, momentum);
+  pass.mean = allocated(dense(dnnl_f64, channels));
+  pass.variance = allocated(dense(dnnl_f64, channels));
   nb::object result = normalized(pass, input, kMostAxes - 1, out);
-  update(new_mean, batch_mean, 1, share, *mean);
-  update(new_variance, batch_variance, count / (count - 1.0), share, *variance);
+  running.update(pass, static_cast<double>(count));
   return result;
 }
 
@@ -185,23 +222,42 @@ nb::object group_norm(nb::handle source, nb::handle num_groups, nb::handle weigh
 }
 
 void normalize(std::string_view over, nb::handle source, nb::handle weight, nb::handle bias,
-               float epsilon, nb::handle result, nb::handle means, nb::handle variances) {
-  const Array mean = view_of(means);
+               float epsilon, std::array<nb::handle, 3> results,
+               std::optional<std::array<nb::handle, 3>> averages) {
+  const Array input = view_of(source);
+  Array mean = view_of(results[1]), inverse_deviation = view_of(results[2]);
+  for (Array* array : {&mean, &inverse_deviation}) {
+    if (over == "layer") merge_axes(*array, array->rank - 2, array->rank);
+  }
+  std::optional<RunningStatistics> running;
+  if (averages) running.emplace(view_of((*averages)[0]), view_of((*averages)[1]), (*averages)[2]);
+  const Array wide_mean = stand_in(mean, dnnl_f32),
+              variance = stand_in(inverse_deviation, dnnl_f32);
   Normalization pass{.over = over,
                      .weight = optional_view_of(weight),
                      .bias = optional_view_of(bias),
                      .epsilon = epsilon,
-                     .mean = mean,
-                     .variance = view_of(variances),
+                     .mean = wide_mean,
+                     .variance = variance,
                      .groups = mean.shape[1]};
-  pass.run_on(view_of(source), view_of(result));
+  pass.run_on(input, view_of(results[0]));
+  if (running) running->update(pass, static_cast<double>(input.elements()) / mean.elements());
+  copy_unless_same(wide_mean, mean);
+  map<float>(variance, variance, inverse_deviation,
+             [epsilon](float value, float) { return 1 / std::sqrt(value + epsilon); });
 }
 
 void batch_norm_backward(nb::handle gradient, nb::handle source, nb::handle weight,
-                         nb::handle means, nb::handle variances,
+                         nb::handle means, nb::handle spreads, std::optional<float> epsilon,
                          std::array<nb::handle, 3> results) {
+  const Array spread = view_of(spreads);
+  const Array variances = epsilon ? spread : allocated(dense(dnnl_f32, spread.sizes()));
+  if (!epsilon)
+    map<float>(spread, spread, variances, [](float value, float) { return 1 / (value * value); });
   const Operand diff_dst(gradient), src(source), scale(weight), mean(means), variance(variances);
   const Operand diff_src(results[0]), diff_scale(results[1]), diff_shift(results[2]);
+  const unsigned flags =
+      flags_for(diff_scale, diff_shift) | (epsilon ? unsigned{dnnl_use_global_stats} : 0U);
   run({{DNNL_ARG_DIFF_DST, diff_dst},
        {DNNL_ARG_SRC, src},
        {DNNL_ARG_SCALE, scale, Convert::kBefore},
@@ -211,7 +267,7 @@ void batch_norm_backward(nb::handle gradient, nb::handle source, nb::handle weig
        {DNNL_ARG_DIFF_SCALE, diff_scale, Convert::kAfter},
        {DNNL_ARG_DIFF_SHIFT, diff_shift, Convert::kAfter}},
       {}, dnnl_batch_normalization_backward_primitive_desc_create, dnnl_backward, diff_src,
-      diff_dst, src, 0.0F, flags_for(diff_scale, diff_shift), /*hint=*/nullptr);
+      diff_dst, src, epsilon.value_or(0), flags, /*hint=*/nullptr);
 }
 
 nb::object softmax(nb::handle source, nb::handle dim, bool log, nb::handle out) {

@@ -33,7 +33,7 @@ nb::tuple convolution_backward(nb::handle gradient, nb::handle source, nb::handl
 nb::object matmul(nb::handle left, nb::handle right, nb::handle addend, nb::handle factors,
                   nb::handle activation, bool allow_bf16, bool is_linear, nb::handle out);
 
-void activation(std::string_view name, nb::handle source, nb::handle result);
+nb::object activation(std::string_view name, nb::handle source, nb::handle out);
 
 nb::object pool(nb::handle source, const PoolingOptions& options, bool is_max,
                 bool count_include_pad, nb::handle activation, nb::handle out);
@@ -52,10 +52,12 @@ nb::object group_norm(nb::handle source, nb::handle num_groups, nb::handle weigh
                       nb::handle eps, nb::handle activation, nb::handle out);
 
 void normalize(std::string_view over, nb::handle source, nb::handle weight, nb::handle bias,
-               float epsilon, nb::handle result, nb::handle means, nb::handle variances);
+               float epsilon, std::array<nb::handle, 3> results,
+               std::optional<std::array<nb::handle, 3>> averages);
 
 void batch_norm_backward(nb::handle gradient, nb::handle source, nb::handle weight,
-                         nb::handle means, nb::handle variances, std::array<nb::handle, 3> results);
+                         nb::handle means, nb::handle spreads, std::optional<float> epsilon,
+                         std::array<nb::handle, 3> results);
 
 nb::object softmax(nb::handle source, nb::handle dim, bool log, nb::handle out);
 
@@ -67,6 +69,7 @@ void attend(const Array& query, const Array& key, const Array& value,
 
 void attend_by_heads(std::array<nb::handle, 6> tensors, bool is_causal, double scale);
 void bind_graph(nb::module_& module);
+void bind_kernel(nb::module_& module);
 void bind_spans(nb::module_& module);
 
 nb::object attention(nb::handle queries, nb::handle keys, nb::handle values, nb::handle attn_mask,

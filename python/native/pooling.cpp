@@ -5,6 +5,7 @@
 #include "operations.hpp"
 #include "per_axis.hpp"
 #include "primitive.hpp"
+#include "recording.hpp"
 #include "result.hpp"
 
 namespace tilednn::python {
@@ -66,6 +67,7 @@ struct Windows {
     if (is_max ? !is_floating(input.type) || !exceeds(dilation, image)
                : algorithm != dnnl_pooling_avg_include_padding || !exceeds(padding_end, padding))
       return std::nullopt;
+    rule_out_replay();
     Dims shape = dst.shape;
     shape[0] = shape[1] = 1;
     const auto type = dst.type == dnnl_f64 ? dnnl_f64 : dnnl_f32;
@@ -113,27 +115,26 @@ bool all_above_lowest(const Bits* values, dnnl_dim_t count, Bits infinity) {
   return found == 0;
 }
 
-bool all_above_lowest(const Array& array, dnnl_dim_t count) {
-  if (array.type == dnnl_f32)
-    return all_above_lowest(static_cast<const std::uint32_t*>(array.data), count, 0x7F800000U);
-  require(array.type == dnnl_bf16 || array.type == dnnl_f16, "the maxima must be floats");
-  return all_above_lowest<std::uint16_t>(static_cast<const std::uint16_t*>(array.data), count,
-                                         array.type == dnnl_bf16 ? 0x7F80 : 0x7C00);
+bool all_above_lowest(dnnl_data_type_t type, const void* values, dnnl_dim_t count) {
+  if (type == dnnl_f32)
+    return all_above_lowest(static_cast<const std::uint32_t*>(values), count, 0x7F800000U);
+  require(type == dnnl_bf16 || type == dnnl_f16, "the maxima must be floats");
+  return all_above_lowest<std::uint16_t>(static_cast<const std::uint16_t*>(values), count,
+                                         type == dnnl_bf16 ? 0x7F80 : 0x7C00);
 }
 
 // Turns the tap of each maximum into its `row * width + column`.
-void place_maxima(const Windows& windows, dnnl_dim_t width, const Array& output,
-                  const std::uint8_t* taps, std::int64_t* positions) {
-  const nb::gil_scoped_release unlocked;
+void place_maxima(const Windows& windows, const std::uint8_t* taps, std::int64_t* positions) {
   const auto &kernel = windows.kernel, &stride = windows.stride;
   const auto &padding = windows.padding, &dilation = windows.dilation;
-  const dnnl_dim_t rows = output.shape[2], columns = output.shape[3];
+  const Dims& shape = windows.dst_shape;
+  const dnnl_dim_t rows = shape[2], columns = shape[3], width = windows.image[1];
   std::array<std::int64_t, kMostTaps> offset_of_tap{};
   for (dnnl_dim_t tap = 0; tap < kernel[0] * kernel[1]; ++tap) {
     offset_of_tap[tap] = (tap / kernel[1] * dilation[0] - padding[0]) * width +
                          tap % kernel[1] * dilation[1] - padding[1];
   }
-  const dnnl_dim_t lines = output.shape[0] * output.shape[1] * rows, step = stride[1];
+  const dnnl_dim_t lines = shape[0] * shape[1] * rows, step = stride[1];
 #pragma omp parallel for if (lines * columns > 32768)
   for (dnnl_dim_t line = 0; line < lines; ++line) {
     dnnl_dim_t corner = line % rows * stride[0] * width;
@@ -141,8 +142,6 @@ void place_maxima(const Windows& windows, dnnl_dim_t width, const Array& output,
       positions[at] = corner + offset_of_tap[taps[at]];
     }
   }
-  require(all_above_lowest(output, lines * columns),
-          "a maximum is NaN, minus infinity or padding, so frameworks differ on its place");
 }
 
 }  // namespace
@@ -181,8 +180,12 @@ nb::tuple max_pool2d(nb::handle source, const PoolingOptions& options) {
   const Result indices(nb::none(), dense(dnnl_s64, shape), {input});
   const Array taps = allocated(dense(dnnl_u8, shape));
   windows.pool(dnnl_pooling_max, input, maxima.array(), taps, nullptr);
-  place_maxima(windows, input.shape[3], maxima.array(), static_cast<std::uint8_t*>(taps.data),
-               static_cast<std::int64_t*>(indices.array().data));
+  perform({maxima.array(), taps, indices.array()}, [windows, type = input.type,
+                                                    count = taps.elements()](Pointers at) {
+    require(all_above_lowest(type, at[0], count),
+            "a maximum is NaN, minus infinity or padding, so frameworks differ on its place");
+    place_maxima(windows, static_cast<std::uint8_t*>(at[1]), static_cast<std::int64_t*>(at[2]));
+  });
   return nb::make_tuple(maxima.finish(), indices.finish());
 }
 

@@ -5,9 +5,9 @@
 
 #include <cstdint>
 #include <new>
-#include <string>
-#include <unordered_map>
 #include <vector>
+
+#include "recording.hpp"
 
 namespace tilednn::python {
 namespace {
@@ -19,6 +19,7 @@ using Stream = Owned<dnnl_stream, dnnl_stream_destroy>;
 
 // Enough for the layers of a large model, forward and backward.
 constexpr std::size_t kMostKeptCalls = 512;
+constexpr std::size_t kMostArguments = 20;  // Of an LSTM's backward pass.
 
 dnnl_data_type_t stored_type(const Array& array) {
   return array.type == dnnl_boolean ? dnnl_u8 : array.type;
@@ -93,16 +94,23 @@ class Call {
   }
 
   void run(std::span<const Argument> arguments) {
+    std::array<void*, kMostArguments> pointers;
     std::size_t at = 0;
     for (const auto& [id, operand, convert] : arguments) {
       if (!operand) continue;
-      const Slot& slot = slots_[at];
       if (const Array* weights = packable(operand))
-        main_.bound[at].memory = weights->packings->in_layout(layout_of(slot.given), *weights);
-      else
-        check(dnnl_memory_set_data_handle(slot.given.get(), operand.data()));
-      ask_for_huge_pages(operand.data(), slot.result_bytes);
-      ++at;
+        main_.bound[at].memory =
+            weights->packings->in_layout(layout_of(slots_[at].given), *weights);
+      pointers.at(at++) = operand.data();
+    }
+    run(std::span(pointers).first(at));
+  }
+
+  // One for each operand that is there.
+  void run(Pointers pointers) {
+    for (std::size_t at = 0; at < pointers.size(); ++at) {
+      check(dnnl_memory_set_data_handle(slots_[at].given.get(), pointers[at]));
+      ask_for_huge_pages(pointers[at], slots_[at].result_bytes);
     }
     for (const Step& step : before_) step.run();
     main_.run();
@@ -123,10 +131,6 @@ class Call {
   std::vector<Slot> slots_;
   Step main_;
   std::vector<Step> before_, after_;
-};
-
-struct KeyHash : std::hash<std::string_view> {
-  using is_transparent = void;
 };
 
 }  // namespace
@@ -203,6 +207,7 @@ PrimitiveDesc Fusion::refined(PrimitiveDesc primitive_desc) const {
 }
 
 void execute(const PrimitiveDesc& primitive_desc, const std::vector<Argument>& arguments) {
+  rule_out_replay();
   const nb::gil_scoped_release unlocked;
   Call(primitive_desc, arguments).run(arguments);
 }
@@ -230,15 +235,26 @@ void Key::add(const Fusion& fusion) {
 
 void run(std::initializer_list<Argument> arguments, Key&& key,
          const std::function<PrimitiveDesc()>& describe) {
-  const nb::gil_scoped_release unlocked;
-  for (const Argument& argument : arguments) key.add(argument);
-  thread_local std::unordered_map<std::string, Call, KeyHash, std::equal_to<>> calls;
-  auto known = calls.find(key.bytes());
-  if (known == calls.end()) {
-    if (calls.size() == kMostKeptCalls) calls.clear();
-    known = calls.emplace(key.bytes(), Call(describe(), arguments)).first;
+  thread_local ByKey<std::shared_ptr<Call>> calls;
+  std::shared_ptr<Call> call;
+  {
+    const nb::gil_scoped_release unlocked;
+    for (const Argument& argument : arguments) key.add(argument);
+    auto known = calls.find(key.bytes());
+    if (known == calls.end()) {
+      if (calls.size() == kMostKeptCalls) calls.clear();
+      known = calls.emplace(key.bytes(), std::make_shared<Call>(describe(), arguments)).first;
+    }
+    call = known->second;
+    call->run(arguments);
   }
-  known->second.run(arguments);
+  Recording* const recording = Recording::current();
+  if (!recording) return;
+  Recording::Step& step = recording->steps.emplace_back();
+  step.work = [call](Pointers pointers) { call->run(pointers); };
+  for (const Argument& argument : arguments) {
+    if (argument.operand.array()) step.arrays.push_back(*argument.operand.array());
+  }
 }
 
 void convert(const Array& from, const Array& to) {

@@ -10,8 +10,10 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
+#include <unordered_map>
 #include <vector>
 
 #include "activation.hpp"
@@ -152,8 +154,16 @@ class Key {
   std::size_t size_ = 0;
 };
 
+struct KeyHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
+// Maps the bytes of keys.
+template <typename Value>
+using ByKey = std::unordered_map<std::string, Value, KeyHash, std::equal_to<>>;
+
 // As `execute`, on arrays. Each thread keeps its latest primitives, and calls `describe` only for a
-// new `key` or new layouts.
+// new `key` or new layouts. A `Recording` notes the run.
 void run(std::initializer_list<Argument> arguments, Key&& key,
          const std::function<PrimitiveDesc()>& describe);
 

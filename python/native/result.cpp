@@ -78,6 +78,7 @@ Result::Result(nb::handle out, const Array& layout, std::initializer_list<Read> 
   }
   Borrowed target(out, name);
   array_ = target.array();
+  array_.is_written = true;
   require(std::ranges::equal(array_.sizes(), layout.sizes()), array_,
           " must have the result's shape ", layout.sizes());
   require_parameter_type(array_, layout.type);

@@ -79,9 +79,7 @@ def matmul(
 ) -> _Array:
     """If `is_linear`, `b` is a matrix with a row for each column of the result."""
 
-def activation(name: _Activation, src: object, dst: object, /) -> None:
-    """`dst` may be `src`."""
-
+def activation(name: _Activation, src: _Array, out: _Array | None, /) -> _Array: ...
 def pool(
     src: _Array,
     options: Sequence[object],
@@ -149,24 +147,26 @@ def normalize(
     scale: object | None,
     shift: object | None,
     epsilon: float,
-    dst: object,
-    mean: object,
-    variance: object,
+    results: Sequence[object],
+    averages: tuple[object, object, float] | None,
     /,
 ) -> None:
-    """Write `dst` and the statistics: [channels] over a batch, one for each row of a layer, or
-    [batch, groups]. The vectors may have any floating type."""
+    """Fill `results` with the normalized source, the means and the inverse deviations: [channels]
+    over a batch, [..., 1] over a layer, or [batch, groups]. `averages` are a running mean and
+    variance, to move, and their momentum. The vectors may have any floating type."""
 
 def batch_norm_backward(
     gradient: object,
     src: object,
     scale: object,
     mean: object,
-    variance: object,
+    spread: object,
+    epsilon: float | None,
     results: Sequence[object],
     /,
 ) -> None:
-    """Fill `results` with the gradients of source, scale and shift. `variance` includes epsilon."""
+    """Fill `results` with the gradients of source, scale and shift. `spread` is the running
+    variance if there is an `epsilon`, and else the batch's inverse deviation."""
 
 def attend_by_heads(tensors: Sequence[object], is_causal: bool, scale: float, /) -> None:
     """`tensors` are the query, the key and the value, each [batch, heads, rows, depth]; a mask or
@@ -202,6 +202,28 @@ class Graph:
 
     def run(self, inputs: Sequence[int], results: Sequence[int], /) -> None:
         """Takes addresses, and trusts them. Constants are read once for each set of addresses."""
+
+def import_torch(library: int, /) -> None:
+    """Comes before any `Kernel`. `library` is the handle of one that links PyTorch's."""
+
+class Kernel:
+    """Remembers, for each thread, what came of a call, and does the same for the next that differs
+    only in its tensors' values. Those must be dense and on the CPU."""
+
+    def __init__(
+        self,
+        decide: Callable[..., tuple[object, bool | None, int]],
+        original: Callable[..., object],
+        count_served: Callable[[int], None],
+        count_declined: Callable[[int], None],
+        settings: tuple[Callable[[], object], ...],
+        /,
+    ) -> None:
+        """`decide` answers a call with its result; whether this module served it or `original`
+        did, or None if the next may go otherwise; and its multiply-adds. It depends on no more
+        than the call and `settings`. When it serves, it writes tensors only through this module."""
+
+    def call(self, keys: object, /, *arguments: object, **options: object) -> object: ...
 
 class Spans:
     def __init__(self, addresses_and_sizes: Sequence[tuple[int, int]], /) -> None: ...

@@ -88,6 +88,66 @@ def test_dlpack_alone_is_enough():
     np.testing.assert_array_equal(out.values, a @ b)
 
 
+class Unversioned(DLPackOnly):
+    def __dlpack__(self):
+        return self.values.__dlpack__()
+
+
+class Copying(DLPackOnly):
+    def __dlpack__(self, **options):
+        return self.values.__dlpack__(copy=True, **options)
+
+
+class Altered(DLPackOnly):
+    """Adds to fields of the versioned tensor, which are given by their offsets."""
+
+    VERSION, DATA, DEVICE, LANES, BYTE_OFFSET = 0, 32, 40, 54, 72
+
+    def __init__(self, values, changes):
+        self.values, self.changes = values, changes
+
+    def __dlpack__(self, **options):
+        capsule = self.values.__dlpack__(**options)
+        signature = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)
+        start = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(
+            capsule, b"dltensor_versioned"
+        )
+        for offset, change in self.changes.items():
+            ctypes.c_int64.from_address(start + offset).value += change
+        return capsule
+
+
+def test_what_dlpack_allows_is_read_and_given_back():
+    a = np.arange(6, dtype=np.float32).reshape(2, 3)
+    offset, pinned = {Altered.DATA: -256, Altered.BYTE_OFFSET: 256}, {Altered.DEVICE: 2}
+    lenders = Unversioned(a), Copying(a), Altered(a, offset), Altered(a, pinned)
+    holders = sys.getrefcount(a)
+    for lender in lenders:
+        np.testing.assert_array_equal(tilednn.matmul(lender, a.T), a @ a.T)
+    assert sys.getrefcount(a) == holders
+
+
+@pytest.mark.parametrize(
+    ("field", "message"),
+    [
+        (Altered.VERSION, "version 2 of DLPack"),
+        (Altered.DEVICE, "not on the CPU"),
+        (Altered.LANES, "element type"),
+    ],
+)
+def test_what_dlpack_tells_apart_is_refused(field, message):
+    with pytest.raises(TypeError, match=message):
+        tilednn.softmax(Altered(ones(3), {field: 1}))
+
+
+def test_an_out_whose_writes_would_be_lost_is_refused():
+    frozen = ones(3)
+    frozen.flags.writeable = False
+    for out in (DLPackOnly(frozen), Copying(ones(3))):
+        with pytest.raises(ValueError, match="read-only"):
+            tilednn.softmax(ones(3), out=out)
+
+
 def test_strided_arrays_are_not_copied(run_python):
     run_python("""
         import numpy as np, resource, tilednn

@@ -51,6 +51,12 @@ def test_time_arrays():
     assert re.search(r"\| matmul, 4x16x16( \| [\d.,]+){4} \|", table)
 
 
+def test_time_operators():
+    options = "--seconds=0", "--sizes", "tiny", "--operators", "mm", "lstm"
+    rows = output_of(sys.executable, EXAMPLES / "time_operators.py", *options).splitlines()[-3:]
+    assert [len(re.findall(r" \d+\.\d\d ", row)) for row in rows] == [4, 4, 4]
+
+
 def test_time_attention_checks_and_times_both_peers():
     problems = ["--problems", "bert-128", "gpt2-decoding", "--types", "f32", "--rounds", "1"]
     rows = output_of(sys.executable, EXAMPLES / "time_attention.py", *problems).splitlines()[-2:]

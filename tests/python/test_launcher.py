@@ -121,7 +121,7 @@ TRAINS = """
                 assert served_in_worker.tolist() == [1, 2]
                 layer(images).sum().backward()
         nn.LSTM(4, 4)(torch.ones(3, 1, 4))[0].sum().backward()
-        torch.ones(2, 2) @ torch.ones(2, 2)
+        torch.ones(0, 2) @ torch.ones(2, 2)
         torch.ones(64, 64).double() @ torch.ones(64, 64).double()
         raise RuntimeError("the end")
 """
@@ -136,7 +136,7 @@ def test_training_with_workers_is_served_and_reported(python):
     assert re.search(r"convolution +2 +0\.001 ", served)
     assert re.search(r"convolution_backward +2 ", served)
     assert re.search(r"mkldnn_rnn_layer_backward +1 ", served)
-    assert re.search(r"mm +1 .*\n +fewer than 16,384 multiply-adds", fallen)
+    assert re.search(r"mm +1 .*\n +a tensor is empty", fallen)
     assert re.search(r"mm +1 .*\n +the type is torch.float64", fallen)
     assert "imports" in rest
 

@@ -76,8 +76,17 @@ def test_inductors_modes_are_taken():
     assert_agree(compiled(F.silu, mode="max-autotune"), F.silu, torch.randn(4))
 
 
+@pytest.mark.parametrize(
+    ("kind", "taps", "sizes"),
+    [
+        (nn.Conv1d, 3, [900]),
+        (nn.Conv2d, 3, [56, 56]),
+        (nn.Conv2d, 5, [56, 56]),
+        (nn.Conv3d, 3, [12] * 3),
+    ],
+)
 @torch.no_grad()
-def test_direct_rules_out_winograd():
-    layer, x = nn.Conv2d(64, 64, 3, padding=1), torch.randn(1, 64, 56, 56)
+def test_direct_rules_out_winograd(kind, taps, sizes):
+    layer, x = kind(64, 64, taps, padding=1), torch.randn(1, 64, *sizes)
     with tilednn.torch.enable(convolution="direct"):
         assert torch.equal(compiled(layer)(x), layer(x))

@@ -87,9 +87,8 @@ def test_expanded_tensors(call):
         lambda: torch.addmm(BIAS * torch.nan, A, B, beta=0),
         lambda: A[:0] @ B,
         lambda: torch.addmm(BIAS, A[:, :0], B[:0]),
-        lambda: A[:2, :2] @ B[:2, :2],
     ],
-    ids=["f64", "int8", "int64", "conjugate", "alpha", "beta", "no rows", "no depth", "tiny"],
+    ids=["f64", "int8", "int64", "conjugate", "alpha", "beta", "no rows", "no depth"],
 )
 def test_the_rest_goes_to_pytorch(call):
     assert_declined(call)

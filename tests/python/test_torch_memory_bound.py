@@ -1,10 +1,12 @@
 import random
+from functools import partial
 
 import pytest
 import torch
+from torch import nn
 from torch.nn import functional as F
 
-from torch_checks import assert_declined, assert_same_error, assert_served
+from torch_checks import assert_declined, assert_same_error, assert_served, run_enabled
 
 IMAGES = torch.randn(2, 24, 37, 41) * 3
 LAYOUTS = [torch.contiguous_format, torch.channels_last]
@@ -13,17 +15,36 @@ LAYOUTS = [torch.contiguous_format, torch.channels_last]
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
     "function",
-    [F.gelu, lambda x: F.gelu(x, approximate="tanh"), F.silu, lambda x: F.silu(x.clone(), True)],
-    ids=["gelu", "gelu tanh", "silu", "silu in place"],
+    [
+        F.gelu,
+        lambda x: F.gelu(x, approximate="tanh"),
+        F.silu,
+        lambda x: F.silu(x.clone(), True),
+        F.mish,
+        lambda x: x.clone().tanh_(),
+    ],
+    ids=["gelu", "gelu tanh", "silu", "silu in place", "mish", "tanh in place"],
 )
 def test_activations(function, layout):
     assert_served(lambda: function(IMAGES.contiguous(memory_format=layout)))
+
+
+def test_small_arguments_of_tanh_keep_their_digits():
+    x = torch.logspace(-30, 1, 500)
+    torch.testing.assert_close(run_enabled(x.tanh)[0], x.tanh(), rtol=1e-6, atol=0)
+
+
+def test_axes_of_size_one_get_pytorchs_strides():
+    x = torch.empty_strided((2, 8, 1, 1), (8, 1, 8, 8)).normal_()
+    for function in (F.silu, lambda x: x.softmax(1), nn.BatchNorm2d(8), nn.MaxPool2d(1)):
+        assert run_enabled(partial(function, x))[0].stride() == function(x).stride()
 
 
 @pytest.mark.parametrize("axis", [0, 1, -2, -1])
 def test_softmax_with_masked_places(axis):
     scores = IMAGES.masked_fill(IMAGES < 0, -torch.inf)
     assert_served(lambda: scores.softmax(axis))
+    assert_served(lambda: scores.log_softmax(axis))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -48,12 +69,12 @@ def test_special_maxima_are_left_to_pytorch(special):
     [
         lambda: F.silu(IMAGES.double()),
         lambda: F.silu(IMAGES[..., ::2]),
-        lambda: F.gelu(IMAGES[0, 0]),
+        lambda: F.gelu(IMAGES[:0]),
         lambda: F.max_pool2d(IMAGES[0], 2),
         lambda: F.max_pool2d(IMAGES, 17),
         lambda: F.max_pool2d(IMAGES.contiguous(memory_format=torch.channels_last), 2),
     ],
-    ids=["f64", "sliced", "small", "unbatched", "wide window", "channels-last"],
+    ids=["f64", "sliced", "empty", "unbatched", "wide window", "channels-last"],
 )
 def test_the_rest_goes_to_pytorch(call):
     assert_declined(call)

@@ -125,13 +125,11 @@ def test_gelu(dtype):
 
 @pytest.mark.parametrize("stored", [torch.bfloat16, torch.float32], ids=str)
 @pytest.mark.parametrize("norm", [nn.GroupNorm(4, 16), nn.BatchNorm2d(16)], ids=repr)
-def test_smaller_bfloat16_norms_need_avx512(norm, stored, monkeypatch):
+def test_norms_with_parameters_of_either_type(norm, stored):
     norm = copy.deepcopy(norm).to(stored)
     for parameter in norm.parameters():
         nn.init.normal_(parameter)
     images = (torch.randn(4, 16, 64, 64) + 1).bfloat16()
-    assert_declined(lambda: norm(images))
-    monkeypatch.setattr(_types, "CPU_FEATURES", {"avx512_bw"})
     assert_served(lambda: norm(images))
     results, _ = run_enabled(lambda: outputs_gradients_and_buffers(norm, images))
     assert_near(results, outputs_gradients_and_buffers(norm, images), torch.bfloat16)

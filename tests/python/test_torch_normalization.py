@@ -38,6 +38,15 @@ def test_training(module, layout):
     assert_served(lambda: outputs_gradients_and_buffers(module, source))
 
 
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_running_statistics(layout):
+    module = nn.BatchNorm2d(24, eps=0.25).eval()
+    for tensor in (*module.parameters(), module.running_mean, module.running_var):
+        nn.init.uniform_(tensor)
+    source = IMAGES[..., :9].contiguous(memory_format=layout)
+    assert_served(lambda: outputs_gradients_and_buffers(module, source))
+
+
 def test_layer_norm():
     assert_served(lambda: outputs_gradients_and_buffers(nn.LayerNorm(57), IMAGES))
     assert_served(lambda: F.layer_norm(IMAGES, (57,), IMAGES[0, 0, 0, :1].expand(57)))
@@ -47,11 +56,11 @@ def test_layer_norm():
     "call",
     [
         lambda: F.layer_norm(IMAGES, (53, 57)),
-        lambda: F.group_norm(IMAGES[:1], 4),
+        lambda: F.group_norm(IMAGES[:0], 4),
         lambda: F.group_norm(IMAGES.double(), 4),
         lambda: F.batch_norm(IMAGES, WEIGHT, WEIGHT.exp()),
     ],
-    ids=["two axes", "small", "f64", "running statistics"],
+    ids=["two axes", "empty", "f64", "running statistics"],
 )
 def test_the_rest_goes_to_pytorch(call):
     assert_declined(call)

@@ -7,14 +7,13 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves
 
-from tilednn.torch import _memory_bound, _normalization, _products
 from torch_checks import HALVES, assert_matches, assert_same_error
 
-NAMES = {"addmm", "bmm", "matmul", "mm", "softmax", "native_layer_norm"} | {
+NAMES = {"addmm", "bmm", "matmul", "mm", "softmax", "log_softmax", "tanh", "native_layer_norm"} | {
     f"nn.functional.{name}"
     for name in (
         *(f"conv{form}{axes}d" for form in ("", "_transpose") for axes in (1, 2, 3)),
-        *("linear", "gelu", "silu", "max_pool2d", "batch_norm", "layer_norm", "group_norm"),
+        *("linear", "gelu", "silu", "mish", "max_pool2d", "batch_norm", "layer_norm", "group_norm"),
         "scaled_dot_product_attention",
     )
 }
@@ -23,14 +22,6 @@ OPS = [op for op in op_db if op.name in NAMES and op.variant_test_name not in NO
 # Gives PyTorch's own absolute tolerance for f32, 1e-5. The gradient of a norm over two values
 # cancels to nearly nothing, so there the largest result is no measure of the terms.
 LEAST_SCALE = 0.5
-
-
-@pytest.fixture(autouse=True)
-def serve_the_smallest_calls(monkeypatch):
-    monkeypatch.setattr(_products, "SMALLEST_PRODUCT", 1)
-    monkeypatch.setattr(_memory_bound, "SMALLEST_TENSOR", 1)
-    monkeypatch.setattr(_normalization, "NARROW_GAIN", 1)
-    monkeypatch.setattr(_normalization, "HALVES_GAIN", 1)
 
 
 def call(op, sample):
@@ -59,7 +50,7 @@ def test_values_strides_and_gradients(op, dtype):
             served += assert_matches(
                 partial(results_and_gradients, op, form), LEAST_SCALE
             ).served_calls
-    assert (served > 0) == (dtype is torch.float32 or op.name != "nn.functional.group_norm")
+    assert served > 0
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,8 @@ def test_gradients(network):
         return torch.autograd.grad(network(images).square().sum(), leaves)
 
     results, counters = run_enabled(gradients)
-    assert counters.served_calls == 7  # Each layer twice, but the linear layer's gradients apart.
+    # Tanh, and each layer twice, but the linear layer's gradients apart.
+    assert counters.served_calls == 8
     for result, expected in zip(results, gradients(), strict=True):
         assert_close(result, expected)
 
@@ -96,7 +97,7 @@ def test_inference_mode(network):
 def test_the_default_device_does_not_move_results(network):
     with torch.device("meta"):
         result, counters = run_enabled(lambda: network(IMAGES))
-    assert counters.served_calls == 3
+    assert counters.served_calls == 4
     assert_close(result, network(IMAGES))
 
 
@@ -115,7 +116,7 @@ def test_python_threads_share_it(network):
         with ThreadPoolExecutor(4) as pool:
             return torch.stack(list(pool.map(network, [IMAGES * scale for scale in range(16)])))
 
-    assert assert_served(run_in_threads).served_calls == 16 * 3
+    assert assert_served(run_in_threads).served_calls == 16 * 4
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])

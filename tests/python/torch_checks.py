@@ -35,8 +35,10 @@ def assert_close(result, expected, least_scale=0):
 
 def assert_matches(call, least_scale=0, **settings):
     expected = call()
-    result, counters = run_enabled(call, **settings)
-    for ours, stock in zip(tree_leaves(result), tree_leaves(expected), strict=True):
+    with tilednn.torch.enable(**settings):
+        first = call()  # The second call repeats what this one recorded.
+        second, counters = run_enabled(call, **settings)
+    for ours, stock in zip(tree_leaves((first, second)), tree_leaves(expected) * 2, strict=True):
         if stock is None:
             assert ours is None
         else:

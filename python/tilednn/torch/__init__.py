@@ -13,6 +13,7 @@ import torch
 
 from tilednn.torch import _attention, _convolution, _lstm, _memory_bound, _normalization, _products
 from tilednn.torch._counters import Counters, counters, reset_counters
+from tilednn.torch._heap import keep_freed_memory
 from tilednn.torch._operator import Operator, register
 
 __all__ = ["Counters", "counters", "disable", "enable", "is_enabled", "reset_counters"]
@@ -35,19 +36,11 @@ class _Switch:
             if algorithm != previous:
                 # Dropping a library brings back the kernels that it overrode.
                 self._library = self.algorithm = None
+                keep_freed_memory(algorithm is not None)
                 if algorithm is not None:
                     self._library = _register(algorithm)
                     self.algorithm = algorithm
             return previous
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from giving a model's activations back to the system after every layer.
-
-    It keeps twice as much as the largest block, up to 32 MiB, that it has seen freed. PyTorch's
-    kernels free large temporaries; ours make none, so each pass would fault its pages in anew.
-    """
-    torch.UntypedStorage(31 << 20)  # type: ignore[no-untyped-call]
 
 
 def _operators(algorithm: Algorithm) -> list[Operator]:
@@ -62,7 +55,6 @@ def _operators(algorithm: Algorithm) -> list[Operator]:
 
 
 def _register(algorithm: Algorithm) -> torch.library.Library:
-    _keep_freed_memory()
     _lstm.register_backward()
     return register({operator.name: operator.kernel() for operator in _operators(algorithm)})
 

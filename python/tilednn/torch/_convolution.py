@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tilednn import _native
 from tilednn.torch._operator import Operator
-from tilednn.torch._types import allows_bf16
+from tilednn.torch._types import allows_bf16, objection_to_product, precision_of
 
 
 def _is_plainly_channels_first(tensor: Tensor) -> bool:
@@ -34,9 +34,9 @@ def _results_are_channels_last(source: Tensor, weight: Tensor, options: tuple[An
 def _forward(
     direct: bool, source: Tensor, weight: Tensor, bias: Tensor | None, *options: Any
 ) -> Tensor | str:
-    if not (source.numel() and weight.numel()):
-        return "a tensor is empty"
-    bf16 = allows_bf16("conv", source, weight, bias)
+    if reason := objection_to_product("conv", source, weight, bias):
+        return reason
+    bf16 = allows_bf16("conv", source)
     channels_last = _results_are_channels_last(source, weight, options)
     return _native.convolution(
         source, weight, bias, None, options, None, direct, bf16, channels_last, None
@@ -46,9 +46,9 @@ def _forward(
 def _backward(
     direct: bool, gradient: Tensor, source: Tensor, weight: Tensor, bias_sizes: Any, *rest: Any
 ) -> tuple[Tensor | None, ...] | str:
-    if not (source.numel() and weight.numel()):
-        return "a tensor is empty"
-    bf16 = allows_bf16("conv", source, weight, gradient)
+    if reason := objection_to_product("conv", source, weight, gradient):
+        return reason
+    bf16 = allows_bf16("conv", source)
     options, wanted = rest[:-1], rest[-1]
     channels_last = _results_are_channels_last(source, weight, options)
     return _native.convolution_backward(
@@ -71,7 +71,8 @@ def _backward_work(result: Any, arguments: tuple[Any, ...]) -> int:
 
 
 def operators(*, direct: bool) -> list[Operator]:
+    settings = precision_of("conv"), torch._C._get_mkldnn_enabled  # The second picks layouts.
     return [
-        Operator("convolution", partial(_forward, direct), _forward_work),
-        Operator("convolution_backward", partial(_backward, direct), _backward_work),
+        Operator("convolution", partial(_forward, direct), _forward_work, settings),
+        Operator("convolution_backward", partial(_backward, direct), _backward_work, settings),
     ]

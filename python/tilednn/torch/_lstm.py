@@ -10,7 +10,7 @@ from torch import Tensor
 from tilednn import _native, _report
 from tilednn.torch._counters import count_served
 from tilednn.torch._operator import Operator, register
-from tilednn.torch._types import allows_bf16, cpu_has
+from tilednn.torch._types import allows_bf16, cpu_has, objection_to_product, precision_of
 
 GATES = 4  # PyTorch and the library order them alike.
 LSTM_MODE = 2
@@ -41,9 +41,11 @@ def _in_library_shapes(
 def _forward(*arguments: Any) -> tuple[Tensor | None, ...] | str:
     source, weights, biases, states = arguments[0], arguments[1:3], arguments[3:5], arguments[5:7]
     reverse, batch_sizes, mode, hidden_size, _, has_biases = arguments[7:13]
-    if batch_sizes or mode != LSTM_MODE or not source.numel():
-        return "the sequences are packed or empty, or the cell is not an LSTM"
-    relaxed = allows_bf16("rnn", source, *weights, *biases, *states)
+    if batch_sizes or mode != LSTM_MODE:
+        return "the sequences are packed, or the cell is not an LSTM"
+    if reason := objection_to_product("rnn", source, *weights, *biases, *states):
+        return reason
+    relaxed = allows_bf16("rnn", source)
     training = torch.is_grad_enabled()
     if (relaxed or (training and source.dtype is torch.bfloat16)) and cpu_has("avx512_bf16"):
         return "PyTorch's recurrence multiplies in bfloat16, and ours in float32"
@@ -110,4 +112,6 @@ def register_backward() -> torch.library.Library:
     return register({name: kernel})
 
 
-OPERATORS = [Operator("mkldnn_rnn_layer", _forward, _work)]
+OPERATORS = [
+    Operator("mkldnn_rnn_layer", _forward, _work, (precision_of("rnn"), torch.is_grad_enabled))
+]

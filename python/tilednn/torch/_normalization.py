@@ -7,27 +7,13 @@ import torch
 from torch import Tensor
 
 from tilednn import _native
-from tilednn.torch._memory_bound import objection_to
+from tilednn.torch._memory_bound import objection_to, result_like
 from tilednn.torch._operator import Operator
-from tilednn.torch._types import cpu_has
 
 Results = tuple[Tensor | None, Tensor | None, Tensor | None]
 
-# Where ours is less than twice as fast, a tensor must be this many times larger to repay the call.
-NARROW_GAIN = 8
-# The same in 16 bits, where the kernels convert the data in passes of their own.
-HALVES_GAIN = 32
-
-
-def _is_converted(source: Tensor) -> bool:
-    is_taken = source.dtype is torch.bfloat16 and cpu_has("avx512_bw")
-    return not (source.dtype is torch.float32 or is_taken)
-
-
-def _objection(source: Tensor, size_factor: int = 1) -> str:
-    if source.dtype is not torch.float32:
-        size_factor = HALVES_GAIN if _is_converted(source) else NARROW_GAIN
-    return objection_to(source, size_factor)
+# Measured in whole models: both sides wait for memory, and ours gains only by starting sooner.
+LARGEST_INFERENCE = 65_536
 
 
 def _parameter_type(source: Tensor, *parameters: Tensor | None) -> torch.dtype:
@@ -38,10 +24,6 @@ def _parameter_type(source: Tensor, *parameters: Tensor | None) -> torch.dtype:
     return dtype
 
 
-def _inverse_deviation(variance: Tensor, epsilon: float, dtype: torch.dtype) -> Tensor:
-    return variance.add_(epsilon).rsqrt_().to(dtype)
-
-
 def _normalize(
     over: Literal["batch", "layer", "group"],
     source: Tensor,
@@ -49,12 +31,15 @@ def _normalize(
     bias: Tensor | None,
     epsilon: float,
     statistics_shape: Sequence[int],
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The result, and the means and variances in float32."""
-    mean = source.new_empty(statistics_shape, dtype=torch.float32)
-    result, variance = torch.empty_like(source), torch.empty_like(mean)
-    _native.normalize(over, source, weight, bias, epsilon, result, mean, variance)
-    return result, mean, variance
+    averages: tuple[Tensor | None, Tensor | None, float] | None = None,
+) -> Results:
+    """The result, the means and the inverse deviations."""
+    dtype = _parameter_type(source, weight, bias, *(averages or ())[:2])
+    mean = source.new_empty(statistics_shape, dtype=dtype)
+    result = torch.empty_like(source) if over == "group" else result_like(source)
+    results = result, mean, torch.empty_like(mean)
+    _native.normalize(over, source, weight, bias, epsilon, results, averages)
+    return results
 
 
 def _batch_norm(
@@ -67,21 +52,24 @@ def _batch_norm(
     momentum: float,
     epsilon: float,
 ) -> Results | str:
-    if not training:
-        return "with running statistics, whole models measured faster on PyTorch's"
-    if reason := _objection(source):
+    if reason := objection_to(source):
         return reason
-    channels = source.shape[1:2]
-    count = source.numel() // channels[0]
-    running = [tensor for tensor in (running_mean, running_variance) if tensor is not None]
-    if count < 2 or len(running) == 1 or any(tensor.shape != channels for tensor in running):
-        return "the running statistics do not suit the source"
-    dtype = _parameter_type(source, weight, bias, *running)
-    result, mean, variance = _normalize("batch", source, weight, bias, epsilon, channels)
-    if running:
-        for average, value in zip(running, (mean, variance * (count / (count - 1))), strict=True):
-            average.copy_(average.float().lerp(value, momentum))
-    return result, mean.to(dtype), _inverse_deviation(variance, epsilon, dtype)
+    channels, running = source.shape[1:2], (running_mean, running_variance)
+    if not training:
+        if source.numel() > LARGEST_INFERENCE:
+            return f"in inference PyTorch is as fast above {LARGEST_INFERENCE:,} elements"
+        saved = source.new_empty(0, dtype=_parameter_type(source, weight, bias, *running))
+        settings = False, momentum, epsilon, None, result_like(source)
+        result = _native.batch_norm(source, *running, weight, bias, *settings)
+        return result, saved, torch.empty_like(saved)
+    if source.numel() == channels[0]:
+        return "there is one value for each channel"
+    averages = None
+    if running_mean is not None or running_variance is not None:
+        if any(tensor is None or tensor.shape != channels for tensor in running):
+            return "the running statistics do not suit the source"
+        averages = running_mean, running_variance, momentum
+    return _normalize("batch", source, weight, bias, epsilon, channels, averages)
 
 
 def _batch_norm_backward(
@@ -96,35 +84,31 @@ def _batch_norm_backward(
     epsilon: float,
     wanted: Sequence[bool],
 ) -> Results | str:
-    if reason := _objection(source, NARROW_GAIN):
+    if reason := objection_to(source):
         return reason
-    if not training or mean is None or inverse_deviation is None:
-        return "the forward pass used running statistics"
-    if weight is None or not all(wanted):
-        return "not all three gradients are wanted"
+    spread = inverse_deviation if training else running_variance
+    mean = mean if training else running_mean
+    if weight is None or mean is None or spread is None:
+        return "there is no weight, or there are no statistics"
     if gradient.stride() != source.stride() or gradient.dtype is not source.dtype:
         return "the gradient's layout or type is not the source's"
-    _parameter_type(source, weight, mean, inverse_deviation)
-    variance = inverse_deviation.float().pow(-2)
+    if not all(wanted):
+        return "not all three gradients are wanted"
+    _parameter_type(source, weight, mean, spread)
     results = torch.empty_like(source), torch.empty_like(weight), torch.empty_like(weight)
-    _native.batch_norm_backward(gradient, source, weight, mean, variance, results)
+    added = None if training else epsilon
+    _native.batch_norm_backward(gradient, source, weight, mean, spread, added, results)
     return results
 
 
 def _layer_norm(
     source: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, epsilon: float
 ) -> Results | str:
-    if reason := _objection(source, NARROW_GAIN):
+    if reason := objection_to(source):
         return reason
     if tuple(shape) != source.shape[-1:] or source.dim() < 2 or not source.is_contiguous():
         return "not over the last axis of a contiguous batch"
-    dtype = _parameter_type(source, weight, bias)
-    result, mean, variance = _normalize("layer", source, weight, bias, epsilon, source.shape[:-1])
-    return (
-        result,
-        mean[..., None].to(dtype),
-        _inverse_deviation(variance[..., None], epsilon, dtype),
-    )
+    return _normalize("layer", source, weight, bias, epsilon, (*source.shape[:-1], 1))
 
 
 def _group_norm(
@@ -137,15 +121,11 @@ def _group_norm(
     groups: int,
     epsilon: float,
 ) -> Results | str:
-    if reason := _objection(source, NARROW_GAIN):
+    if reason := objection_to(source):
         return reason
-    if _is_converted(source):
-        return "PyTorch's is as fast in this type"
     if source.shape[:2] != (batch, channels):
         return "the sizes are not the source's"
-    dtype = _parameter_type(source, weight, bias)
-    result, mean, variance = _normalize("group", source, weight, bias, epsilon, (batch, groups))
-    return result, mean.to(dtype), _inverse_deviation(variance, epsilon, dtype)
+    return _normalize("group", source, weight, bias, epsilon, (batch, groups))
 
 
 OPERATORS = [

@@ -8,14 +8,20 @@ from torch import Tensor
 
 from tilednn import _native
 from tilednn.torch._operator import Operator
-from tilednn.torch._types import AMX_IS_FASTER, FLOATS, allows_bf16, cpu_has, multiplies
+from tilednn.torch._types import (
+    AMX_IS_FASTER,
+    EMPTY,
+    FLOATS,
+    allows_bf16,
+    cpu_has,
+    multiplies,
+    objection_to_product,
+    precision_of,
+)
 
-# Measured: below this many multiply-adds, a product is sooner done by declining it.
-SMALLEST_PRODUCT = 16_384
 # Measured: with fewer rows, PyTorch's int8 product is faster where it has AVX-512 VNNI.
 FEWEST_INTEGER_ROWS = 64
 
-TOO_SMALL = f"fewer than {SMALLEST_PRODUCT:,} multiply-adds"
 SCALED = "alpha or beta is not 1"
 BAD_CALL = "PyTorch allows no such call"
 
@@ -27,14 +33,12 @@ def _product(
     bias: Tensor | None = None,
     activation: Literal["relu", "gelu"] | None = None,
 ) -> Tensor | str:
-    shape = b.shape
-    if a.numel() * shape[-1] < SMALLEST_PRODUCT:
-        return TOO_SMALL
+    if reason := objection_to_product("matmul", a, b, bias):
+        return reason
     # The binding would broadcast.
-    if not a.dim() == len(shape) == rank or (rank == 3 and a.shape[0] != shape[0]):
+    if not a.dim() == b.dim() == rank or (rank == 3 and a.shape[0] != b.shape[0]):
         return BAD_CALL
-    bf16 = allows_bf16("matmul", a, b, bias)
-    return _native.matmul(a, b, bias, None, activation, bf16, False, None)
+    return _native.matmul(a, b, bias, None, activation, allows_bf16("matmul", a), False, None)
 
 
 def _addmm(bias: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Tensor | str:
@@ -52,8 +56,8 @@ def _integer_product(a: Tensor, b: Tensor) -> Tensor | str:
         return BAD_CALL
     if not a.dim() == b.dim() == 2:
         return BAD_CALL
-    if a.numel() * b.shape[1] < SMALLEST_PRODUCT:
-        return TOO_SMALL
+    if not (a.numel() and b.numel()):
+        return EMPTY
     if not multiplies(torch.int8):
         return AMX_IS_FASTER
     if a.shape[0] < FEWEST_INTEGER_ROWS and cpu_has("avx512_vnni"):
@@ -67,8 +71,8 @@ def _weight_only_product(a: Tensor, weights: Tensor, scales: Tensor) -> Tensor |
         return BAD_CALL
     if not (a.dim() == 2 and a.stride(1) == 1 and weights.is_contiguous()):
         return BAD_CALL
-    if a.numel() * weights.shape[0] < SMALLEST_PRODUCT:
-        return TOO_SMALL
+    if not (a.numel() and weights.numel()):
+        return EMPTY
     return _native.matmul(a, weights, None, scales, None, False, True, None)
 
 
@@ -77,11 +81,12 @@ def _work(result: Tensor, arguments: tuple[Any, ...]) -> int:
     return result.numel() * depth
 
 
+_SETTINGS = (precision_of("matmul"),)
 OPERATORS = [
-    Operator("mm", partial(_product, 2), _work),
-    Operator("bmm", partial(_product, 3), _work),
-    Operator("addmm", _addmm, _work),
-    Operator("_addmm_activation", _addmm_activation, _work),
+    Operator("mm", partial(_product, 2), _work, _SETTINGS),
+    Operator("bmm", partial(_product, 3), _work, _SETTINGS),
+    Operator("addmm", _addmm, _work, _SETTINGS),
+    Operator("_addmm_activation", _addmm_activation, _work, _SETTINGS),
     Operator("_int_mm", _integer_product, _work),
     Operator(
         "_weight_int8pack_mm",

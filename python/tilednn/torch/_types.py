@@ -1,13 +1,18 @@
 """Which element types are served on this CPU, and in what arithmetic."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import torch
 from torch import Tensor
 
+Family = Literal["conv", "matmul", "rnn"]
+
 FLOATS = (torch.float32, torch.bfloat16, torch.float16)
 AMX = {torch.bfloat16: "amx_bf16", torch.float16: "amx_fp16", torch.int8: "amx_int8"}
 AMX_IS_FASTER = "PyTorch multiplies this type with AMX"
+EMPTY = "a tensor is empty"
 CPU_FEATURES = {name for name, value in torch.cpu.get_capabilities().items() if value is True}
 
 
@@ -20,22 +25,23 @@ def multiplies(dtype: torch.dtype) -> bool:
     return AMX.get(dtype) not in CPU_FEATURES
 
 
-def allows_bf16(
-    family: Literal["conv", "matmul", "rnn"], first: Tensor, *others: Tensor | None
-) -> bool:
-    """Whether `fp32_precision` lets these operands of a product be rounded to bf16.
+def precision_of(family: Family) -> Callable[[], str]:
+    return partial(torch._C._get_fp32_precision_getter, "mkldnn", family)
 
-    Declines the call unless they have one floating type, in whose arithmetic we multiply.
-    """
-    dtype = first.dtype
-    for tensor in others:
-        if tensor is not None and tensor.dtype is not dtype:
-            raise ValueError("the operands have different types")
-    allowed = (
-        dtype is torch.float32 and torch._C._get_fp32_precision_getter("mkldnn", family) == "bf16"
-    )
-    if dtype not in FLOATS:
-        raise ValueError(f"the type is {dtype}")
-    if not multiplies(torch.bfloat16 if allowed else dtype):
-        raise ValueError(AMX_IS_FASTER)
-    return allowed
+
+def allows_bf16(family: Family, first: Tensor) -> bool:
+    """Whether `fp32_precision` lets the operands of a product be rounded to bf16."""
+    return first.dtype is torch.float32 and precision_of(family)() == "bf16"
+
+
+def objection_to_product(family: Family, first: Tensor, *others: Tensor | None) -> str:
+    """Empty if they have elements and one floating type, in whose arithmetic we multiply."""
+    operands = [first, *(tensor for tensor in others if tensor is not None)]
+    if not all(tensor.numel() for tensor in operands):
+        return EMPTY
+    if any(tensor.dtype is not first.dtype for tensor in operands):
+        return "the operands have different types"
+    if first.dtype not in FLOATS:
+        return f"the type is {first.dtype}"
+    is_relaxed = allows_bf16(family, first)
+    return "" if multiplies(torch.bfloat16 if is_relaxed else first.dtype) else AMX_IS_FASTER

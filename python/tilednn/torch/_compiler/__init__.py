@@ -14,12 +14,12 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.fx import GraphModule, Node
 
-from tilednn.torch import _keep_freed_memory
 from tilednn.torch._compiler.eager import EagerInterpreter
 from tilednn.torch._compiler.program import Program
 from tilednn.torch._compiler.rules import keeps_whole
 from tilednn.torch._compiler.trace import UntraceableError, trace
 from tilednn.torch._compiler.weights import is_worth_watching
+from tilednn.torch._heap import keep_freed_memory
 
 
 def _needs_autograd(node: Node) -> bool:
@@ -90,7 +90,7 @@ def backend(
     packs = options.pop("pack_weights")
     if options:
         raise ValueError(f"tileDNN's only option is 'pack_weights', not {next(iter(options))!r}")
-    _keep_freed_memory()
+    keep_freed_memory(True)
     fused = _compile(graph, inputs, packs)
     # Inside a dual level any tensor may have a tangent, which only PyTorch's operators carry on.
     # Dynamo looks for tangents when it traces, but not at later calls.

@@ -74,7 +74,7 @@ def convolution(out: Value, x: Value, weights: Value, bias: Value | None, *setti
         return _product(
             out, work, make("conv_transpose", x, weights, bias, weights_format="IOX", **pads)
         )
-    may_use_winograd = weights.shape[2:] == (3, 3) and stride == [1, 1]
+    may_use_winograd = weights.shape[1] != 1 and math.prod(weights.shape[2:]) != 1
     require(not may_use_winograd or _switch.algorithm != "direct")
     source, zeros = _zero_padding(x)
     pads = {

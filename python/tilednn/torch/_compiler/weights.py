@@ -37,7 +37,7 @@ def _may_be_marked(tensor: Tensor) -> bool:
 
 
 def _resize_unmarked(reference: "ref[UntypedStorage]", size: int) -> UntypedStorage | None:
-    """PyTorch 2.14 fails an assertion at the next write to a storage that it resized while marked."""
+    """PyTorch 2.14 fails an assertion at the next write to a storage resized while marked."""
     if (storage := reference()) is not None:
         storage.data_ptr()
         UntypedStorage.resize_(storage, size)
