@@ -74,6 +74,26 @@ TEST(Decoding, ManyRowsOfBf16TakePanelsOfWords) {
   });
 }
 
+// Zero points of a wider type may lie outside the range of the weights.
+TEST(Decoding, FewRowsOfBf16MeetPairsInRegisters) {
+  for_each_case(150, [](Random& random) {
+    const int64_t group = random.pick({2, 7, 32, 32, 64, 96, 128});
+    const int64_t depth = 2 * group * random.between(1, 200 / group);
+    const DataType type = random.pick({bf16, s8, u8, s4, s4, u4, u4, f4_e2m1, f4_e3m0});
+    Problem problem =
+        coded_matmul(random, {random.between(1, 9), depth},
+                     {depth, random.pick({64, 70, 128, 200})}, type, random.pick({"ab", "ba", ""}));
+    problem.lay_out(kSrc, dense(problem.dims(kSrc), "", bf16));
+    add_groups(random, problem, random.pick({Coding::kPlain, Coding::kScaled, Coding::kShifted}),
+               {group, 1});
+    const int zeros = zero_points_of(kWeights);
+    if (problem.operands.contains(zeros) && problem.operands.at(zeros).type() == s32)
+      problem.values(zeros)[0] = random.pick({-129, -9, -1, 8, 16, 128, 256});
+    problem.fpmath = dnnl::fpmath_mode::bf16;
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(Decoding, BatchesShareWeightsOrHaveTheirOwn) {
   for_each_case(40, [](Random& random) {
     const auto batches = [&](int64_t rows, int64_t columns) {
@@ -90,7 +110,7 @@ TEST(Decoding, BatchesShareWeightsOrHaveTheirOwn) {
 
 TEST(Decoding, LargeWeightsOfWideTypesAreStreamed) {
   Random random(3);
-  for (const auto& [type, order] : {std::pair{f32, ""}, {f32, "ab"}, {bf16, "ab"}}) {
+  for (const auto& [type, order] : {std::pair{f32, ""}, {f32, "ab"}, {bf16, "ab"}, {bf16, "ba"}}) {
     Problem problem = coded_matmul(random, {2, 250}, {250, 4300}, type, order);
     problem.lay_out(kSrc, dense(problem.dims(kSrc), "", type));
     problem.add(random, kBias, dense({1, 4300}));

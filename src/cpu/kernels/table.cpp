@@ -17,7 +17,7 @@ extern const TileKernels tile_kernels;
 extern const WindowKernels window_kernels;
 extern const WinogradKernels winograd_kernels;
 extern const WordKernels word_kernels;
-const DecodeKernels* find_decode_kernels(dnnl_data_type_t, Coding, bool);
+const DecodeKernels* find_decode_kernels(dnnl_data_type_t, Coding, DecodedForm);
 
 constexpr std::pair kSet = HWY_TARGET == HWY_AVX3   ? std::pair("avx512", dnnl_cpu_isa_avx512_core)
                            : HWY_TARGET == HWY_AVX2 ? std::pair("avx2", dnnl_cpu_isa_avx2)
