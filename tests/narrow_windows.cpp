@@ -85,6 +85,21 @@ TEST(NarrowWindows, OfLargeBatches) {
   });
 }
 
+TEST(NarrowWindows, GradientsOfDepthwiseWeights) {
+  for_each_case(40, [](Random& random) {
+    const Convolution shape{.batch = random.pick({1, 2, 9}),
+                            .axes = random_axes(random),
+                            .groups = random.pick<int64_t>({32, 48, random.between(30, 70)}),
+                            .propagation = Propagation::forward_training};
+    Problem problem = in_floats(
+        random, gradient_problem(random, convolution_problem(random, shape), Gradient::kWeights),
+        kBf16);
+    for (const int arg : {kSrc, gradient_of(kDst)})
+      problem.lay_out(arg, dense(problem.dims(arg), "a*b", kBf16));
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(NarrowWindows, OfBytes) {
   for_each_case(200, [](Random& random) {
     Problem problem = in_int8(random, channels_last(random_channelwise(random)));
@@ -111,10 +126,11 @@ TEST(NarrowWindows, OfPlanesInPieces) {
 
 // Padding holds the zero point, unless the source's type cannot.
 TEST(NarrowWindows, ZeroPointsInAndOutOfRange) {
-  for_each_case(40, [](Random& random) {
+  for_each_case(70, [](Random& random) {
     const int64_t channels = random.pick({1, 1, 3, 4});
-    const Convolution shape{
+    Convolution shape{
         .inputs = channels, .outputs = channels, .axes = random_axes(random), .groups = 20};
+    if (random.chance(0.4)) shape.groups = 0, shape.outputs = 32;
     Problem problem = in_int8(random, channels_last(convolution_problem(random, shape)));
     problem.add_zero_points(random, kSrc, {random.pick({0, 2}), kS32});
     const int reach = random.pick({0, 300});

@@ -27,13 +27,17 @@ void leave_open(Problem& problem, int arg) {
 
 TEST(Words, few_channels_beside_their_neighbours) {
   for_each_case(150, [](Random& random) {
-    const Convolution shape{random.between(1, 2),
-                            random.pick<int64_t>({1, 2, 3, 3, 5}),
-                            random.between(32, 70),
-                            {random_axis(random, 3), random_axis(random, 16)}};
+    Convolution shape{random.between(1, 2),
+                      random.pick<int64_t>({1, 2, 3, 3, 5}),
+                      random.between(16, 70),
+                      {random_axis(random, 3), random_axis(random, 16)}};
+    if (random.chance(0.1)) shape.axes = {random_axis(random, 9)};
+    if (random.chance(0.1))
+      shape.axes = {random_axis(random, 2), random_axis(random, 2), random_axis(random, 3)};
     Problem problem = in_bf16_or_int8(random, convolution_problem(random, shape));
-    lay_out_dense(problem, kSrc, "a*b");
-    lay_out_dense(problem, kWeights, random.pick({"a*b", "*ba"}));
+    lay_out_dense(problem, kSrc, random.pick({"a*b", "a*b", ""}));
+    lay_out_dense(problem, kDst, random.pick({"a*b", "a*b", ""}));
+    lay_out_dense(problem, kWeights, random.pick({"a*b", "*ba", ""}));
     if (random.chance(0.5)) leave_open(problem, kWeights);
     EXPECT_TRUE(is_right(problem));
   });

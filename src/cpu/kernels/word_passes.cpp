@@ -5,14 +5,14 @@
 #include "cpu/kernels/table.hpp"
 #include "cpu/kernels/words.hpp"
 
-#include "cpu/kernels/elements.hpp"
-#include "cpu/kernels/word_products.hpp"
+#include "cpu/kernels/word_results.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
 extern const WordTiles word_tiles;
 const StripKernels* find_strip_kernels(dnnl_data_type_t source, bool dots);
+void correlate(const Correlation&);
 
 namespace {
 
@@ -27,67 +27,6 @@ HWY_INLINE Words load_words(const Real* from, Dim count) {
 template <class T>
 HWY_INLINE VectorOf<T> load_codes(const T* from, Dim count) {
   return count >= kLanes ? hn::LoadU(Lanes<T>(), from) : hn::LoadN(Lanes<T>(), from, count);
-}
-
-template <class T>
-HWY_INLINE void store_codes(VectorOf<T> codes, T* to, Dim count) {
-  count >= kLanes ? hn::StoreU(codes, Lanes<T>(), to) : hn::StoreN(codes, Lanes<T>(), to, count);
-}
-
-/// The low bytes of the nearest integers, for small values. A NaN becomes 0.
-HWY_INLINE VectorOf<uint8_t> nearest_bytes(Vector x) {
-#if HWY_TARGET == HWY_AVX3  // where Highway takes three times as many instructions
-  return {_mm512_maskz_cvtepi32_epi8(0xffff, _mm512_maskz_cvtps_epi32(0xffff, x.raw))};
-#elif HWY_TARGET == HWY_AVX2
-  return low_bits<uint8_t>({_mm256_cvtps_epi32(x.raw)});
-#else
-  return low_bits<uint8_t>(hn::NearestInt(hn::IfThenZeroElse(hn::IsNaN(x), x)));
-#endif
-}
-
-/// The codes of values that are within the range of an integer `kType`.
-template <dnnl_data_type_t kType>
-HWY_INLINE auto encode(Vector x) {
-  using Code = typename Element<kType>::Code;
-  if constexpr (sizeof(Code) == 1) {
-    return hn::BitCast(Lanes<Code>(), nearest_bytes(x));
-  } else {
-    return Element<kType>::encode(x);
-  }
-}
-
-/// The same, by a CPU that has the tile for pairs.
-template <dnnl_data_type_t kType>
-HWY_INLINE auto encode_after_pairs(Vector x) {
-#if HWY_TARGET == HWY_AVX3
-  if constexpr (kType == dnnl_bf16) {
-    VectorOf<uint16_t> codes;
-    asm("vcvtneps2bf16 %1, %0" : "=v"(codes.raw) : "v"(x.raw));
-    return codes;
-  } else
-#endif
-    return encode<kType>(x);
-}
-
-template <dnnl_data_type_t kSums, dnnl_data_type_t kOut>
-HWY_INLINE void store_one(Vector x, typename Element<kOut>::Code* to, Dim count) {
-  store_codes(kSums == dnnl_s32 ? encode<kOut>(x) : encode_after_pairs<kOut>(x), to, count);
-}
-
-/// Stores two vectors, of which the second has `count` values.
-template <dnnl_data_type_t kSums, dnnl_data_type_t kOut>
-HWY_INLINE void store_two(Vector first, Vector second, typename Element<kOut>::Code* to,
-                          Dim count) {
-#if HWY_TARGET == HWY_AVX3
-  if constexpr (kSums == dnnl_f32 && kOut == dnnl_bf16) {
-    const hn::Repartition<uint16_t, Floats> halves;
-    const auto codes = hn::BitCast(halves, round_to_pairs(first, second));
-    return count >= kLanes ? hn::StoreU(codes, halves, to)
-                           : hn::StoreN(codes, halves, to, kLanes + count);
-  }
-#endif
-  store_one<kSums, kOut>(first, to, kLanes);
-  store_one<kSums, kOut>(second, to + kLanes, count);
 }
 
 template <dnnl_data_type_t kSums, dnnl_data_type_t kOut, dnnl_data_type_t kOld,
@@ -257,6 +196,31 @@ void pad(const uint8_t* from, Dim row_stride, Real* to, Dim rows, Dim bytes) {
   }
 }
 
+template <Dim kBytes>
+HWY_INLINE void gather_by(const Runs& runs, Dim count, Dim bytes, uint8_t* to, Dim rows) {
+  const hn::CappedTag<uint8_t, kBytes> some;
+  constexpr Dim kStep = hn::MaxLanes(some);
+  const Dim pitch = runs.pitch, step = runs.step, length = runs.bytes;
+  const Dim padded = round_up(count * length, sizeof(Real));
+  for (const uint8_t* first = runs.first; rows > 0; --rows, first += step, to += padded) {
+    for (Dim run = 0; run < count; ++run) {
+      for (Dim i = 0; i < bytes; i += kStep)
+        hn::StoreU(hn::LoadU(some, first + run * pitch + i), some, to + run * length + i);
+    }
+    std::memset(to + count * length, 0, sizeof(Real));
+  }
+}
+
+/// Each copy spills into the place of later ones.
+void gather(const Runs& runs, Real* words, Dim rows) {
+  auto* const to = reinterpret_cast<uint8_t*>(words);
+  if (runs.bytes > 32) return gather_by<64>(runs, runs.count, runs.bytes, to, rows);
+  if (runs.count == 3 && runs.bytes <= 16) return gather_by<16>(runs, 3, 16, to, rows);
+  if (runs.count == 3) return gather_by<32>(runs, 3, 32, to, rows);
+  runs.bytes > 16 ? gather_by<32>(runs, runs.count, 32, to, rows)
+                  : gather_by<16>(runs, runs.count, 16, to, rows);
+}
+
 void round(const Real* from, Dim row_stride, Real* to, Dim rows, Dim count) {
   const Dim padded = round_up(count, 2);
   for (auto* out = reinterpret_cast<uint16_t*>(to); rows > 0;
@@ -310,8 +274,8 @@ void add_multiple(const Real* from, uint32_t factor, Real* to, Dim count) {
 }  // namespace
 
 extern const WordKernels word_kernels{
-    word_tiles, find_strip_kernels, ending,      joiner, pad, round, flip,
-    widen,      has_8_bits,         add_multiple};
+    word_tiles, find_strip_kernels, ending,       joiner,   pad, gather, round, flip,
+    widen,      has_8_bits,         add_multiple, correlate};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

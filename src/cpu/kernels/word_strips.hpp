@@ -11,6 +11,10 @@
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 constexpr int kRolledVectors = 2;
+/// Where a word holds neighbouring inputs, so many outputs stay in registers through all the units.
+constexpr int kBlockOutputs = 7;
+
+struct Ending;
 
 /// For each of the `rows`, each of the `units` and each of the kernel's taps `k`, output `p` adds a
 /// weight times the word at position `p * stride + k`. Weights and sums come `kRolledVectors` at a
@@ -35,8 +39,12 @@ struct Roll {
   Dim unit_weights;
 
   const Real* starts;  ///< of every output's sum; null to add to `sums`
-  Real* sums;          ///< readable for as many more outputs as there are taps
+  Real* sums;          ///< with room for `kBlockOutputs` more
   Dim outputs;
+
+  /// If set, it `is_usual`, and takes the finished sums as its `cols`, with a row for each output.
+  const Ending* ending;
+  Range cols;
 };
 
 /// With bytes, the source is u8 once it is flipped, and sums are s32.
@@ -44,11 +52,13 @@ struct StripKernels {
   using ByTaps = std::span<void (*const)(const Roll&)>;  ///< less one
 
   int per_word;
+  bool ends;                      ///< whether `of_rows` take an ending
   std::array<ByTaps, 2> of_rows;  ///< by stride, less one; they read no patterns
   ByTaps of_permuted_rows, of_inputs;
   /// Makes `kRolledVectors` of words for each `per_word` of `picks`, lowest first. A pick is the
   /// offset of the first vector of `values`, with the others `step` apart, or negative for zeros.
-  void (*join)(const Real* values, Dim step, std::span<const int32_t> picks, Real* to);
+  /// Returns whether they are all finite.
+  bool (*join)(const Real* values, Dim step, std::span<const int32_t> picks, Real* to);
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

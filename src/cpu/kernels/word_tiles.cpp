@@ -3,14 +3,16 @@
 
 #include "cpu/kernels/dots.hpp"
 #include "cpu/kernels/outer.hpp"
-#include "cpu/kernels/word_products.hpp"
+#include "cpu/kernels/paired.hpp"
+#include "cpu/kernels/word_results.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
-/// What all share: how sums of type `Sum` start and finish.
-template <class Sum>
+/// What all share: how sums of type `Sum` start and finish. The fastest may end their largest
+/// blocks in registers.
+template <class Sum, bool kIsFastest = false>
 struct OnWords {
   static constexpr int kPlanes = 1, kTemporaries = 1;
 
@@ -33,6 +35,11 @@ struct OnWords {
       FOR_EACH_SUM sums[r][v] = hn::Zero(d);
     }
     multiply(sums);
+    if constexpr (kIsFastest && kVectors % 2 == 0 && kRows == (kVectors == 2 ? 8 : 6)) {
+      if (tile.ending && tile.ending->is_usual && tile.finish.beta == 0 &&
+          cols == kVectors * kLanes)
+        return end(*tile.ending, sums, row, tile.first_col);
+    }
     if constexpr (std::is_same_v<Sum, Real>) {
       if (!tile.ending && cols == kVectors * kLanes) {
         Real* c[kRows];
@@ -61,6 +68,22 @@ struct OnWords {
   }
 
  private:
+  template <int kRows, int kVectors>
+  static HWY_INLINE void end(const Ending& ending, const Vector (&sums)[kRows][kVectors], Dim row,
+                             Dim col) {
+    const UsualEnding<Sum> usual(ending, col);
+    auto* const first = static_cast<typename UsualEnding<Sum>::Code*>(ending.out) + col;
+    const Rows rows = ending.out_rows;
+    const Dim ahead = ending.ahead;
+    TILEDNN_UNROLL for (int r = 0; r < kRows; ++r) {
+      auto* const out = first + rows[row + r];
+      TILEDNN_UNROLL for (int v = 0; v < kVectors; v += 2) {
+        if (v * kLanes * sizeof(*out) % 64 == 0) __builtin_prefetch(out + v * kLanes + ahead, 1, 2);
+        usual.store(sums[r], v, out);
+      }
+    }
+  }
+
   /// For a block in rows of whole vectors. Every shape of tile shares this code.
   static HWY_INLINE void finish(const Tile& tile, Real* block, Dim row, Dim col, Dim rows,
                                 Dim cols) {
@@ -118,22 +141,24 @@ struct Sevens : OnWords<int32_t> {
 };
 #endif
 
-template <class Arithmetic, dnnl_cpu_isa_t kNeeds>
+template <class Arithmetic, dnnl_cpu_isa_t kNeeds, void (*kPaired)(const Tile&) = nullptr>
 constexpr WordTile kTile{{Outer<Arithmetic>::template run<>, nullptr, Dots<Arithmetic>::run,
-                          Outer<Arithmetic>::kMaxCols, !kMasksAreFree},
+                          Outer<Arithmetic>::kMaxCols, !kMasksAreFree, kPaired},
                          kNeeds,
                          Arithmetic::kPlanes};
 
 template <class Sum, auto kAdd>
-struct ByInstruction : OnWords<Sum> {
+struct ByInstruction : OnWords<Sum, HWY_TARGET == HWY_AVX3> {
   static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) { return kAdd(a, b, sum); }
 };
 
 #if HWY_TARGET == HWY_AVX3
 using Pairs = ByInstruction<float, add_pairs>;
 using Quads = ByInstruction<int32_t, add_quads>;
-constexpr const WordTile* kPairs = &kTile<Pairs, dnnl_cpu_isa_avx512_core_bf16>;
-constexpr const WordTile* kQuads = &kTile<Quads, dnnl_cpu_isa_avx512_core_vnni>;
+constexpr const WordTile* kPairs =
+    &kTile<Pairs, dnnl_cpu_isa_avx512_core_bf16, Paired<Pairs>::kernel()>;
+constexpr const WordTile* kQuads =
+    &kTile<Quads, dnnl_cpu_isa_avx512_core_vnni, Paired<Quads>::kernel()>;
 constexpr const WordTile* kSevens = &kTile<Sevens, dnnl_cpu_isa_default>;
 #elif HWY_TARGET == HWY_AVX2
 using Quads = ByInstruction<int32_t, add_quads>;

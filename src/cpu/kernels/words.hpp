@@ -2,6 +2,8 @@
 // that are neighbours along the depth. Sums of integers are s32, in the bits of a `Real` too.
 #pragma once
 
+#include <span>
+
 #include "cpu/kernels/tile.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
@@ -14,6 +16,8 @@ struct Ending {
                           Dim cols);
 
   Kernel kernel;
+  /// Whether `beta` is 0, and s32 sums become bytes, or f32 sums become bf16 with no scales.
+  bool is_usual;
   const Real *scales, *bias;  ///< by column, and readable for a vector past the last
   Real beta, factor, shift;
   Real low, high;  ///< within the range of an integer `out`
@@ -46,6 +50,27 @@ struct WordTiles {
 using JoinKernel = void (*)(const void* tensor, Dim first, Dim row_stride, Dim depth, Grid<Real> to,
                             Dim cols);
 
+/// Row `r` is `count` runs of `bytes`, which start `pitch` apart from `first + r * step` on.
+struct Runs {
+  const uint8_t* first;
+  Dim step, pitch, count, bytes;
+};
+
+/// For two vectors of channels-last bf16 and each tap, adds to the `totals` at `tap.b` the products
+/// of each pixel's gradient and the source at `tap.a` from it. Offsets count elements.
+struct Correlation {
+  struct Line {
+    Dim pixels, source, gradient;
+  };
+
+  const uint16_t *source, *gradient;
+  Dim source_step, gradient_step;
+  std::span<const Line> lines;
+  std::span<const TileTap> taps;
+  Real* totals;
+  Dim skipped;  ///< the first channels, whose totals are left alone
+};
+
 struct StripKernels;
 
 struct WordKernels {
@@ -60,7 +85,9 @@ struct WordKernels {
   JoinKernel (*join)(dnnl_data_type_t from, dnnl_data_type_t to);
   /// Copies `rows` of `bytes` to dense rows of whole words, whose spare bytes become zeros.
   void (*pad)(const uint8_t* from, Dim row_stride, Real* to, Dim rows, Dim bytes);
-  /// The same for rows of `count` f32, which become bf16. One row may be rounded in place.
+  /// The same for rows of runs. It reads and writes up to a cache line too far.
+  void (*gather)(const Runs&, Real* to, Dim rows);
+  /// As `pad`, for rows of `count` f32, which become bf16. One row may be rounded in place.
   void (*round)(const Real* from, Dim row_stride, Real* to, Dim rows, Dim count);
   /// Adds 128 to each s8, which makes it a u8. `to` may be `from`, here and below.
   void (*flip)(const Real* from, Real* to, Dim words);
@@ -69,6 +96,8 @@ struct WordKernels {
   bool (*has_8_bits)(const uint8_t* bytes, Dim count);
   /// `to += from * factor` in s32, for whole vectors.
   void (*add_multiple)(const Real* from, uint32_t factor, Real* to, Dim count);
+
+  void (*correlate)(const Correlation&);
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

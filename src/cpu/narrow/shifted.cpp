@@ -21,7 +21,9 @@ bool suits(const Operation& op) {
   const int k = weights.ndims - 2;
   const auto is_taken = [&](const Argument& argument) {
     const Layout& layout = argument.layout;
-    if (layout.blocks > 0 || layout.is_sparse() || layout.elements() == 0) return false;
+    const bool is_passed_on = argument.id == DNNL_ARG_WEIGHTS && layout.type == dnnl_s8;
+    if ((layout.blocks > 0 && !is_passed_on) || layout.is_sparse() || layout.elements() == 0)
+      return false;
     if (argument.id == kSourcePoints) return layout.elements() == 1;
     if (argument.id == kWeightsPoints)
       return layout.dims[k] == 1 &&
@@ -63,17 +65,19 @@ Planned plan_shifted(Operation& op) {
   Operation product{.kind = dnnl_matmul};
   for (const Quantization& points : op.attributes.zero_points)
     if (points.id == DNNL_ARG_SRC) product.attributes.zero_points.push_back(points);
-  const auto multiply = [&](const View& weights, const Layout& sums) {
+  const auto multiply = [&](View& weights, const Layout& sums) {
     std::vector<ops::Program::Operand> factors{{DNNL_ARG_SRC, View::of(op, DNNL_ARG_SRC)},
                                                {DNNL_ARG_WEIGHTS, weights}};
     if (op.has(kSourcePoints)) factors.push_back({kSourcePoints, View::of(op, kSourcePoints)});
     const View result = program->temporary(sums);
-    program->add(product, factors, {{DNNL_ARG_DST, result}});
+    weights.layout =
+        program->add(product, factors, {{DNNL_ARG_DST, result}}).layout(DNNL_ARG_WEIGHTS);
     return result;
   };
 
   Layout& given = op.layout(DNNL_ARG_WEIGHTS);
-  if (given.is_any()) given = with_type(Layout::strided(given.shape(), dnnl_f32), given.type);
+  if (given.is_any() && given.type != dnnl_s8)
+    given = with_type(Layout::strided(given.shape(), dnnl_f32), given.type);
   const int k = given.ndims - 2, n = k + 1;
   const float excess = given.type == dnnl_u8 ? 128 : 0;
   View weights = View::of(op, DNNL_ARG_WEIGHTS);
@@ -83,7 +87,9 @@ Planned plan_shifted(Operation& op) {
   }
   const Layout& dst = op.layout(DNNL_ARG_DST);
   const View sums = multiply(weights, Layout::strided(dst.shape(), dnnl_s32));
-  View row_sums = multiply(constant(thinned(given, n, dnnl_s8), 1), thinned(dst, n, dnnl_s32));
+  if (given.is_any()) given = weights.layout;
+  View ones = constant(thinned(given, n, dnnl_s8), 1);
+  View row_sums = multiply(ones, thinned(dst, n, dnnl_s32));
   row_sums.layout.dims[n] = row_sums.layout.padded_dims[n] = dst.dims[n];
   row_sums.layout.strides[n] = 0;
   const View shifts =
@@ -93,12 +99,12 @@ Planned plan_shifted(Operation& op) {
           : constant(thinned(given, k, dnnl_f64), excess);
 
   const View totals = program->temporary(Layout::strided(dst.shape(), dnnl_f64));
-  const auto combine = [&](dnnl_alg_kind_t algorithm, const View& x, const View& y) {
-    program->add({.kind = dnnl_binary, .algorithm = algorithm},
-                 {{DNNL_ARG_SRC_0, x}, {DNNL_ARG_SRC_1, y}}, {{DNNL_ARG_DST, totals}});
-  };
-  combine(dnnl_binary_mul, row_sums, shifts);
-  combine(dnnl_binary_add, totals, sums);
+  program->add(
+      {.kind = dnnl_binary,
+       .algorithm = dnnl_binary_mul,
+       .attributes{{{.kind = dnnl_binary, .algorithm = dnnl_binary_add, .sources{sums.layout}}}}},
+      {{DNNL_ARG_SRC_0, row_sums}, {DNNL_ARG_SRC_1, shifts}, {post_op_id(0, DNNL_ARG_SRC_1), sums}},
+      {{DNNL_ARG_DST, totals}});
 
   std::vector<ops::Program::Operand> others{{DNNL_ARG_SRC, totals}};
   for (const auto& [id, written, layout, was_any] : op.arguments) {

@@ -13,7 +13,7 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace window {
 namespace {
 
-constexpr Dim kCachedBytes = 128 << 10, kMostColumns = 64, kMostSlices = 8;
+constexpr Dim kCachedBytes = 128 << 10, kMostColumns = 63, kMostSlices = 8;
 /// Keeps the weights within a thread's working memory.
 constexpr double kMaxWeights = 1 << 19;
 /// With more, the sums of a vector of inputs might outgrow s32.
@@ -104,9 +104,13 @@ Strips::Strips(Operation op, Problem problem, const StripWeights& weights,
       zero_points_(op.slot(zero_points_id(DNNL_ARG_SRC))),
       source_type_(op.layout(DNNL_ARG_SRC).type),
       source_bytes_(extent_in_bytes(op.layout(DNNL_ARG_SRC))),
-      shifted_(zero_points_ == kNoSlot ? std::nullopt : std::optional(op)),
       ender_(op, 1, is_integer(source_type_) ? dnnl_s32 : dnnl_f32) {
   name = "window:strips";
+  if (zero_points_ != kNoSlot) {
+    const Layout& points = op.arguments[zero_points_].layout;
+    zero_points_type_ = kernels().map.converter(points.type);
+    zero_points_stride_ = points.elements() > 1 ? points.strides[1] : 0;
+  }
   if (ender_.route() == Ender::Route::kToEpilogue)
     epilogue_.emplace(op, pixel_axes(op), SmallVector<int>{1}, Epilogue::Inlining{});
   for (Dim unit = 0; permutes_ && unit < units_; ++unit)
@@ -128,7 +132,8 @@ void Strips::list_segments() {
 
 void Strips::choose_strips() {
   constexpr Dim kLineBytes = 64;
-  strip_width_ = even_piece(width_.outputs, kMostColumns);
+  strip_width_ =
+      std::min(round_up(even_piece(width_.outputs, kMostColumns), kBlockOutputs), width_.outputs);
   const Dim pixel_bytes = groups_ * problem_.inputs * bits_of(source_type_) / 8;
   const Dim pixels = (window_rows_ + height_.stride) * strip_width_ * width_.stride;
   const Dim slice_bytes = pixels * pixel_bytes + slice_words_ * lanes_ * Dim{sizeof(Real)};
@@ -199,7 +204,7 @@ Planned plan_strips(Operation& op) {
   const double taps = problem.taps();
   return {guard_zero_points(
       std::make_unique<Strips>(op, std::move(problem), *weights, *strips, per_vector), op, taps,
-      INT32_MAX)};
+      INT32_MAX, true)};
 }
 
 }  // namespace

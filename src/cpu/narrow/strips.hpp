@@ -54,8 +54,6 @@ class Strips final : public Plan {
   /// Which of the widened weights make each word, if only those count for which
   /// `counts(row of the window, tap from the left)`.
   std::span<const int32_t> list_picks(const auto& counts, int32_t* to) const;
-  /// Sets a pixel to the zero points, and returns whether the source's type can hold them.
-  bool find_padding(const Operation&, const Buffers&, std::span<std::byte> pixel) const;
 
   const Problem problem_;
   const SlidingAxis &depth_ = problem_.axes[kDepth], &height_ = problem_.axes[kHeight],
@@ -80,8 +78,8 @@ class Strips final : public Plan {
   const Dim source_bytes_;  ///< from its first element to past its last
   /// Whether padding is not 0 once it is in words. Sums then start from minus its share.
   const bool has_offset_ = zero_points_ != kNoSlot || source_type_ == dnnl_s8;
-  /// Kept if it has zero points, to be planned another way for those that padding cannot hold.
-  const std::optional<Operation> shifted_;
+  const Converter* zero_points_type_ = nullptr;
+  Dim zero_points_stride_ = 0;
   const Ender ender_;
   std::optional<Epilogue> epilogue_;
 

@@ -1,14 +1,11 @@
 // How the threads go down their strips.
-#include <cmath>
 #include <utility>
 
-#include "cpu/device.hpp"
+#include "core/types.hpp"
 #include "cpu/kernels/table.hpp"
-#include "cpu/narrow/pieces.hpp"
 #include "cpu/narrow/strips.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/window/slide.hpp"
-#include "ops/quantization.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
@@ -41,7 +38,7 @@ class Strips::Worker {
         padding_(arena_.take<std::byte>(std::ssize(padding))) {
     std::ranges::copy(padding, padding_);  // Another thread writes beside the original.
     std::fill_n(packed_, slices_, kNotYet);
-    std::fill_n(sums_, (p_.strip_width_ + std::ssize(p_.rolls_)) * p_.lanes_, Real{0});
+    std::fill_n(sums_, (p_.strip_width_ + kBlockOutputs) * p_.lanes_, Real{0});
     const uint16_t signs = p_.kernels_.per_word == 4 ? 0x8080 : 0x80;
     roll_ = {.step = p_.position_step_ * pixel_bytes_,
              .flip = p_.source_type_ == dnnl_s8 ? signs : uint16_t{0},
@@ -66,9 +63,12 @@ class Strips::Worker {
       list_rows([&](Dim i, Dim j) { return find_row(i, j); });
       aim_ending();
       for (Dim slice = slices.begin; slice < slices.end; ++slice) {
-        packed_[slice] == kFinite ? sum(slice, weights_of(slice), sums_)
-                                  : sum_without_padding(slice, cols);
-        end(slice, cols.size());
+        const bool is_finite = packed_[slice] == kFinite;
+        const bool ends_in_roll =
+            is_finite && p_.kernels_.ends && !p_.permutes_ && ending_ && ending_->is_usual;
+        is_finite ? sum(slice, weights_of(slice), sums_, ends_in_roll ? ending_ : nullptr)
+                  : sum_without_padding(slice, cols);
+        if (!ends_in_roll) end(slice, cols.size());
       }
       if (p_.epilogue_) run_epilogue(*p_.epilogue_, cols.size());
     }
@@ -92,11 +92,9 @@ class Strips::Worker {
 
   void prepare(Dim slice) {
     p_.weights_.widen(buffers_, channels_of({slice, slice + 1}), widened_);
-    p_.kernels_.join(widened_, widened_size_ / kRolledVectors, picks_, weights_of(slice));
-    Real total = 0;
-    if (!is_integer(p_.source_type_))
-      kernels().window.sum({{widened_, 0}, 1, widened_size_, 1, 0, &total});
-    packed_[slice] = std::isfinite(total) ? kFinite : kNotFinite;
+    const bool is_finite =
+        p_.kernels_.join(widened_, widened_size_ / kRolledVectors, picks_, weights_of(slice));
+    packed_[slice] = is_finite ? kFinite : kNotFinite;
     std::fill_n(starts_of(slice), p_.lanes_, Real{0});
     if (!p_.has_offset_) return;
     aim_at({0, 1});
@@ -152,16 +150,18 @@ class Strips::Worker {
     roll_.rows = {rows_, last};
   }
 
-  void sum(Dim slice, const Real* weights, Real* sums) {
+  void sum(Dim slice, const Real* weights, Real* sums, const Ending* ending = nullptr) {
     const Dim offset = slice * slice_bytes_;
     roll_.padding = padding_ + offset;
     roll_.starts = starts_of(slice);
     roll_.weights = weights;
     roll_.sums = sums;
+    roll_.cols = channels_of({slice, slice + 1}) - channels_.begin;
     const Positions* positions = positions_;
     for (const Segment& segment : p_.segments_) {
       roll_.first = offset + positions->first;
       roll_.inside = positions++->inside;
+      roll_.ending = &segment == &p_.segments_.back() ? ending : nullptr;
       p_.rolls_[segment.taps - 1](roll_);
       roll_.starts = nullptr;
       roll_.weights += segment.taps * p_.lanes_;
@@ -224,7 +224,7 @@ class Strips::Worker {
   Arena arena_;
   Ender::Task ender_{p_.ender_, buffers_, arena_, block_cols_};
   Real* const values_ = arena_.take<Real>(p_.epilogue_ ? p_.strip_width_ * block_cols_ : 0);
-  Real* const sums_ = arena_.take<Real>((p_.strip_width_ + std::ssize(p_.rolls_)) * p_.lanes_);
+  Real* const sums_ = arena_.take<Real>((p_.strip_width_ + kBlockOutputs) * p_.lanes_);
   Roll::Rows* const rows_ = arena_.take<Roll::Rows>(p_.window_rows_);
   Positions* const positions_ = arena_.take<Positions>(std::ssize(p_.segments_));
   const std::span<const int32_t> picks_ = p_.list_picks(
@@ -244,30 +244,17 @@ class Strips::Worker {
   Roll roll_;
 };
 
-bool Strips::find_padding(const Operation& op, const Buffers& buffers,
-                          std::span<std::byte> pixel) const {
-  const Dim channels = problem_.groups * problem_.inputs;
-  const Layout& given = op.arguments[zero_points_].layout;
-  Arena arena;
-  Real* const points = arena.take<Real>(channels);
-  const Place place{0, 0, given.elements() > 1 ? given.strides[1] : 0};
-  kernels()
-      .map.converter(given.type)
-      ->load(buffers.arguments[zero_points_], place, points, 1, channels);
-  kernels().map.converter(source_type_)->store(points, pixel.data(), {0, 0, 1}, 1, channels);
-  const auto [low, high] = std::ranges::minmax(std::span(points, given.elements()));
-  const Real most = magnitudes_of(source_type_).largest;
-  return low >= most - UINT8_MAX && high <= most;
-}
-
 void Strips::run(const Buffers& buffers) const {
   Arena arena;
   const Dim bytes = (problem_.groups * problem_.inputs + lanes_) * bits_of(source_type_) / 8;
   const std::span padding(arena.take<std::byte>(bytes), bytes);
   std::ranges::fill(padding, std::byte{});
-  if (shifted_ && !find_padding(*shifted_, buffers, padding)) {
-    Operation op = *shifted_;
-    return run_in_arena(*ops::plan_dequantized(device(), op).plan, buffers);
+  if (zero_points_type_) {
+    const Dim channels = problem_.groups * problem_.inputs;
+    Real* const points = arena.take<Real>(channels);
+    zero_points_type_->load(buffers.arguments[zero_points_], {0, 0, zero_points_stride_}, points, 1,
+                            channels);
+    kernels().map.converter(source_type_)->store(points, padding.data(), {0, 0, 1}, 1, channels);
   }
 
   const Dim rows = problem_.images * depth_.outputs * height_.outputs;

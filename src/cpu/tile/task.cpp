@@ -29,7 +29,7 @@ ProductPlan::Task::Task(const ProductPlan& plan, const Buffers& buffers, Range c
   if (stager_) {
     const Dim words = blocking_.depth_chunk * blocking_.strip_rows;
     tile_.a_plane = stager_->plane(words);
-    packed_a_ = arena_.take<Real>(tile_.a_plane + words);
+    packed_a_ = arena_.take<Real>(tile_.a_plane + words + kLineValues);
   }
   if (ends_in_tile_ ? blocking_.revisits()
                     : !plan.fits_destination_ || plan.epilogue_.reads_destination(buffers))
@@ -147,7 +147,7 @@ void ProductPlan::Task::stage_strip(Range rows) {
   const Factor& a = p_.a;
   const void* source = buffers_.arguments[a.slot];
   stager_->convert(source, at_.a + rows.begin * a.stride, a.stride, rows.size(), depth_, packed_a_,
-                   tile_.a_plane);
+                   tile_.a_plane, ender_->padding());
   tile_.a = packed_a_;
   tile_.a_rows = {nullptr, depth_.size()};
   if (blocking_.chunks == 1 && a.stride == stager_->depth())

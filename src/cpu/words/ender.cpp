@@ -66,6 +66,10 @@ Ender::Ender(Operation& op, int channel_axis, dnnl_data_type_t sums, int excess,
     route_ = Route::kAsTheyAre;
   } else if (next == steps.end() && ending_.kernel && is_contiguous) {
     route_ = Route::kToDestination;
+    const bool scales = source_scale_.slot != kNoSlot || weights_scales_.slot != kNoSlot ||
+                        result_scale_.slot != kNoSlot || result_shift_.slot != kNoSlot;
+    ending_.is_usual =
+        !old && (sums_integers_ ? is_integer(dst.type) : dst.type == dnnl_bf16 && !scales);
     if (is_integer(dst.type)) {
       most_ = magnitudes_of(dst.type).largest;
       least_ = most_ - UINT8_MAX;

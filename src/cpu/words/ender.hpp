@@ -59,6 +59,9 @@ class Ender::Task {
 
   void start_block(Range channels);
 
+  /// The source's code for 0, if its type can hold that.
+  std::byte padding() const { return static_cast<std::byte>(zero_point_ - ender_.excess_); }
+
   // A zero point takes away its product with the sum of the weights that meet the source.
 
   /// Sums each tap's columns in the chunk that `supply` has ready.

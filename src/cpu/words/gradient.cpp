@@ -157,6 +157,7 @@ class Preparation {
 }  // namespace
 
 Planned plan_gradient_in_words(Operation& op) {
+  if (auto plan = plan_depthwise_gradient(op)) return {std::move(plan)};
   const Layout &src = op.layout(DNNL_ARG_SRC), &diff_dst = op.layout(DNNL_ARG_DIFF_DST);
   Layout& diff_weights = op.layout(DNNL_ARG_DIFF_WEIGHTS);
   const WordTile* tile = kernels().words->tiles.pairs;

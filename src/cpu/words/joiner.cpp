@@ -1,5 +1,6 @@
 #include "cpu/words/joiner.hpp"
 
+#include "cpu/kernels/narrow.hpp"
 #include "cpu/kernels/table.hpp"
 #include "cpu/threads.hpp"
 
@@ -25,7 +26,8 @@ void Joiner::join(const void* tensor, Dim first, const Factor& factor, Dim taps,
     return;
   }
 
-  // Runs of each column become `Real`, and then rows. A run takes in the taps that lie within it.
+  // Runs of each column become rows: as they are if they are bf16 that fill vectors, and else as
+  // `Real`. A run takes in the taps that lie within it.
   const Dim together = factor.tap_stride == 1 && factor.depth_stride == taps ? taps : 1;
   const Dim step = factor.depth_stride / together, most = round_up(ceil_div(64, together), 16);
   Arena arena;
@@ -35,7 +37,12 @@ void Joiner::join(const void* tensor, Dim first, const Factor& factor, Dim taps,
     const Dim run = some.size() * together, word = (some.begin - depth.begin) / per_word_;
     for (Dim tap = 0; tap < taps; tap += together) {
       const Place place{start(tap, some.begin), factor.stride, step};
-      if (!converter_) {
+      const bool stays_narrow = bytes_ == 2 && step == 1 && std::min(run, cols) >= kernels().lanes;
+      if (stays_narrow) {
+        kernels().narrow->transpose_halves(static_cast<const uint16_t*>(tensor) + place.offset,
+                                           factor.stride, reinterpret_cast<uint16_t*>(rows), cols,
+                                           cols, run);
+      } else if (!converter_) {
         kernels().map.copy(place.in(static_cast<const Real*>(tensor)), {rows, 1, cols}, cols, run);
       } else if (factor.stride < step) {  // The columns lie closer together than a run's elements.
         converter_->load(tensor, {place.offset, step, factor.stride}, rows, run, cols);
@@ -44,8 +51,8 @@ void Joiner::join(const void* tensor, Dim first, const Factor& factor, Dim taps,
         kernels().map.copy({runs, run}, {rows, 1, cols}, cols, run);
       }
       for (Dim t = 0; t < together; ++t) {
-        join_reals_(rows, t * cols, together * cols, some.size(),
-                    to.from((tap + t) * words.size() + word, 0), cols);
+        (stays_narrow ? join_ : join_reals_)(rows, t * cols, together * cols, some.size(),
+                                             to.from((tap + t) * words.size() + word, 0), cols);
       }
     }
   });

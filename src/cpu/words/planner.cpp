@@ -70,15 +70,14 @@ bool is_in_panels(const Layout& weights, const Shape& shape, dnnl_data_type_t ty
                                  is_in_words(weights, shape.depth_axis, shape.depth, type));
 }
 
-/// Panels of words; or plain, for dot products and for words that span several taps.
+/// Panels of words; or plain, for dot products.
 Layout best_words_layout(const Operation& op, const Shape& shape, const WordTile& tile) {
   const Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
   const dnnl_data_type_t type = element_type(op);
   if (weights.type != type) return panel_layout(weights, shape.cols_axis, shape.depth_axis);
   const SmallVector<int> order = depth_last(weights, shape.depth_axis);
   const Dim per_word = elements_per_word(type);
-  if (should_fuse_width(op, shape) ||
-      (shape.depth % per_word == 0 && suits_dots(shape.cols, shape.depth / per_word)))
+  if (shape.depth % per_word == 0 && suits_dots(shape.cols, shape.depth / per_word))
     return Layout::ordered(weights.shape(), type, order);
   const auto letter = [](int axis) { return static_cast<char>('a' + axis); };
   std::string tag;
@@ -139,15 +138,20 @@ class ByRange final : public Plan {
  public:
   ByRange(const Operation& op, const WordTiles& tiles)
       : source_(op.slot(DNNL_ARG_SRC)),
+        padding_(Patches::weights_for(op) ? op.slot(zero_points_id(DNNL_ARG_SRC)) : kNoSlot),
         bytes_(op.layout(DNNL_ARG_SRC).elements()),
         for_7_bits_(plan_in_words(op, *tiles.sevens)),
         for_8_bits_(plan_in_words(op, *tiles.split)) {
+    if (padding_ != kNoSlot)
+      converter_ = kernels().map.converter(op.arguments[padding_].layout.type);
     name = for_8_bits_->name;
     scratchpad_bytes = std::max(for_7_bits_->scratchpad_bytes, for_8_bits_->scratchpad_bytes);
   }
 
   void run(const Buffers& buffers) const override {
-    std::atomic<bool> has_8_bits = false;
+    Real padding = 0;
+    if (converter_) converter_->load(buffers.arguments[padding_], {0, 1, 1}, &padding, 1, 1);
+    std::atomic<bool> has_8_bits = padding > INT8_MAX;
     parallel_ranges(bytes_, bytes_ / 16., [&](Range mine) {
       if (kernels().words->has_8_bits(buffers.at<uint8_t>(source_) + mine.begin, mine.size()))
         has_8_bits = true;
@@ -156,7 +160,8 @@ class ByRange final : public Plan {
   }
 
  private:
-  Slot source_;
+  Slot source_, padding_;  ///< the second is a zero point that is multiplied as the source is
+  const Converter* converter_ = nullptr;
   Dim bytes_;
   std::unique_ptr<Plan> for_7_bits_, for_8_bits_;
 };
@@ -193,6 +198,13 @@ Planned plan_words(Operation& op) {
     op.algorithm =
         op.kind == dnnl_convolution ? dnnl_convolution_direct : dnnl_deconvolution_direct;
   }
+  const std::optional<Layout> for_patches = Patches::weights_for(op);
+  if (for_patches && weights.is_any()) weights = *for_patches;
+  if (for_patches && weights != *for_patches) {
+    return {adapt(device(), op, [&](const Argument& argument) {
+      return argument.id == DNNL_ARG_WEIGHTS ? *for_patches : argument.layout;
+    })};
+  }
   if (weights.is_any()) weights = best_words_layout(op, shape, *tile);
 
   const WordTiles& tiles = kernels().words->tiles;
@@ -201,7 +213,7 @@ Planned plan_words(Operation& op) {
   const bool by_range = tile == tiles.split && tiles.sevens && src.type == dnnl_u8 && is_dense;
   return {
       guard_zero_points(by_range ? std::make_unique<ByRange>(op, tiles) : plan_in_words(op, *tile),
-                        op, shape.depth * shape.taps, INT32_MAX)};
+                        op, shape.depth * shape.taps, INT32_MAX, for_patches.has_value())};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

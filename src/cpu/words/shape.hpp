@@ -32,13 +32,12 @@ inline dnnl_data_type_t element_type(const Operation& op) {
 /// Whether the depth is in words of `type` already, and every row starts a word.
 bool is_in_words(const Layout&, int depth_axis, Dim depth, dnnl_data_type_t type);
 
-/// Whether the taps along a convolution's width would fill words better as part of its depth.
-bool should_fuse_width(const Operation&, const Shape&);
-
 /// For a forward product whose layouts are settled, and plain but for weights in panels.
 std::unique_ptr<Plan> plan_in_words(Operation, const WordTile&);
 
 /// The gradient of a convolution's weights.
 Planned plan_gradient_in_words(Operation&);
+/// The same for depthwise channels-last bf16, on any CPU. Null for all else.
+std::unique_ptr<Plan> plan_depthwise_gradient(Operation&);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/words/joiner.hpp"
+#include "cpu/words/patches.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
@@ -10,13 +11,15 @@ enum class Recoding { kNone, kFlipped, kWidened };
 
 class Stager {
  public:
-  /// Each row of the source has `depth` elements of type `from`, `depth_stride` apart.
-  Stager(dnnl_data_type_t from, dnnl_data_type_t to, Dim depth, Dim depth_stride, Recoding);
+  /// Each row of the source has `depth` elements of type `from`, `depth_stride` apart. With
+  /// `patches`, the rows are dense in name only, and are gathered.
+  Stager(dnnl_data_type_t from, dnnl_data_type_t to, Dim depth, Dim depth_stride, Recoding,
+         const std::optional<Patches>& patches = {});
 
   /// Fills dense rows at `to` with some `words` of the rows that lie `stride` apart from `first`
-  /// on.
+  /// on. Patches are filled up with `padding`, and need a spare cache line after the rows.
   void convert(const void* source, Dim first, Dim stride, Dim rows, Range words, Real* to,
-               Dim plane) const;
+               Dim plane, std::byte padding = {}) const;
 
   /// For the tile to fetch the dense rows from `first` on, while it multiplies others.
   Prefetch prefetch(const void* source, Dim first, Dim rows) const;
@@ -34,6 +37,7 @@ class Stager {
   Dim depth_, depth_stride_;
   Recoding recoding_;
   Joiner joiner_;
+  std::optional<Patches> patches_;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

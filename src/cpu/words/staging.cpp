@@ -15,21 +15,14 @@ Dim row_depth(Dim depth, Dim groups, dnnl_data_type_t type) {
 }  // namespace
 
 Staging::Staging(const Layout& source, int depth_axis, Dim groups, dnnl_data_type_t type,
-                 Recoding recoding, std::optional<Windows> windows)
+                 Recoding recoding)
     : stager_(source.type, type, row_depth(source.dims[depth_axis], groups, type),
-              source.strides[depth_axis], recoding),
-      windows_(windows),
-      element_bytes_(bits_of(source.type) / 8) {
+              source.strides[depth_axis], recoding) {
   SmallVector<int> order;
-  const int windows_axis = windows ? source.ndims - 1 : depth_axis;
   for (const int axis : source.order()) {
-    if (axis == depth_axis || axis == windows_axis) continue;
+    if (axis == depth_axis) continue;
     order.push_back(axis);
     add_axis({source.dims[axis], source.strides[axis]});
-  }
-  if (windows) {
-    order.push_back(windows_axis);
-    axes_.push_back({source.dims[windows_axis], source.strides[windows_axis]});
   }
   order.push_back(depth_axis);
   const Dim rows_in_depth = source.dims[depth_axis] / stager_.depth();
@@ -62,30 +55,11 @@ void Staging::run(const Buffers& buffers) const {
         index /= axis.size;
       }
       count = std::min({most, mine.end - row, length - row % length});
-      convert(buffers.arguments[0], line, Range{0, count} + row % length,
-              buffers.at<Real>(1) + row * row_words);
+      const Dim stride = axes_.back().stride;
+      stager_.convert(buffers.arguments[0], line + row % length * stride, stride, count,
+                      {0, row_words}, buffers.at<Real>(1) + row * row_words, plane());
     }
   });
-}
-
-void Staging::convert(const void* source, Dim line, Range rows, Real* to) const {
-  const Dim stride = axes_.back().stride, depth = stager_.depth(), plane = this->plane();
-  const Range words{0, stager_.row_words()};
-  if (!windows_) {
-    return stager_.convert(source, line + rows.begin * stride, stride, rows.size(), words, to,
-                           plane);
-  }
-
-  const Range wanted = Range{rows.begin * stride, (rows.end - 1) * stride + depth} - windows_->lead;
-  const Range met = wanted & Range{0, windows_->length};
-  Arena arena;
-  auto* padded = arena.take<std::byte>(wanted.size() * element_bytes_);
-  std::fill_n(padded, wanted.size() * element_bytes_, std::byte{});
-  if (!met.empty()) {
-    std::copy_n(static_cast<const std::byte*>(source) + (line + met.begin) * element_bytes_,
-                met.size() * element_bytes_, padded + (met.begin - wanted.begin) * element_bytes_);
-  }
-  stager_.convert(padded, 0, stride, rows.size(), words, to, plane);
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -1,8 +1,6 @@
 // Makes words of a whole source ahead of its product, for rows that many taps would each convert.
 #pragma once
 
-#include <optional>
-
 #include "core/plan.hpp"
 #include "cpu/words/stager.hpp"
 
@@ -11,15 +9,8 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 /// Reads slot 0, and writes slot 1.
 class Staging final : public Plan {
  public:
-  /// The rows along the source's last axis are windows onto a line of `length` elements. The first
-  /// starts `lead` before the line, and what lies outside it is zeros.
-  struct Windows {
-    Dim lead, length;
-  };
-
   /// Each of the `groups` along the depth starts a word.
-  Staging(const Layout& source, int depth_axis, Dim groups, dnnl_data_type_t type, Recoding,
-          std::optional<Windows>);
+  Staging(const Layout& source, int depth_axis, Dim groups, dnnl_data_type_t type, Recoding);
 
   /// The result, as a tensor of words: dense, with the depth innermost.
   const Layout& words() const { return words_; }
@@ -33,12 +24,8 @@ class Staging final : public Plan {
   };
 
   void add_axis(Axis);
-  /// Some rows along the innermost axis, which starts at `line`.
-  void convert(const void* source, Dim line, Range rows, Real* to) const;
 
   Stager stager_;
-  std::optional<Windows> windows_;
-  Dim element_bytes_;
   SmallVector<Axis, kMaxAxes + 1> axes_;  ///< those that number the rows, outermost first
   Layout words_;
 };

@@ -19,22 +19,6 @@ Layout as_words(Layout tensor, int depth_axis) {
   return tensor;
 }
 
-/// Makes a convolution of width 1, whose pixels are the windows onto the source's lines.
-Staging::Windows fuse_width(Operation& op, const Shape& shape) {
-  Layout &src = op.layout(DNNL_ARG_SRC), &weights = op.layout(DNNL_ARG_WEIGHTS);
-  const int width = src.ndims - 1, axis = op.window.axes - 1;
-  const Staging::Windows windows{op.window.padding_l[axis] * shape.depth,
-                                 src.dims[width] * shape.depth};
-  src.dims[1] = weights.dims[shape.depth_axis] *= std::exchange(op.window.kernel[axis], 1);
-  weights.dims[weights.ndims - 1] = 1;
-  src.dims[width] = op.layout(DNNL_ARG_DST).dims[width];
-  src.strides[1] = 1;
-  if (shape.depth == 1) weights.strides[shape.depth_axis] = weights.strides[weights.ndims - 1];
-  src.strides[width] *= std::exchange(op.window.strides[axis], 1);
-  op.window.padding_l[axis] = op.window.padding_r[axis] = 0;
-  return windows;
-}
-
 Product describe(const Operation& op) {
   return op.kind == dnnl_matmul ? matmul_product(op) : convolution_product(op);
 }
@@ -81,34 +65,10 @@ bool is_in_words(const Layout& tensor, int depth_axis, Dim depth, dnnl_data_type
   return tensor.type == type && tensor.strides[depth_axis] == 1 && depth % per_word == 0;
 }
 
-bool should_fuse_width(const Operation& op, const Shape& shape) {
-  if (op.kind != dnnl_convolution || shape.groups > 1) return false;
-  const Layout &src = op.layout(DNNL_ARG_SRC), &weights = op.layout(DNNL_ARG_WEIGHTS);
-  const int axis = op.window.axes - 1;
-  const Dim kernel = op.window.kernel[axis], per_word = elements_per_word(element_type(op));
-  const bool is_one_run = op.window.dilations[axis] == 0 &&
-                          src.strides[src.ndims - 1] == shape.depth &&
-                          (shape.depth == 1 || src.strides[1] == 1);
-  const bool weights_agree =
-      weights.is_any() ||
-      (weights.is_plain() &&
-       (shape.depth == 1 ||
-        weights.strides[weights.ndims - 1] == shape.depth * weights.strides[shape.depth_axis]));
-  // Padding would have to hold the zero point.
-  const bool pads_with_zeros = !op.has(zero_points_id(DNNL_ARG_SRC)) ||
-                               (op.window.padding_l[axis] <= 0 && op.window.padding_r[axis] <= 0);
-  return is_one_run && weights_agree && pads_with_zeros && shape.cols >= 2 * kernels().lanes &&
-         8 * ceil_div(kernel * shape.depth, per_word) <=
-             7 * kernel * ceil_div(shape.depth, per_word);
-}
-
 std::unique_ptr<Plan> plan_in_words(Operation op, const WordTile& tile) {
-  Shape shape(op);
-  std::optional<Staging::Windows> windows;
-  if (should_fuse_width(op, shape)) {
-    windows = fuse_width(op, shape);
-    shape = Shape(op);
-  }
+  std::optional<Patches> patches;
+  if (Patches::weights_for(op)) patches.emplace(op);
+  const Shape shape(op);
 
   Layout &src = op.layout(DNNL_ARG_SRC), &weights = op.layout(DNNL_ARG_WEIGHTS);
   const dnnl_data_type_t type = element_type(op);
@@ -126,19 +86,22 @@ std::unique_ptr<Plan> plan_in_words(Operation op, const WordTile& tile) {
                                                   : Recoding::kNone;
   std::optional<Stager> stager;
   std::unique_ptr<Staging> staging;
-  if (!windows && recoding == Recoding::kNone &&
-      is_in_words(src, shape.channel_axis, shape.depth, src_type)) {
+  if (patches) {
+    stager.emplace(src.type, src_type, shape.depth, 1, recoding, patches);
+  } else if (recoding == Recoding::kNone &&
+             is_in_words(src, shape.channel_axis, shape.depth, src_type)) {
     src = as_words(src, shape.channel_axis);
-  } else if (!windows && shape.groups == 1 && src.strides[shape.channel_axis] == 1 &&
+  } else if (shape.groups == 1 && src.strides[shape.channel_axis] == 1 &&
              !describe(op).row_pixels) {
     stager.emplace(src.type, src_type, shape.depth, 1, recoding);
   } else {
-    staging = std::make_unique<Staging>(src, shape.channel_axis, shape.groups, src_type, recoding,
-                                        windows);
+    staging = std::make_unique<Staging>(src, shape.channel_axis, shape.groups, src_type, recoding);
     src = staging->words();
   }
 
   Product product = describe(op);
+  // A channels-first destination is a matrix for each image.
+  if (patches && product.row_pixels) product = convolution_product(op, false);
   product.depth = weights.dims[shape.depth_axis];
   product.kernels = &tile;
   const Ender ender(op, shape.channel_axis, type == dnnl_s8 ? dnnl_s32 : dnnl_f32,
