@@ -85,10 +85,7 @@ Dim choose_dotted_cols(const Product& p, const Blocking& blocking) {
 /// The columns that one row of A meets.
 Dim cols_of_group(const Product& p) { return p.a_panel_stride ? p.b.panel : p.cols; }
 
-/// The cycles that one term takes for a row. The tile waits for loads if B is one vector.
-double step_cycles(Dim vectors) { return vectors * kMultiplyAdd * (vectors == 1 ? 1.35 : 1); }
-
-/// The same for the paired tile, which ends by adding its halves. Infinite if it cannot serve.
+/// `step_cycles` for the paired tile, which ends by adding its halves. Infinite if it cannot serve.
 double paired_step_cycles(const Product& p, const Blocking& blocking) {
   const Dim halves = ceil_div(2 * cols_of_group(p), kernels().lanes);
   if (!p.tile().paired || halves > TileKernels::kMostHalves || p.a.depth_stride != 1 ||
@@ -165,7 +162,7 @@ Blocking block_for_outer(const Product& p) {
   // A step of the tile takes at least an FMA's latency.
   double step = std::max(blocking.paired ? paired * vectors / group_vectors : step_cycles(vectors),
                          4. / p.rows);
-  if (a_is_scattered && !blocking.packs_a) step *= 1.3;
+  if (a_is_scattered && !blocking.packs_a) step *= p.a.stride == 1 ? 1.05 : 1.3;
   if (blocking.dotted_cols) step += kFetch / table.lanes;
   const double all_vectors = p.batch_count() * vectors;
   blocking.compute_cycles = live_rows(p) * p.depth * step + all_vectors * p.rows * store_cycles(p);

@@ -7,6 +7,11 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 constexpr double kMultiplyAdd = 0.5;  ///< cycles per vector
 
+/// The cycles that one term takes for a row. The tile waits for loads if B is one vector.
+constexpr double step_cycles(Dim vectors) {
+  return vectors * kMultiplyAdd * (vectors == 1 ? 1.35 : 1);
+}
+
 /// How B reaches the tile.
 enum class Supply {
   kInPlace,

@@ -147,13 +147,14 @@ std::unique_ptr<Plan> plan_gradient_by_taps(Operation& op, const TileKernels* of
     return nullptr;
 
   // Fuller vectors are worth a reorder of the result.
-  const auto fill = [](Dim count) { return double(count) / round_up(count, Dim{kernels().lanes}); };
+  const Dim lanes = kernels().lanes;
+  const auto rate = [&](Dim cols) { return cols / step_cycles(ceil_div(cols, lanes)); };
   const Layout& weights = op.layout(DNNL_ARG_DIFF_WEIGHTS);
   const bool inputs_are_last = !weights.is_any() && weights.strides[filters.output_axis + 1] == 1;
   const bool outputs_last =
-      fill(filters.outputs) >= fill(filters.inputs) * (inputs_are_last ? 1.1 : 0.98);
+      rate(filters.outputs) >= rate(filters.inputs) * (inputs_are_last ? 1.1 : 0.98);
   const TileKernels& tile = of_words ? *of_words : kernels().tile;
-  if (tile.reads_whole_vectors && fill(outputs_last ? filters.outputs : filters.inputs) < 1)
+  if (tile.reads_whole_vectors && (outputs_last ? filters.outputs : filters.inputs) % lanes != 0)
     return nullptr;
   const Dim pixels = op.layout(DNNL_ARG_DIFF_DST).elements() / (filters.groups * filters.outputs);
   const Dim slices = std::bit_floor<size_t>(
