@@ -80,6 +80,16 @@ TEST(TileOrders, FewColumnsTakePairsOrLongLines) {
   });
 }
 
+TEST(TileOrders, TheLastChunkOfPairsMayBeOneChannel) {
+  Random random(1);
+  const Axis axis{.input = 30, .kernel = 7};
+  for (const int64_t outputs : {8, 16, 24}) {
+    Problem problem = channels_last(random, {1, 97, outputs, {{.input = 9, .kernel = 7}, axis}});
+    problem.lay_out(kWeights, dense(problem.dims(kWeights), ""));
+    EXPECT_TRUE(is_right(problem));
+  }
+}
+
 TEST(TileOrders, PhasesGoBandByBand) {
   for_each_case(20, [](Random& random) {
     Axes axes{padded_axis(random, 60, 4, 3), padded_axis(random, 90, 4, 3)};

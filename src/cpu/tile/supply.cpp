@@ -7,23 +7,45 @@
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
-void fuse_taps(Tile& tile, TileTap* taps) {
-  const Dim count = tile.tap_count;
-  if (count < 2) return;
-  const TileTap gap{taps[1].a - taps[0].a, taps[1].b - taps[0].b};
-  if (tile.depth == 1) tile.a_step = gap.a, tile.b_step = gap.b;
+namespace {
+
+/// The length of the runs in which each tap is `gap` past the one before, if they are all alike.
+Dim even_runs(std::span<const TileTap> taps, TileTap gap) {
+  const Dim count = std::ssize(taps);
   const auto follows = [&](Dim t) {
-    return taps[t].a - taps[t - 1].a == tile.depth * tile.a_step &&
-           taps[t].b - taps[t - 1].b == tile.depth * tile.b_step;
+    return taps[t].a - taps[t - 1].a == gap.a && taps[t].b - taps[t - 1].b == gap.b;
   };
   Dim run = 1;
   while (run < count && follows(run)) ++run;
-  if (count % run != 0) return;
-  for (Dim t = run; t < count; ++t)
-    if (t % run != 0 && !follows(t)) return;
-  tile.tap_count /= run;
-  tile.depth *= run;
-  for (Dim t = 0; t < tile.tap_count; ++t) taps[t] = taps[t * run];
+  if (count % run != 0) return 1;
+  for (Dim first = run; first < count; first += run)
+    for (Dim t = first + 1; t < first + run; ++t)
+      if (!follows(t)) return 1;
+  return run;
+}
+
+}  // namespace
+
+void fuse_taps(Tile& tile, TileTap* taps, bool keeps_steps) {
+  const Dim count = tile.tap_count, depth = tile.depth;
+  if (count < 2) return;
+  const TileTap gap{taps[1].a - taps[0].a, taps[1].b - taps[0].b};
+  const Dim run = even_runs({taps, size_t(count)}, gap);
+  if (gap.a == depth * tile.a_step && gap.b == depth * tile.b_step) {
+    tile.tap_count /= run;
+    tile.depth *= run;
+    for (Dim t = 0; t < tile.tap_count; ++t) taps[t] = taps[t * run];
+  } else if (run > depth && !keeps_steps) {
+    for (Dim t = 0; t < count / run; ++t) {
+      const TileTap first = taps[t * run];
+      for (Dim k = 0; k < depth; ++k)
+        taps[t * depth + k] = {first.a + k * tile.a_step, first.b + k * tile.b_step};
+    }
+    tile.tap_count = count / run * depth;
+    tile.depth = run;
+    tile.a_step = gap.a;
+    tile.b_step = gap.b;
+  }
 }
 
 PanelSupply::PanelSupply(const Product& product, const Blocking& blocking, Range cols, Arena& arena)

@@ -14,9 +14,10 @@ struct Chunk {
   Range taps, depth;
 };
 
-/// With few channels, taps that follow one another in both operands become one deeper tap. `taps`
-/// are the tile's.
-void fuse_taps(Tile&, TileTap* taps);
+/// With few channels, a run of taps that follow one another in both operands becomes one deeper
+/// tap. Any other run that is longer than the depth changes places with it, unless the tile
+/// `keeps_steps`. `taps` are the tile's.
+void fuse_taps(Tile&, TileTap* taps, bool keeps_steps);
 
 /// One thread's supply, for its share of the columns.
 class PanelSupply {

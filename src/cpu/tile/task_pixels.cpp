@@ -13,7 +13,7 @@ void ProductPlan::Task::sweep_regions(Range taps, Range cols) {
     start_taps(pixels.list_taps(region, taps, supply_.tap_step(), taps_));
     if (tile_.tap_count == 0 && !is_first_ && !is_last_ && !totals_) return;
     correct_for_zero_point();
-    if (!blocking_.dots && tile_.depth <= 24) fuse_taps(tile_, taps_);
+    if (!blocking_.dots && tile_.depth <= 24) fuse_taps(tile_, taps_, blocking_.paired);
     for (Range rows{0, mine.begin}; rows.end < mine.end;) {
       rows = {rows.end, rows.end + strip_at(region, {rows.end, mine.end})};
       sweep_lines(region, rows, cols, rows.begin == mine.begin && rows.size() > 12);
