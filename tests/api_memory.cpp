@@ -140,13 +140,15 @@ TEST(Blob, WhoseFieldsAreUnsoundIsRefused) {
     EXPECT_INVALID("", Desc(forged_blob(change.first, change.second))) << change.first;
 }
 
-TEST(Blob, CannotGiveAnAppendixToOtherWeightsThan3x3) {
+TEST(Blob, CannotGiveWeightsTheAppendixOfOtherKernels) {
   const auto with_appendix = [](const Dims& dims) {
     std::vector<uint8_t> blob = Desc(dims, kF32, Tag::Acdb16a).get_blob();
-    return Desc(forged_blob(7, 4, forged_blob(4, dnnl_format_kind_opaque, blob)));
+    const Desc opaque(forged_blob(7, 4, forged_blob(4, dnnl_format_kind_opaque, blob)));
+    return dnnl::reorder::primitive_desc(cpu(), dense(dims), cpu(), opaque).dst_desc();
   };
-  EXPECT_EQ(with_appendix({16, 2, 3, 3}).get_format_kind(), memory::format_kind::opaque);
-  EXPECT_INVALID("appendix", with_appendix({16, 2, 1, 9}));
+  EXPECT_EQ(with_appendix({16, 2, 3, 3}).get_size(), sizeof(float) * 16 * 2 * (9 + 36));
+  EXPECT_UNIMPLEMENTED("this transform", with_appendix({16, 2, 1, 9}));
+  EXPECT_UNIMPLEMENTED("this transform", with_appendix({16, 2, 1, 1}));
 }
 
 TEST(Blob, CannotLeaveAnAppendixWithoutRoom) {
