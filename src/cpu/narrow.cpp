@@ -46,8 +46,8 @@ Planned plan_widened(Operation& op) {
 }
 
 [[maybe_unused]] Planned plan_bf16_stencil(Operation& op) {
-  const auto suits = [](const Argument& argument) {
-    return argument.layout.type == dnnl_bf16 && argument.layout.is_plain();
+  const auto suits = [&](const Argument& argument) {
+    return argument.layout.type == dnnl_bf16 && (argument.layout.is_plain() || op.kind == dnnl_lrn);
   };
   if (!kernels().map.takes_bf16 || !std::ranges::all_of(op.arguments, suits))
     return decline("the kernels do not take these tensors where they lie");

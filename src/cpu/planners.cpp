@@ -87,6 +87,7 @@ std::unique_ptr<Plan> plan(Operation& op) { return first_plan(planners(op), op);
 std::unique_ptr<Plan> shortcut(const Operation& op) {
   if constexpr (kRealType == dnnl_f32)
     if (op.kind == dnnl_tilednn_attention) return plan_attention(op).plan;
+  if (op.kind == dnnl_convolution) return plan_depthwise_gradients(op).plan;
   if (op.kind == dnnl_concat) return plan_concat(op).plan;
   if (op.kind == dnnl_sum) return plan_sum(op).plan;
   if (op.kind == dnnl_shuffle) return plan_shuffle(op).plan;

@@ -41,6 +41,8 @@ Planned plan_normalization(Operation&);
 
 // Window family.
 Planned plan_narrow_weights_gradient(Operation&);
+/// The gradients of both the weights and the bias, in one pass.
+Planned plan_depthwise_gradients(const Operation&);
 Planned plan_lrn(Operation&);
 Planned plan_resampling(Operation&);
 Planned plan_narrow_groups(Operation&);

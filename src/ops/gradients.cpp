@@ -101,6 +101,15 @@ std::unique_ptr<Plan> plan_gradient(const Device& device, Operation& op) {
   const bool of_data = op.propagation == dnnl_backward_data;
   if (op.kind == dnnl_convolution && !of_data && !op.has(DNNL_ARG_DIFF_BIAS))
     return device.plan(op);
+  // A device may get both gradients in one pass, if it is told a layout.
+  if (op.kind == dnnl_convolution && !of_data && op.layout(DNNL_ARG_DIFF_WEIGHTS).is_any()) {
+    Operation plain = op;
+    plain.layout(DNNL_ARG_DIFF_WEIGHTS) = op.layout(DNNL_ARG_DIFF_WEIGHTS).row_major();
+    if (std::unique_ptr<Plan> plan = device.shortcut(plain)) {
+      op = std::move(plain);
+      return plan;
+    }
+  }
 
   auto program = std::make_unique<Program>(device);
   if (op.kind == dnnl_inner_product) {

@@ -9,7 +9,7 @@ Layout workspace(const Window& window, const Layout& dst) {
   double taps = 1;
   for (int i = 0; i < window.axes; ++i) taps *= window.kernel[i];
   Layout layout = Layout::any(dst.shape(), taps < 256 ? dnnl_u8 : dnnl_s32);
-  if (dst.blocks == 1 && dst.block_axes[0] == 1 && dst.padded_dims == dst.dims)
+  if (dst.blocks == 1 && dst.block_axes[0] == 1)
     return layout.blocked(dst.row_major().order(), 1, dst.block_sizes[0]);
   resolve_any(layout, {&dst});
   return layout;

@@ -9,15 +9,7 @@
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
-/// Windows that have the same taps, of which there is at least one. Both tensors have one type.
-struct Pooled {
-  const void* source;
-  void* out;
-  std::span<const Dim> taps;
-  Dim source_offset, source_step, out_offset, out_step;
-  Dim pixels, channels;
-  Real scale;  ///< of a sum
-};
+struct Sweep;
 
 /// `out = clamp(f(x * x_scale, y * y_scale), low, high)`, for a block whose columns are contiguous.
 /// The tensors have one type, and only bytes have scales, with which their results are finite.
@@ -33,8 +25,15 @@ struct Mapped {
 struct NarrowKernels {
   struct OfType {
     dnnl_data_type_t type;
-    void (*average)(const Pooled&);
-    void (*maximum)(const Pooled&);  ///< a NaN if any source is
+    /// Streams whose `source` and `out` have this type, and which take all the channels of their
+    /// `line`. Winners are bytes. Only an average and a routed sum may have no taps.
+    struct Streams {
+      void (*average)(const Sweep&);
+      void (*maximum)(const Sweep&);  ///< a NaN if any source is
+      /// Null but for floats.
+      void (*located_maximum)(const Sweep&), (*routed_sum)(const Sweep&);
+    };
+    const Streams& streams;
     void (*map)(const Mapped&);
   };
 

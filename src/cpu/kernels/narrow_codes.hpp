@@ -17,9 +17,9 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
 template <dnnl_data_type_t>
-void pool_average(const Pooled&);
-template <dnnl_data_type_t>
-void pool_maximum(const Pooled&);
+struct Pooling {
+  static const NarrowKernels::OfType::Streams kStreams;
+};
 template <dnnl_data_type_t>
 void map_codes(const Mapped&);
 void sum_bf16(std::span<const Real>, void* const*, Range);

@@ -7,8 +7,7 @@ namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
 template <dnnl_data_type_t kType>
-constexpr NarrowKernels::OfType kOfType{kType, pool_average<kType>, pool_maximum<kType>,
-                                        map_codes<kType>};
+constexpr NarrowKernels::OfType kOfType{kType, Pooling<kType>::kStreams, map_codes<kType>};
 
 }  // namespace
 

@@ -1,9 +1,10 @@
+// Resampling.
 #include "cpu/kernels/stencil.hpp"
 
 #include <array>
 
 #include "cpu/kernels/bf16.hpp"
-#include "cpu/kernels/powers.hpp"
+#include "cpu/kernels/math.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
@@ -17,15 +18,17 @@ constexpr int kGroup = 4;
 using Terms = std::span<const Stencil::Term>;
 
 /// The usual numbers of terms stay in registers.
+template <bool kHasOne = false>
 HWY_INLINE void with_terms(Terms terms, const auto& visit) {
   if (terms.size() == 2) return visit(std::array{terms[0], terms[1]});
-  terms.size() == 1 ? visit(std::array{terms[0]}) : visit(terms);
+  kHasOne&& terms.size() == 1 ? visit(std::array{terms[0]}) : visit(terms);
 }
 
 /// Calls `visit(row, terms)` for each row.
+template <bool kHasOne = false>
 HWY_INLINE void for_each_row(const Resample& job, const auto& visit) {
   for (Dim row = 0; row < job.rows; ++row)
-    with_terms(job.row_terms[row], [&](const auto terms) HWY_ATTR { visit(row, terms); });
+    with_terms<kHasOne>(job.row_terms[row], [&](const auto terms) HWY_ATTR { visit(row, terms); });
 }
 
 /// Vector `v` of those that are `step` apart. bf16 goes by pairs, and `count` is then a pair's.
@@ -76,11 +79,41 @@ HWY_INLINE void resample_channels(const auto& row, const auto& col, Real zero, c
   store_group(sums, to, count);
 }
 
+/// One row of a group of vectors, where each column has one term or two, as in a forward pass.
+/// Neighbours share their sources, whose rows are blended only once.
+template <int kVectors, class T>
+HWY_INLINE void interpolate_row(const Resample& job, const auto& down, const T* from, T* to,
+                                Dim count) {
+  Vector left[kVectors], right[kVectors], sums[kVectors];
+  FOR_EACH_VECTOR left[v] = right[v] = hn::Zero(d);
+  Dim at_left = -1, at_right = -1;
+  for (Dim col = 0; col < job.cols; ++col, to += job.to_col) {
+    const Terms across = job.col_terms[col];
+    if (const Dim offset = across[0].offset; offset != at_left) {
+      FOR_EACH_VECTOR left[v] = right[v];
+      if (offset != at_right) blend(down, from + offset, kLanes, count, left);
+      at_left = offset;
+    }
+    FOR_EACH_VECTOR sums[v] = splat(across[0].weight) * left[v];
+    if (across.size() > 1) {
+      if (across[1].offset != at_right) blend(down, from + across[1].offset, kLanes, count, right);
+      at_right = across[1].offset;
+      FOR_EACH_VECTOR sums[v] = hn::MulAdd(splat(across[1].weight), right[v], sums[v]);
+    }
+    store_group(sums, to, count);
+  }
+}
+
 /// One row, for some channels that fill groups of `kVectors`, each with `count`.
 template <int kVectors, class T>
 HWY_INLINE void resample_row(const Resample& job, const auto& down, T* to, Range channels,
                              Dim count) {
   const T* from = reinterpret_cast<const T*>(job.from);
+  if (job.interpolates) {
+    for (Dim c = channels.begin; c < channels.end; c += kVectors * kLanes)
+      interpolate_row<kVectors>(job, down, from + c, to + c, count);
+    return;
+  }
   for (Dim col = 0; col < job.cols; ++col, to += job.to_col) {
     with_terms(down.empty() ? Terms{} : job.col_terms[col], [&](const auto across) HWY_ATTR {
       Dim c = channels.begin;
@@ -98,23 +131,31 @@ HWY_FLATTEN void resample_pixels(const Resample& given) {
     T* const to = reinterpret_cast<T*>(job.to) + row * job.to_row;
     Dim c = job.channels & -(kGroup * kLanes);
     if (c > 0) resample_row<kGroup>(job, down, to, {0, c}, kUnit);
+    if (kLeast == 1 && sizeof(Real) == sizeof(float) && c + 2 * kUnit <= job.channels) {
+      resample_row<2>(job, down, to, {c, c + 2 * kUnit}, kUnit);
+      c += 2 * kUnit;
+    }
     for (; c + kUnit <= job.channels; c += kUnit)
       resample_row<kLeast>(job, down, to, {c, c + kUnit}, kUnit);
     if (c < job.channels) resample_row<kLeast>(job, down, to, {c, job.channels}, job.channels - c);
   });
 }
 
+template <class T>
 void copy_pixels(const Resample& given) {
+  constexpr hn::ScalableTag<T> kCodes;
+  constexpr Dim kWidth = hn::MaxLanes(kCodes);
   const Resample job = given;
   const Terms cols{job.col_terms[0].data(), static_cast<size_t>(job.cols)};
-  const Dim whole = job.channels & -kLanes, rest = job.channels & (kLanes - 1);
+  const Dim whole = job.channels & -kWidth, rest = job.channels & (kWidth - 1);
   for (Dim row = 0; row < job.rows; ++row) {
-    const Real* const line = job.from + job.row_terms[row][0].offset;
-    Real* to = job.to + row * job.to_row;
+    const T* const line = reinterpret_cast<const T*>(job.from) + job.row_terms[row][0].offset;
+    T* to = reinterpret_cast<T*>(job.to) + row * job.to_row;
     for (const Stencil::Term& col : cols) {
-      const Real* const from = line + col.offset;
-      for (Dim c = 0; c < whole; c += kLanes) hn::StoreU(hn::LoadU(d, from + c), d, to + c);
-      if (rest) store(load(from + whole, rest), to + whole, rest);
+      const T* const from = line + col.offset;
+      for (Dim c = 0; c < whole; c += kWidth)
+        hn::StoreU(hn::LoadU(kCodes, from + c), kCodes, to + c);
+      if (rest) hn::StoreN(hn::LoadN(kCodes, from + whole, rest), kCodes, to + whole, rest);
       to += job.to_col;
     }
   }
@@ -124,7 +165,7 @@ template <int kVectors>
 HWY_INLINE void resample_planes(const Resample& job, const Real* from, Real* to) {
   const Dim* starts = job.col_terms.starts;
   const Stencil::Term* terms = job.col_terms.terms;
-  for_each_row(job, [&](Dim row, const auto down) HWY_ATTR {
+  for_each_row<true>(job, [&](Dim row, const auto down) HWY_ATTR {
     Dim i = starts[0];
     for (Dim col = 0, vector = 0; col < job.cols; col += kLanes, ++vector) {
       Vector sums[kVectors], blended[kVectors];
@@ -159,109 +200,13 @@ HWY_FLATTEN void resample_lines(const Resample& given) {
     resample_planes<1>(job, job.from + c * job.from_channel, job.to + c * job.to_channel);
 }
 
-/// Takes `kVectors` from `row` and `col`, either down a column or along a row.
-template <int kVectors, bool kSquares, bool kDown>
-HWY_INLINE void sum_windows_at(const Response& job, const Real* values, Dim row, Dim col, Dim count,
-                               const auto& finish) {
-  const Dim at = row * job.row_stride + col, step = kDown ? job.row_stride : kLanes;
-  Vector sums[kVectors];
-  FOR_EACH_VECTOR sums[v] = hn::Zero(d);
-  for (const Dim offset : job.window) {
-    FOR_EACH_VECTOR {
-      const Vector x = hn::LoadU(d, values + at + offset + v * step);
-      sums[v] = kSquares ? hn::MulAdd(x, x, sums[v]) : x + sums[v];
-    }
-  }
-  FOR_EACH_VECTOR finish(sums[v], at + v * step, row + v * kDown, col + v * kLanes * !kDown, count);
-}
-
-/// Calls `finish(sum, at, row, col, count)` for each vector, which lies at `values + at`.
-template <bool kSquares>
-HWY_INLINE void sum_windows(const Response& job, const Real* values, const auto& finish) {
-  constexpr int kChains = 8;  // enough to hide the latency of a multiply-add
-  const Dim wide = job.cols & -(kChains * kLanes);
-  Range{0, job.rows}.in_pieces(kChains, [&](Range rows) HWY_ATTR {
-    for (Dim row = rows.begin; row < rows.end && wide > 0; ++row)
-      for (Dim col = 0; col < wide; col += kChains * kLanes)
-        sum_windows_at<kChains, kSquares, false>(job, values, row, col, kLanes, finish);
-    for (Dim col = wide; col < job.cols; col += kLanes) {
-      if (rows.size() == kChains && col + kLanes <= job.cols)
-        sum_windows_at<kChains, kSquares, true>(job, values, rows.begin, col, kLanes, finish);
-      else
-        for (Dim row = rows.begin; row < rows.end; ++row)
-          sum_windows_at<1, kSquares, true>(job, values, row, col, job.cols - col, finish);
-    }
-  });
-}
-
-/// In blocks of channels, only the vectors' own columns are contiguous.
-template <class T>
-HWY_INLINE auto* address(const auto& grid, Dim row, Dim col) {
-  return row_of<T>(grid, row) + col * grid.col_stride;
-}
-
-HWY_NOINLINE Vector any_damping(Vector w, Real beta) {
-  if (beta == 0 || beta == 0.5 || beta == 1)
-    return beta == 0 ? splat(1) : splat(1) / (beta == 1 ? w : hn::Sqrt(w));
-  return pow(w, splat(-beta));
-}
-
-/// `w^-beta`. Nearly every network has a `beta` of 3/4.
-template <bool kThreeQuarters>
-HWY_INLINE Vector damping(Vector w, Real beta) {
-  if constexpr (!kThreeQuarters) {
-    return any_damping(w, beta);
-  } else if constexpr (kIsDouble || !HWY_ARCH_X86 || HWY_TARGET > HWY_AVX3) {
-    const Vector root = hn::Sqrt(w);
-    return splat(1) / (root * hn::Sqrt(root));
-  } else {  // An estimate of w^(-1/4) to 14 bits is cubed, and corrected once.
-    const Vector half = hn::ApproximateReciprocalSqrt(w);
-    const Vector quarter = half * hn::ApproximateReciprocalSqrt(half), square = quarter * quarter;
-    const Vector error = hn::NegMulAdd(w * square, square, splat(1)), cube = square * quarter;
-    return hn::IfThenElse(hn::IsNaN(quarter), half, hn::MulAdd(cube * splat(0.75), error, cube));
-  }
-}
-
-template <class T, bool kThreeQuarters, bool kBackward>
-void damp(const Response job) {
-  sum_windows<true>(job, job.x, [&](Vector sum, Dim at, Dim row, Dim col, Dim count) HWY_ATTR {
-    const Vector x = hn::LoadU(d, job.x + at), w = hn::MulAdd(sum, splat(job.scale), splat(job.k));
-    const Vector factor = damping<kThreeQuarters>(w, job.beta);
-    if constexpr (kBackward) {
-      const Vector direct = load(address<T>(job.diff_dst, row, col), count) * factor;
-      store(direct, job.direct + at, count);
-      store(direct * x / w, job.shared + at, count);
-    } else {
-      __builtin_prefetch(address<T>(job.ahead, row, col), 0, 2);
-      store(x * factor, address<T>(job.out, row, col), count);
-    }
-  });
-}
-
-template <class T, bool kBackward>
-HWY_FLATTEN void respond(const Response& job) {
-  job.beta == 0.75 ? damp<T, true, kBackward>(job) : damp<T, false, kBackward>(job);
-}
-
-template <class T>
-HWY_FLATTEN void response_gradient(const Response& given) {
-  const Response job = given;
-  const Vector slope = splat(-2 * job.beta * job.scale);
-  sum_windows<false>(
-      job, job.shared, [&](Vector sum, Dim at, Dim row, Dim col, Dim count) HWY_ATTR {
-        const Vector x = hn::LoadU(d, job.x + at), direct = hn::LoadU(d, job.direct + at);
-        store(hn::MulAdd(slope * x, sum, direct), address<T>(job.out, row, col), count);
-      });
-}
-
-template <class T>
-constexpr ResponseKernels kResponses{respond<T, false>, respond<T, true>, response_gradient<T>};
-
 }  // namespace
 
+extern const ResponseKernels lrn_kernels, bf16_lrn_kernels;
 extern const StencilKernels stencil_kernels{resample_pixels<Real>, resample_pixels<Narrowest>,
-                                            copy_pixels,           resample_lines,
-                                            kResponses<Real>,      kResponses<Narrowest>};
+                                            copy_pixels<Real>,     copy_pixels<Narrowest>,
+                                            resample_lines,        lrn_kernels,
+                                            bf16_lrn_kernels};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -35,6 +35,7 @@ struct Resample {
   Dim channels, rows, cols;
   Stencil row_terms, col_terms;
   Real zero;
+  bool interpolates;  ///< each column has one term or two, and `zero` is -0
 
   /// Only for columns on the lanes, where `col_terms` has an entry for each vector of them. A term
   /// is then a vector of the source's line, from which each lane picks one value, with a weight of
@@ -44,26 +45,34 @@ struct Resample {
   Dim line_length;
 };
 
-/// A block of LRN. With w = k + scale * (the sum of x^2 at `window`), the result is x / w^beta.
-/// `x`, `direct` and `shared` have one row stride, zeros around the tensor, and a vector to spare.
+/// A block of LRN. With w = k + scale * (the sum of x^2 over a window), the result is x / w^beta.
+/// Rooms hold what is to be summed. They have one row stride, zeros around the tensor, and a vector
+/// to spare. Of a tensor, only each vector's own columns need be contiguous.
 struct Response {
-  std::span<const Dim> window;
   Real k, scale, beta;
-  const Real* x;
-  Real *direct, *shared;
-  Dim row_stride;
-  Grid<const Real> diff_dst;
-  Grid<const Real> ahead;  ///< where the next block is likely to be read from
+  Grid<const Real> x, diff_dst;
   Grid<Real> out;
   Dim rows, cols;
+  Dim ahead;  ///< from `x` to what is to be prefetched
+
+  std::span<const Dim> window;  ///< offsets into `from`
+  const Real* from;
+  Real *to, *direct;
+  Dim row_stride;
 };
 
+/// "The sum" is that of `from` at `window`.
 struct ResponseKernels {
-  void (*respond)(const Response&);
-  /// direct = diff_dst / w^beta, and shared = direct * x / w
+  void (*square)(const Response&);   ///< to = x^2
+  void (*add)(const Response&);      ///< to = the sum
+  void (*respond)(const Response&);  ///< out = x / w^beta
+  /// direct = diff_dst / w^beta, and to = direct * x / w
   void (*terms)(const Response&);
-  /// out = direct - 2 beta scale x (the sum of `shared` at `window`)
+  /// out = direct - 2 beta scale x (the sum)
   void (*gradient)(const Response&);
+  /// The whole forward and backward pass, for whole lines along which the window runs. Only its
+  /// size counts, and half of that must be less than a vector. The rooms need no zeros.
+  void (*lines)(const Response&), (*gradient_of_lines)(const Response&);
 };
 
 struct StencilKernels {
@@ -71,14 +80,14 @@ struct StencilKernels {
   void (*resample_pixels)(const Resample&);
   /// The same from bf16 to bf16, if the map family `takes_bf16`.
   void (*resample_bf16_pixels)(const Resample&);
-  /// The same in `Real`, if each output is one term of weight 1.
-  void (*copy_pixels)(const Resample&);
+  /// The same two, if each output is one term of weight 1.
+  void (*copy_pixels)(const Resample&), (*copy_bf16_pixels)(const Resample&);
   /// The destination's columns are contiguous.
   void (*resample_lines)(const Resample&);
 
-  ResponseKernels lrn;
-  /// For a `diff_dst`, an `ahead` and an `out` of bf16, if the map family `takes_bf16`.
-  ResponseKernels bf16_lrn;
+  const ResponseKernels& lrn;
+  /// For tensors of bf16, if the map family `takes_bf16`.
+  const ResponseKernels& bf16_lrn;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -6,9 +6,7 @@
 #include "cpu/kernels/map.hpp"
 #include "cpu/kernels/reduce.hpp"
 #include "cpu/kernels/sparse.hpp"
-#include "cpu/kernels/stencil.hpp"
 #include "cpu/kernels/tile.hpp"
-#include "cpu/kernels/window.hpp"
 
 namespace tilednn::cpu {
 
@@ -22,6 +20,8 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 struct AttentionKernels;
 struct NarrowKernels;
 struct WinogradKernels;
+struct StencilKernels;
+struct WindowKernels;
 struct WordKernels;
 
 struct Kernels {

@@ -10,22 +10,21 @@ void fold_sum(const Fold&);
 void fold_maximum(const Fold&);
 template <Reduction>
 void stream(const Sweep&);
+const SweepKernel* find_squares(bool is_gradient, Dim kernel, Dim stride, bool transposed);
 void route_rows(const Sweep&);
 void scatter(const Scatter&);
 extern const std::array<SweepKernels, 3> gradient_sweeps;
 
 namespace {
 
-constexpr int kTileVectors = kRegisters / 2;
-
 /// `kVectors` along the line, for each of up to `kOutputs` along the sliding axis.
 template <Reduction kReduction, Fetch kFetch, bool kWhole, int kWidth = 1>
 struct Tile : Spot {
-  static constexpr int kVectors = kWidth, kOutputs = kTileVectors / kVectors;
+  static constexpr int kVectors = kWidth, kOutputs = kTileVectors<kWhole> / kVectors;
   static constexpr int kMaxTaps =
-      !kHasLongSegments<kWhole> || kReduction == Reduction::kLocatedMaximum || kVectors > 1 ? 3
-      : kFetch == Fetch::kPaired                                                            ? 4
-                                                                                            : 7;
+      !kHasLargeTiles<kWhole> || kReduction == Reduction::kLocatedMaximum || kVectors > 1 ? 3
+      : kFetch == Fetch::kPaired                                                          ? 4
+                                                                                          : 7;
   using Read = Reader<kFetch, kWhole>;
   using Values = Vector[kOutputs][kVectors];
 
@@ -134,6 +133,14 @@ struct Tile : Spot {
     Values sums;
     TILEDNN_FOR_TILE(kOutputs) sums[p][v] = biases[v];
     reduce<WeightedSum>(sums);
+    if (finish.beta != 0) {
+      Stepper<const Real> old(sweep.out + at.out, sweep.slide.step.out);
+      const Mask used = hn::FirstN(d, lanes);
+      TILEDNN_FOR_OUTPUTS {
+        const Vector x = kWhole ? hn::LoadU(d, old(p, v)) : load_where(used, old(p, v), 0);
+        sums[p][v] = hn::MulAdd(x, hn::Set(d, finish.beta), sums[p][v]);
+      }
+    }
     if (finish.clamps()) {
       const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
       TILEDNN_FOR_TILE(kOutputs) sums[p][v] = clamp(sums[p][v], low, high);
@@ -142,7 +149,7 @@ struct Tile : Spot {
   }
 
   /// The taps that are not padding: a count for each lane, times one for each output.
-  HWY_INLINE Vector count_taps(Real (&along)[kTileVectors]) const {
+  HWY_INLINE Vector count_taps(Real (&along)[kTileVectors<kWhole>]) const {
     for (int p = 0; p < kOutputs; p += kLanes) {
       const Vector own = hn::Iota(d, p);
       Vector count = hn::Zero(d);
@@ -166,7 +173,7 @@ struct Tile : Spot {
     reduce<Sum>(sums);
     if (sweep.divisor == 0) {
       const Vector one = hn::Set(d, 1);
-      Real along[kTileVectors];
+      Real along[kTileVectors<kWhole>];
       const Vector across = hn::Div(one, hn::Max(count_taps(along), one));
       for (int p = 0; p < kOutputs; p += kLanes)
         hn::StoreU(hn::Div(one, hn::Max(hn::LoadU(d, along + p), one)), d, along + p);
@@ -183,7 +190,7 @@ struct Tile : Spot {
     TILEDNN_FOR_TILE(kOutputs) maxima[p][v] = hn::Set(d, Maximum::kNeutral);
     reduce<Maximum>(maxima);
     if (sweep.divisor == 0) {
-      Real along[kTileVectors];
+      Real along[kTileVectors<kWhole>];
       const Vector across = count_taps(along);
       const Vector lowest = hn::Set(d, std::numeric_limits<Real>::lowest());
       TILEDNN_FOR_OUTPUTS {
@@ -216,12 +223,14 @@ constexpr SweepKernels shapes() {
   SweepKernels kernels{};
   // Few poolings could use it, and a paired fetch serves them too.
   if constexpr (kFetch != Fetch::kPermuted || kReduction == Reduction::kWeightedSum ||
-                kHasLongSegments<false>)
+                kHasLargeTiles<false>)
     kernels.partial = kSweepKernel<Tile<kReduction, kFetch, false>>;
-  if constexpr (kFetch == Fetch::kInOrder ||
-                (kFetch == Fetch::kPermuted && kReduction == Reduction::kWeightedSum)) {
+  // A located maximum of whole vectors is nearly always a stream.
+  if constexpr (kReduction == Reduction::kWeightedSum
+                    ? kFetch != Fetch::kPaired
+                    : kFetch == Fetch::kInOrder && kReduction != Reduction::kLocatedMaximum) {
     kernels.whole = kSweepKernel<Tile<kReduction, kFetch, true>>;
-    if constexpr (kHasLargeTiles && kReduction != Reduction::kLocatedMaximum)
+    if constexpr (kHasLargeTiles<false>)
       kernels.wide = kSweepKernel<Tile<kReduction, kFetch, true, kRegisters / 8>>;
   }
   if constexpr (kFetch == Fetch::kInOrder)
@@ -239,6 +248,7 @@ constexpr std::array kSweeps{shapes<kReduction, Fetch::kInOrder>(),
 extern const WindowKernels window_kernels{
     {&kSweeps<Reduction::kWeightedSum>, &kSweeps<Reduction::kAverage>,
      &kSweeps<Reduction::kMaximum>, &kSweeps<Reduction::kLocatedMaximum>, &gradient_sweeps},
+    find_squares,
     fold_sum,
     fold_maximum,
     stream<Reduction::kRoutedSum>,

@@ -94,8 +94,9 @@ struct Sweep {
   /// weight of a located maximum's tap is its index.
   const Real* weights;
   bool broadcasts;
-  Real* totals;   ///< of a gradient, in place of `weights`
-  Finish finish;  ///< for a weighted sum; `beta` is ignored
+  Real* totals;       ///< of a gradient, in place of `weights`
+  Real* bias_totals;  ///< if not null, a gradient in squares adds up `out` there
+  Finish finish;      ///< for a weighted sum
 
   /// The divisor of an average. If it is 0, each output counts its taps that are not padding.
   /// A maximum of no taps is then the lowest finite value, as in oneDNN.
@@ -134,6 +135,7 @@ struct SweepKernels {
   /// and none is padding. Its `groups` are images, and the weight of a pooling's tap is its number.
   SweepKernel stream;
   static constexpr int kStreamedPixels = 4;  ///< of a tile
+  static constexpr int kSquareRows = 4;
 };
 
 /// One window of each of `channels`. Either the channels or the window's columns have stride 1.
@@ -168,6 +170,12 @@ struct Scatter {
 struct WindowKernels {
   /// By reduction and fetch.
   std::array<const std::array<SweepKernels, 3>*, 5> sweeps;
+  /// The kernel, if there is one, for a depthwise sum whose window is a square. It slides along
+  /// both `rows` and `slide`, each of which has one segment, of which it heeds only `inside`. Its
+  /// `taps` are planes, its `groups` images, and its vectors channels in order. If it `broadcasts`
+  /// it is an average, whose weights are vectors of 1. With a stride of 1 it is never transposed.
+  /// If it is, output `o` takes tap `k` from source `(o - k) / stride + (kernel - 1) / stride`.
+  const SweepKernel* (*squares)(bool is_gradient, Dim kernel, Dim stride, bool transposed);
   /// For windows that are wide and few.
   void (*sum)(const Fold&);
   void (*maximum)(const Fold&);

@@ -21,8 +21,8 @@ HWY_INLINE void add_totals(const Sweep& sweep, Dim first, int lanes, const Vecto
 /// A convolution's tile run backwards: it holds the outputs' gradients, and sums for each tap.
 template <Fetch kFetch, bool kWhole>
 struct GradientTile : Spot {
-  static constexpr int kVectors = 1, kOutputs = kRegisters / 2;
-  static constexpr int kMaxTaps = !kHasLongSegments<kWhole> ? 3 : kFetch == Fetch::kPaired ? 4 : 7;
+  static constexpr int kVectors = 1, kOutputs = kTileVectors<kWhole>;
+  static constexpr int kMaxTaps = !kHasLargeTiles<kWhole> ? 3 : kFetch == Fetch::kPaired ? 4 : 7;
 
   HWY_INLINE void run() const {
     Vector gradients[kOutputs];
@@ -192,7 +192,8 @@ HWY_INLINE void sweep_patches(const Sweep& sweep) {
 /// A long tile's gradients stay in registers for all the inputs of a group, which a patch's do not.
 template <Fetch kFetch, bool kWhole>
 void sweep_gradient(const Sweep& sweep) {
-  if constexpr (kFetch == Fetch::kInOrder || (kWhole && kRegisters < 32)) {
+  if constexpr (kHasLargeTiles<kWhole> &&
+                (kFetch == Fetch::kInOrder || (kWhole && kRegisters < 32))) {
     const auto is_short = [](const Segment& each) {
       return each.taps <= Patch<kFetch, kWhole>::kMaxTaps;
     };

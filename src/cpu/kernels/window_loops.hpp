@@ -15,11 +15,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-/// Doubles do without the largest tiles, which would take a tenth of the library.
-constexpr bool kHasLargeTiles = sizeof(Real) == sizeof(float);
-/// So do SSE2's partial vectors, which wait for their loads whatever the tile.
+/// Doubles make do with small tiles, as do SSE2's partial vectors, which wait for their loads
+/// whatever the tile. Large ones would take a tenth of the library.
 template <bool kWhole>
-constexpr bool kHasLongSegments = kHasLargeTiles && (kWhole || HWY_TARGET != HWY_SSE2);
+constexpr bool kHasLargeTiles = sizeof(Real) == sizeof(float) && (kWhole || HWY_TARGET != HWY_SSE2);
+template <bool kWhole>
+constexpr int kTileVectors = kRegisters / (kHasLargeTiles<kWhole> ? 2 : 4);
 
 /// Zeroes an array of vectors, which `= {}` does not do on NEON.
 HWY_INLINE void clear(Vector& vector) { vector = hn::Zero(d); }
@@ -114,6 +115,19 @@ HWY_INLINE void for_each_plane(const Sweep& sweep, const auto& body) {
   for (Dim group = groups.range.size(); group > 0; --group, origin = origin + groups.step) {
     Offsets at = origin;
     for (Dim plane = planes.range.size(); plane > 0; --plane, at = at + planes.step) body(ends, at);
+  }
+}
+
+/// Of a stream.
+HWY_INLINE Real scale_of_average(const Sweep& sweep) {
+  return 1 / (sweep.divisor != 0 ? sweep.divisor : std::max<Real>(sweep.taps.size(), 1));
+}
+
+HWY_INLINE void for_each_row(const Sweep& sweep, Offsets origin, const auto& body) {
+  const Loop &planes = sweep.planes, &rows = sweep.rows;
+  for (Dim plane = planes.range.begin; plane < planes.range.end; ++plane) {
+    Offsets at = origin + planes.step * plane + rows.start();
+    for (Dim row = rows.range.size(); row > 0; --row, at = at + rows.step) body(at);
   }
 }
 

@@ -95,6 +95,11 @@ struct Tile {
       Stepper from = sources(sweep.source, tap);
       TILEDNN_FOR_TILE(kOutputs) sums[p][v] = hn::MulAdd(read(from(p, v)), weights[v], sums[p][v]);
     }
+    if (finish.beta != 0) {
+      Stepper<const Real> old(sweep.out + at.out, sweep.slide.step.out);
+      TILEDNN_FOR_TILE(kOutputs)
+      sums[p][v] = hn::MulAdd(read(old(p, v)), hn::Set(d, finish.beta), sums[p][v]);
+    }
     if (!finish.clamps()) return;
     const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
     TILEDNN_FOR_TILE(kOutputs) sums[p][v] = clamp(sums[p][v], low, high);
@@ -164,23 +169,15 @@ HWY_NOINLINE HWY_FLATTEN void stream_row(const Sweep& sweep, Offsets at, Dim pix
   const Offsets pixel{sweep.slide.step.source, sweep.slide.step.out};
   const Offsets step{kLanes, kLanes,
                      kReduction == Reduction::kWeightedSum ? sweep.vectors.step.weight : 0, kLanes};
-  const Real scale =
-      1 / (sweep.divisor != 0 ? sweep.divisor : std::max<Real>(sweep.taps.size(), 1));
+  const Real scale = scale_of_average(sweep);
   for (; pixels >= kOutputs; pixels -= kOutputs, at = at + pixel * kOutputs)
     for (Dim v = 0; v < (kVectors > 1 ? vectors : 1); v += kVectors)
       Tile<kReduction, kOutputs, kVectors>{sweep, at + step * v, kWhole ? kLanes : lanes, scale}
           .run();
   if constexpr (kOutputs > 1)
     if (pixels > 0)
-      stream_row<kReduction, kOutputs / 2, kVectors, kWhole>(sweep, at, pixels, vectors, lanes);
-}
-
-HWY_INLINE void for_each_row(const Sweep& sweep, Offsets origin, const auto& body) {
-  const Loop &planes = sweep.planes, &rows = sweep.rows;
-  for (Dim plane = planes.range.begin; plane < planes.range.end; ++plane) {
-    Offsets at = origin + planes.step * plane + rows.start();
-    for (Dim row = rows.range.size(); row > 0; --row, at = at + rows.step) body(at);
-  }
+      stream_row<kReduction, kHasLargeTiles<false> ? kOutputs / 2 : 1, kVectors, kWhole>(
+          sweep, at, pixels, vectors, lanes);
 }
 
 /// One vector of a row in each of `kChannels`. Its lanes take the windows that hold them in turn,
@@ -286,8 +283,8 @@ void stream(const Sweep& sweep) {
       for (Dim v = wide; v < whole; ++v)
         stream_row<kReduction, kPixels, 1>(sweep, at + vectors.step * v, pixels, 1, kLanes);
       if (rest > 0)
-        stream_row<kReduction, kPixels, 1, false>(sweep, at + vectors.step * whole, pixels, 1,
-                                                  rest);
+        stream_row<kReduction, kHasLargeTiles<false> ? kPixels : 1, 1, false>(
+            sweep, at + vectors.step * whole, pixels, 1, rest);
     });
   }
 }
@@ -302,7 +299,7 @@ HWY_FLATTEN void route_rows(const Sweep& given) {
   const Sweep sweep = given;
   with_winners(sweep, [&](const auto* winners) HWY_ATTR {
     auto [channel, end] = sweep.groups.range;
-    for (; channel + kPixels <= end; channel += kPixels)
+    for (; kHasLargeTiles<false> && channel + kPixels <= end; channel += kPixels)
       route_channels<kPixels>(sweep, winners, channel);
     for (; channel < end; ++channel) route_channels<1>(sweep, winners, channel);
   });

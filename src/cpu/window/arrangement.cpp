@@ -49,7 +49,25 @@ const SweepKernels& kernels_for(const Problem& problem, Fetch fetch) {
   return (*kernels().window.sweeps[static_cast<int>(problem.reduction)])[static_cast<int>(fetch)];
 }
 
+const SweepKernel* squares_for(const Problem& problem, const Arrangement& plan) {
+  const SlidingAxis &height = problem.axes[kHeight], &width = problem.axes[kWidth];
+  const bool sums = problem.has_weights() || problem.reduction == Reduction::kAverage;
+  const bool is_dilated = height.dilation > 1 || width.dilation > 1;
+  if (!sums || plan.lanes != Lanes::kChannels || plan.fetch != Fetch::kInOrder ||
+      plan.slide != kWidth || height.kernel != width.kernel || height.stride != width.stride ||
+      (is_dilated && width.stride > 1) || problem.groups <= kernels().lanes)
+    return nullptr;
+  return kernels().window.squares(problem.reduction == Reduction::kWeightsGradient, width.kernel,
+                                  width.stride, problem.transposed);
+}
+
 void choose_kernel(const Problem& problem, Arrangement& plan) {
+  plan.kernel = squares_for(problem, plan);
+  plan.in_squares = plan.kernel != nullptr;
+  if (plan.in_squares) {
+    plan.steps.output = problem.axes[kWidth].dilation;
+    return;
+  }
   const SweepKernels& shapes = kernels_for(problem, plan.fetch);
   const SlidingAxis& axis = problem.axes[plan.slide];
   const auto can_use = [&](const SweepKernel& kernel) {
@@ -77,7 +95,7 @@ void choose_kernel(const Problem& problem, Arrangement& plan) {
 }
 
 bool can_stream(const Problem& problem, const Arrangement& plan) {
-  return kernels_for(problem, plan.fetch).stream.run && plan.in_strips &&
+  return kernels_for(problem, plan.fetch).stream.run && plan.in_strips && !plan.in_squares &&
          streamed_taps(problem) <= (problem.has_weights() ? kMaxListedTaps : kMaxStreamedTaps);
 }
 
@@ -137,10 +155,12 @@ double estimate_cycles(const Problem& problem, const Arrangement& plan) {
 
   const bool aligned = plan.lanes == Lanes::kChannels && plan.fetch == Fetch::kInOrder;
   const double per_load = aligned ? 0.7 : plan.fetch == Fetch::kPaired ? 2 : 1.1;
-  const double loads = taps / plan.steps.taps;
+  // A square shares its loads and its overhead among its rows too.
+  const double rows = plan.in_squares ? SweepKernels::kSquareRows : 1;
+  const double loads = plan.in_squares ? taps * width.stride / 4 : taps / plan.steps.taps;
   double cycles =
       vectors * (std::max(taps / 2, loads * per_load) + kPerStore +
-                 (kPerTile + loads * kPerSegment) * tiles / outputs / plan.kernel->vectors);
+                 (kPerTile + loads * kPerSegment) * tiles / outputs / rows / plan.kernel->vectors);
   if (!plan.writes_directly) cycles += vectors * per_transpose;
   if (!plan.writes_directly && problem.reduction == Reduction::kLocatedMaximum)
     cycles += vectors * lanes;  // winners are moved one by one
@@ -172,7 +192,7 @@ double listed_taps(const Problem& problem, const Arrangement& plan) {
     const SlidingAxis& axis = problem.axes[i];
     if (i == kWidth && plan.lanes != Lanes::kChannels)
       taps *= axis.kernel;
-    else if (i != plan.slide)
+    else if (i != plan.slide && (i == kDepth || !plan.in_squares))
       taps *= taps_along(axis);
   }
   return taps;
@@ -189,6 +209,10 @@ std::optional<Arrangement> arrange(const Problem& problem) {
       if (!kernels_for(problem, fetch).partial.run || !fill_vector(problem, plan)) continue;
       plan.in_strips = lanes == Lanes::kChannels && problem.src.channel == 1;
       plan.writes_directly = can_write_directly(problem, lanes);
+      // Pixels with gaps between them, as in a ragged block of channels, would be moved one by one.
+      if (lanes == Lanes::kPixels && !plan.writes_directly && problem.dst.channel == 1 &&
+          problem.channels() > 2)
+        continue;
       for (const int slide : {kWidth, kHeight}) {
         plan.slide = slide;
         plan.steps = {};
@@ -196,7 +220,8 @@ std::optional<Arrangement> arrange(const Problem& problem) {
         choose_kernel(problem, plan);
         plan.cycles = estimate_cycles(problem, plan);
         if (lanes == Lanes::kChannels && slide == kHeight) plan.cycles *= kDownColumns;
-        if (best && plan.cycles >= best->cycles) continue;
+        const bool keeps_squares = best && best->in_squares && best->in_strips;
+        if (keeps_squares || (best && plan.cycles >= best->cycles)) continue;
         const bool fits = fits_in_memory(problem, plan);
         const bool streams = can_stream(problem, plan) && (!fits || streams_faster(problem, plan));
         if (fits || streams) best = plan;

@@ -31,7 +31,8 @@ struct Arrangement {
   bool stages_source;
   /// Whether the source is channels-last, so that tiles go down strips of few pixels and channels.
   bool in_strips;
-  bool streams;  ///< its kernel takes whole pixels, in the order of memory
+  /// Either kernel takes whole pixels, in the order of memory.
+  bool streams, in_squares;
   /// Whether the destination's layout lets the kernel write to it.
   bool writes_directly;
 

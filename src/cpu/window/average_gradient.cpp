@@ -1,6 +1,6 @@
 // The gradient of an average is a sum over the windows that hold each pixel.
 #include "cpu/device.hpp"
-#include "cpu/window/pooling_gradient.hpp"
+#include "cpu/window/pooling.hpp"
 #include "cpu/window/sweep_plan.hpp"
 #include "ops/adapter.hpp"
 
@@ -12,11 +12,6 @@ Dim taps_inside(const SlidingAxis& transposed, Dim window) {
   return indices_among({0, transposed.outputs}, window * transposed.stride - transposed.padding,
                        transposed.dilation, transposed.kernel)
       .size();
-}
-
-/// Only the first and the last window along an axis can have the most padding.
-bool meets_padding(const SlidingAxis& axis) {
-  return std::min(taps_inside(axis, 0), taps_inside(axis, axis.sources - 1)) < axis.kernel;
 }
 
 bool is_one_whole_window(const SlidingAxis& axis) {
@@ -86,6 +81,11 @@ class DividedFirst final : public Plan {
 };
 
 }  // namespace
+
+/// Only the first and the last window along an axis can have the most padding.
+bool meets_padding(const SlidingAxis& axis) {
+  return std::min(taps_inside(axis, 0), taps_inside(axis, axis.sources - 1)) < axis.kernel;
+}
 
 Planned average_gradient(Operation& backward, const Operation& op, Problem problem,
                          bool counts_padding) {

@@ -16,6 +16,9 @@ class Growth {
   Growth(const Problem& problem, Arrangement& plan, double budget)
       : problem_(problem), plan_(plan), budget_(budget), least_{1, 1, plan.pixels} {
     least_[plan.slide] *= std::min(plan.kernel->outputs * plan.steps.output, kMaxLeastExtent);
+    if (plan.in_squares)
+      least_[kHeight] =
+          std::min(SweepKernels::kSquareRows * problem.axes[kHeight].dilation, kMaxLeastExtent);
     if (plan.stages_source)  // so that few rows are staged twice
       least_[plan.cross()] = std::min(4 * span(problem.axes[plan.cross()]), kMaxLeastExtent / 4);
     for (int i = 0; i < 3; ++i) plan.block[i] = std::min(least_[i], problem.axes[i].outputs);
@@ -82,7 +85,7 @@ void choose_block(const Problem& problem, Arrangement& plan) {
     const bool fills_in_phases = plan.streams && problem.transposed;
     const Dim budget = (plan.stages_source ? 2 : fills_in_phases ? 4 : 16) * kCachedValues;
     Growth grow(problem, plan, budget / sources_per_output);
-    if (plan.streams) {
+    if (plan.streams || plan.in_squares) {
       grow.in_groups(problem.groups);
       if (grow.along(kWidth) && grow.along(kHeight) && grow.along(kDepth)) grow.in_images();
       return;
@@ -97,6 +100,12 @@ void choose_block(const Problem& problem, Arrangement& plan) {
   Growth grow(problem, plan, std::min(kCachedValues / sources_per_output, share * values));
   if (grow.along(kWidth) && grow.along(kHeight) && grow.along(kDepth))
     grow.in_groups(problem.groups);
+}
+
+Spatial largest_block(const Problem& problem, const Arrangement& plan) {
+  const bool is_one_pass = plan.in_squares && plan.in_strips && plan.writes_directly &&
+                           plan.block_groups == problem.groups;
+  return is_one_pass ? problem.sizes(&SlidingAxis::outputs) : plan.block;
 }
 
 Range staged_sources(const Problem& problem, int index, Range outputs) {

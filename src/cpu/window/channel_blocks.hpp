@@ -6,10 +6,13 @@
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 
-/// The size of the one block of a layout that blocks nothing but `axis`, and has no padding; or 0.
+/// The size of the one block of a layout that blocks nothing but `axis`, or 0.
 Dim block_along(const Layout&, int axis);
 
 /// Plans the operation on one block. A convolution must be depthwise.
 Planned by_channel_blocks(Operation&);
+
+/// Cuts planar data into pieces of a few channels, so that their conversions stay in cache.
+Planned by_planes(Operation&);
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

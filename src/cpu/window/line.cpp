@@ -63,6 +63,19 @@ Lookahead::Lookahead(const Problem& problem, const Arrangement& plan, const Line
                         1.0 * problem.images * volume(problem.sizes(&SlidingAxis::sources)) *
                             problem.groups * problem.inputs;
   if (values < kValuesForSources || plan.stages_source || plan.streams) return;
+  if (plan.in_squares) {
+    const SlidingAxis& width = problem.axes[kWidth];
+    if (values < kValuesForOutputs || plan.block_groups < problem.groups || width.dilation > 1)
+      return;
+    constexpr Dim kLeastValues = 32 * kLineValues;
+    const Spatial& from = problem.src.pixel;
+    const Dim cols = std::max<Dim>(plan.kernel->outputs, kLeastValues / problem.groups);
+    const Dim shared = problem.transposed ? 1 : width.kernel - width.stride;
+    const Dim skipped = problem.transposed ? cols / width.stride : cols * width.stride;
+    sources.push_back(shared * from[kHeight] + (shared + skipped) * from[kWidth]);
+    out = cols * problem.dst.pixel[kWidth];
+    return;
+  }
 
   // The next tile is in the next row of a strip, or else further along the sliding axis.
   const SlidingAxis &along = problem.axes[plan.slide], &across = problem.axes[plan.cross()];

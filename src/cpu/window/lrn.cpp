@@ -1,10 +1,10 @@
-// LRN copies one box of the source at a time into a margin of zeros, where a window is a fixed list
-// of offsets.
+// LRN squares one box of the source at a time into a margin of zeros, where its window is summed
+// one axis at a time. A short window along contiguous channels stays in registers instead.
 #include "cpu/device.hpp"
+#include "cpu/kernels/stencil.hpp"
 #include "cpu/kernels/table.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/threads.hpp"
-#include "cpu/tile/panels.hpp"
 #include "cpu/window/channel_blocks.hpp"
 #include "ops/adapter.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 constexpr int kAxes = 5;
 /// Rooms that are too large for an arena are booked as scratchpad, for this many threads.
 constexpr Dim kHugeRooms = 2;
-constexpr Dim kBoxValues = 4096, kLeastLine = 32;
+constexpr Dim kBoxValues = 2048;
 
 /// Where an index leads.
 enum Space { kSrc, kDiffDst, kOut, kRoom, kSpaces };
@@ -33,10 +33,12 @@ class Lrn final : public Plan {
   explicit Lrn(const Operation& op)
       : backward_(op.is_backward()),
         blocked_(!op.layout(DNNL_ARG_SRC).is_plain()),
-        bf16_(kernels().map.converter(op.layout(DNNL_ARG_SRC).type)) {
+        bf16_(op.layout(DNNL_ARG_SRC).type == dnnl_bf16) {
     const int out = backward_ ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST;
     slots_ = {op.slot(DNNL_ARG_SRC), op.slot(backward_ ? DNNL_ARG_DIFF_DST : out), op.slot(out)};
     list_axes(op);
+
+    rolls_ = axes_[0].half > 0 && 4 * axes_[0].half <= kernels().lanes && windowed_axes() == 1;
     shape_boxes();
     if (room_ > Dim{Arena::kBytes / sizeof(Real) / 4})
       scratchpad_bytes = kHugeRooms * values() * sizeof(Real);
@@ -52,17 +54,18 @@ class Lrn final : public Plan {
   /// The kernels need the same axis to be contiguous in what they read and write directly.
   bool has_contiguous_lines() const {
     const Axis& line = axes_[0];
-    return blocked_ || line.size == 1 || (line.strides[kOut] == 1 && line.strides[kDiffDst] == 1);
+    return blocked_ || line.size == 1 ||
+           (line.strides[kSrc] == 1 && line.strides[kOut] == 1 && line.strides[kDiffDst] == 1);
   }
 
-  void list_window() {
-    for (const Axis& axis : axes_) {
-      std::vector<Dim> wider;
+  void list_windows() {
+    for (int i = kAxes - 1; i >= 0; --i) {
+      const Axis& axis = axes_[i];
+      if (axis.half == 0 && (i > 0 || !windows_.empty())) continue;
+      Window& window = windows_.emplace_back(Window{i});
       for (Dim step = -axis.half; step <= axis.half; ++step)
-        for (const Dim offset : window_) wider.push_back(offset + step * axis.strides[kRoom]);
-      window_ = std::move(wider);
+        window.offsets.push_back(step * axis.strides[kRoom]);
     }
-    job_.window = window_;
   }
 
   void run(const Buffers& buffers) const override {
@@ -78,7 +81,8 @@ class Lrn final : public Plan {
       Box last;
       for (Dim index = mine.begin; index < mine.end; ++index) {
         const Box box = box_at(index);
-        if (index == mine.begin || !have_same_margins(box, last)) clear({room, 0}, 1, values());
+        if (!rolls_ && (index == mine.begin || !have_same_margins(box, last)))
+          std::fill_n(room, sums() * room_, Real{0});
         run_box(buffers, room, last = box);
       }
     });
@@ -87,7 +91,17 @@ class Lrn final : public Plan {
  private:
   using Box = std::array<Range, kAxes>;
 
-  Dim values() const { return (backward_ ? 3 : 1) * room_; }
+  /// How many half windows a box is widened by, along each axis.
+  using Widening = std::array<int, kAxes>;
+  struct Window {
+    int axis;
+    std::vector<Dim> offsets;
+  };
+
+  Dim windowed_axes() const { return kAxes - std::ranges::count(axes_, 0, &Axis::half); }
+  /// The rooms that are summed take turns. A gradient has one more, for its direct terms.
+  int sums() const { return (backward_ && !rolls_) || windowed_axes() > 1 ? 2 : 1; }
+  Dim values() const { return (sums() + backward_) * room_; }
 
   /// From the source's innermost axis outwards, merging those that no window runs along.
   void list_axes(const Operation& op) {
@@ -121,14 +135,17 @@ class Lrn final : public Plan {
       for (int i = 1; i < kAxes; ++i) values *= double(axes_[i].box + 2 * axes_[i].margin);
       return values;
     };
+    // Margins along several axes need tall boxes, which leave less room for the line.
+    const Dim least_line = (windowed_axes() > 1 ? 2 : 8) * kLineValues;
     for (Axis& axis : axes_) axis.box = axis.size;
     for (const bool windowed : {false, true}) {
       for (int i = kAxes - 1; i >= 0; --i) {
         Axis& axis = axes_[i];
-        const Dim least =
-            blocked_ && i == 0 ? axis.size : std::max(i == 0 ? kLeastLine : 1, 8 * axis.margin);
+        const Dim least = (blocked_ || rolls_) && i == 0
+                              ? axis.size
+                              : std::max(i == 0 ? least_line : 1, 4 * axis.margin);
         while ((axis.half > 0) == windowed && axis.box >= 2 * least &&
-               volume() > (windowed ? 8 : 1) * kBoxValues)
+               volume() > (windowed ? 16 : 1) * kBoxValues)
           axis.box = round_up(ceil_div(axis.box, 2), i == 0 ? kLineValues : 1);
       }
     }
@@ -141,14 +158,14 @@ class Lrn final : public Plan {
     room_ = round_up(room_ + 2 * kernels().lanes, kLineValues);
   }
 
-  /// Calls `visit(offsets, rows, cols)` on each plane of `box`, widened by `halves` half windows.
-  void for_each_plane(const Box& box, int halves, const auto& visit) const {
+  /// Calls `visit(offsets, rows, cols)` on each plane of a widened `box`.
+  void for_each_plane(const Box& box, const Widening& halves, const auto& visit) const {
     Box wide;
     Offsets first{};
     first[kRoom] = -axes_[0].margin & (kernels().lanes - 1);  // A box starts on a vector.
     for (int i = 0; i < kAxes; ++i) {
       const Axis& axis = axes_[i];
-      const Dim more = halves * axis.half;
+      const Dim more = halves[i] * axis.half;
       wide[i] = Range{box[i].begin - more, box[i].end + more} & Range{0, axis.size};
       for (int space = 0; space < kSpaces; ++space)
         first[space] += wide[i].begin * axis.strides[space];
@@ -192,56 +209,57 @@ class Lrn final : public Plan {
   }
 
   void run_box(const Buffers& buffers, Real* room, const Box& box) const {
-    const auto grid = [&](Space space, const Offsets& at, Dim further = 0) {
-      const Dim bytes = (at[space] + further) * (bf16_ ? sizeof(uint16_t) : sizeof(Real));
-      Real* start = space == kRoom
-                        ? room + at[kRoom]
-                        : reinterpret_cast<Real*>(buffers.at<std::byte>(slots_[space]) + bytes);
-      return Grid<Real>{start, axes_[1].strides[space], axes_[0].strides[space]};
-    };
-    const auto apply = [&](void (*kernel)(const Response&), int halves) {
+    const ResponseKernels& lrn = bf16_ ? kernels().stencil.bf16_lrn : kernels().stencil.lrn;
+    Widening halves;
+    halves.fill(rolls_ ? 0 : 1 + backward_);
+    Real *from = room + (sums() - 1) * room_, *to = room;
+    Response job = job_;
+    job.row_stride = axes_[1].strides[kRoom];
+    job.ahead = next_box_;
+    const auto apply = [&](void (*kernel)(const Response&)) {
       for_each_plane(box, halves, [&](const Offsets& at, Dim rows, Dim cols) {
-        Response job = job_;
-        job.x = room + at[kRoom];
-        job.direct = backward_ ? room + room_ + at[kRoom] : nullptr;
-        job.shared = backward_ ? job.direct + room_ : nullptr;
-        job.row_stride = axes_[1].strides[kRoom];
-        job.diff_dst = grid(kDiffDst, at);
-        job.ahead = grid(kSrc, at, next_box_);
-        job.out = grid(kOut, at);
+        const auto grid = [&](Space space) {
+          const Dim bytes = at[space] * Dim(bf16_ ? sizeof(uint16_t) : sizeof(Real));
+          return Grid<Real>{reinterpret_cast<Real*>(buffers.at<std::byte>(slots_[space]) + bytes),
+                            axes_[1].strides[space], axes_[0].strides[space]};
+        };
+        job.x = grid(kSrc);
+        job.diff_dst = grid(kDiffDst);
+        job.out = grid(kOut);
+        job.from = from + at[kRoom];
+        job.to = to + at[kRoom];
+        job.direct = room + sums() * room_ + at[kRoom];
         job.rows = rows;
         job.cols = cols;
         kernel(job);
       });
+      std::swap(from, to);
     };
-    const Kernels& table = kernels();
-    for_each_plane(box, backward_ ? 2 : 1, [&](const Offsets& at, Dim rows, Dim cols) {
-      if (bf16_) {
-        for (Dim row = 0; row < rows; ++row)
-          bf16_->load(grid(kSrc, at).data,
-                      {row * axes_[1].strides[kSrc], 0, axes_[0].strides[kSrc]},
-                      &grid(kRoom, at)(row, 0), 1, cols);
-        return;
+    const auto sum_and = [&](void (*last)(const Response&)) {
+      for (const Window& window : windows_) {
+        job.window = window.offsets;
+        --halves[window.axis];
+        apply(&window == &windows_.back() ? last : lrn.add);
       }
-      Range{0, cols}.in_pieces(blocked_ ? table.lanes : cols, [&](Range piece) {
-        Grid<Real> from = grid(kSrc, at).from(0, piece.begin);
-        if (blocked_) from.col_stride = 1;
-        table.map.copy(from, grid(kRoom, at).from(0, piece.begin), rows, piece.size());
-      });
-    });
-    const ResponseKernels& lrn = bf16_ ? table.stencil.bf16_lrn : table.stencil.lrn;
-    if (backward_) apply(lrn.terms, 1);
-    apply(backward_ ? lrn.gradient : lrn.respond, 0);
+    };
+    if (rolls_) {
+      job.window = windows_[0].offsets;
+      return apply(backward_ ? lrn.gradient_of_lines : lrn.lines);
+    }
+    apply(lrn.square);
+    if (backward_) sum_and(lrn.terms);
+    sum_and(backward_ ? lrn.gradient : lrn.respond);
   }
 
   bool backward_;
-  bool blocked_;           ///< every tensor has its channels in blocks of one vector
-  const Converter* bf16_;  ///< if every tensor has that type
+  bool blocked_;  ///< every tensor has its channels in blocks of one vector
+  bool bf16_;     ///< every tensor has that type
+  bool rolls_;    ///< the window is summed in registers, along whole lines
   std::array<Slot, kRoom> slots_;
   std::array<Axis, kAxes> axes_;
-  std::vector<Dim> window_{0};
-  Dim room_ = 0;      ///< for one box and its margins
-  Dim next_box_ = 0;  ///< in the source
+  std::vector<Window> windows_;  ///< from the outermost axis inwards
+  Dim room_ = 0;                 ///< for one box and its margins
+  Dim next_box_ = 0;             ///< in the source
   Response job_;
   double cycles_;
 };
@@ -251,8 +269,9 @@ class Lrn final : public Plan {
 Planned plan_lrn(Operation& op) {
   const bool across = op.algorithm == dnnl_lrn_across_channels;
   const bool in_vectors = std::ranges::all_of(op.arguments, [](const Argument& argument) {
-    return window::block_along(argument.layout, 1) == kernels().lanes &&
-           argument.layout.strides[1] % kernels().lanes == 0;
+    const Layout& layout = argument.layout;
+    return window::block_along(layout, 1) == kernels().lanes && layout.padded_dims == layout.dims &&
+           layout.strides[1] % kernels().lanes == 0;
   });
   if (!std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout) &&
       !(across && in_vectors))
@@ -260,14 +279,13 @@ Planned plan_lrn(Operation& op) {
   auto plan = std::make_unique<Lrn>(op);
 
   if (plan->has_contiguous_lines()) {
-    plan->list_window();
+    plan->list_windows();
     return {std::move(plan)};
   }
   const SmallVector<int> order = op.layout(DNNL_ARG_SRC).order();
   return {adapt(device(), op, [&](const Argument& argument) {
     const Layout& layout = argument.layout;
-    return argument.id == DNNL_ARG_SRC ? layout
-                                       : Layout::ordered(layout.shape(), layout.type, order);
+    return Layout::ordered(layout.shape(), layout.type, order);
   })};
 }
 

@@ -4,95 +4,12 @@
 #include "cpu/device.hpp"
 #include "cpu/kernels/table.hpp"
 #include "cpu/threads.hpp"
-#include "cpu/window/pooling_gradient.hpp"
-#include "cpu/window/runs.hpp"
+#include "cpu/window/blocks.hpp"
+#include "cpu/window/pooling.hpp"
 #include "ops/adapter.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 namespace {
-
-Windows windows_along(const SlidingAxis& axis) {
-  // A single window may as well be a whole row from the next.
-  const Dim stride = axis.sources == 1 ? axis.outputs + std::abs(axis.padding) : axis.stride;
-  return {axis.sources,
-          stride,
-          axis.dilation,
-          span(axis),
-          axis.padding,
-          ceil_div(span(axis), stride),
-          ceil_div(kernels().lanes - 1, stride)};
-}
-
-/// Whole rows, so few that a block stays in cache while the phases of its strides fill it.
-Blocks blocks_of(const Problem& problem, Lanes lanes) {
-  constexpr Dim kLeastCols = 64, kValues = (128 << 10) / sizeof(Real);
-  const bool of_channels = lanes == Lanes::kChannels;
-  Dim groups = of_channels ? problem.groups : SweepKernels::kStreamedPixels;
-  Dim room = kValues / groups;
-  Spatial pixels;
-  for (const int i : {kWidth, kHeight, kDepth}) {
-    const SlidingAxis& axis = problem.axes[i];
-    const Dim least = i == kWidth ? kLeastCols : 1;
-    pixels[i] = std::min(axis.outputs, round_up(std::max(room, least), axis.stride));
-    room /= pixels[i];
-  }
-  room = std::max<Dim>(room, 1);
-  return {problem, pixels, of_channels ? groups : groups * room, of_channels,
-          of_channels ? room : 1};
-}
-
-class MaximumGradient final : public Plan {
- public:
-  MaximumGradient(const Operation& op, Problem problem, Lanes lanes)
-      : problem_(std::move(problem)),
-        lanes_(lanes),
-        blocks_(blocks_of(problem_, lanes)),
-        units_(units_of(problem_.src.pixel, problem_.dst.pixel,
-                        dense_strides(problem_.sizes(&SlidingAxis::kernel), 1))),
-        gradients_(op.slot(DNNL_ARG_SRC)),
-        workspace_(op.slot(DNNL_ARG_WORKSPACE)),
-        result_(op.slot(DNNL_ARG_DST)),
-        taps_(static_cast<Dim>(streamed_taps(problem_))),
-        cycles_(1.0 * problem_.pixels() * problem_.groups * (2 + taps_) / kernels().lanes) {
-    name = lanes == Lanes::kChannels ? "window:channels" : "window:row";
-    sweep_.winners_are_bytes = op.layout(DNNL_ARG_WORKSPACE).type == dnnl_u8;
-    if (lanes == Lanes::kRow) sweep_.windows = windows_along(problem_.axes[kWidth]);
-    sweep_.line.outputs = problem_.groups;
-    const Dim width = kernels().lanes;
-    sweep_.vectors = {{0, ceil_div(problem_.groups, width)}, {width, width}};
-  }
-
-  void run(const Buffers& buffers) const override {
-    const int parts = threads_for(cycles_);
-    parallel_for(parts, [&](int part) {
-      Arena arena;
-      Tap* const taps = arena.take<Tap>(taps_);
-      Sweep sweep = sweep_;
-      sweep.source = buffers.at<Real>(gradients_);
-      sweep.winners = buffers.at<void>(workspace_);
-      sweep.out = buffers.at<Real>(result_);
-      const WindowKernels& table = kernels().window;
-      const Offsets image{problem_.src.image, problem_.dst.image};
-      const bool of_rows = lanes_ == Lanes::kRow;
-      blocks_.for_each(part, parts, [&](const Block& block) {
-        sweep.groups = of_rows ? Loop{block.groups, {problem_.src.channel, problem_.dst.channel}}
-                               : Loop{{0, block.images}, image};
-        stream_box(problem_, block.pixels, units_, image * block.image, lanes_, taps, sweep,
-                   of_rows ? table.route_rows : table.route_channels);
-      });
-    });
-  }
-
- private:
-  Problem problem_;
-  Lanes lanes_;
-  Blocks blocks_;
-  Units units_;
-  Slot gradients_, workspace_, result_;
-  Dim taps_;
-  double cycles_;
-  Sweep sweep_{};
-};
 
 class Scattered final : public Plan {
  public:
@@ -195,8 +112,9 @@ Planned maximum_gradient(Operation& op, const Operation& transpose, Problem prob
       return of_rows ? argument.layout.row_major() : argument.layout.channels_last();
     })};
   if (wide) return {std::make_unique<Scattered>(transpose, std::move(problem))};
-  return {std::make_unique<MaximumGradient>(transpose, std::move(problem),
-                                            of_rows ? Lanes::kRow : Lanes::kChannels)};
+  const WindowKernels& table = kernels().window;
+  return {stream_plan(transpose, std::move(problem), of_rows ? Lanes::kRow : Lanes::kChannels,
+                      of_rows ? table.route_rows : table.route_channels, 0)};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::window

@@ -1,8 +1,8 @@
 // Pooling slides tiles if its windows are small and many, and folds them one by one if not.
+#include "cpu/window/pooling.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/window/channel_blocks.hpp"
 #include "cpu/window/fold_plan.hpp"
-#include "cpu/window/pooling_gradient.hpp"
 #include "cpu/window/sweep_plan.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
@@ -27,11 +27,7 @@ bool must_count_taps(const Operation& op, const SlidingAxes& axes) {
 }
 
 Planned plan_backward(Operation& op) {
-  Operation transpose = op;
-  transpose.kind = dnnl_deconvolution;
-  transpose.propagation = dnnl_forward_inference;
-  transpose.arguments[op.slot(DNNL_ARG_DIFF_DST)].id = DNNL_ARG_SRC;
-  transpose.arguments[op.slot(DNNL_ARG_DIFF_SRC)].id = DNNL_ARG_DST;
+  const Operation transpose = transpose_of(op);
   Problem problem(transpose, reduction_of(op), op.layout(DNNL_ARG_DIFF_SRC).dims[1]);
   if (op.algorithm == dnnl_pooling_max) return maximum_gradient(op, transpose, std::move(problem));
   return average_gradient(op, transpose, std::move(problem),
@@ -54,6 +50,16 @@ Planned plan(Operation& op) {
 }
 
 }  // namespace
+
+Operation transpose_of(const Operation& op) {
+  Operation transpose = op;
+  transpose.kind = dnnl_deconvolution;
+  transpose.propagation = dnnl_forward_inference;
+  transpose.arguments[op.slot(DNNL_ARG_DIFF_DST)].id = DNNL_ARG_SRC;
+  transpose.arguments[op.slot(DNNL_ARG_DIFF_SRC)].id = DNNL_ARG_DST;
+  return transpose;
+}
+
 }  // namespace window
 
 Planned plan_pooling(Operation& op) { return window::plan(op); }

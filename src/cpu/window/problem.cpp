@@ -32,7 +32,8 @@ Spatial Problem::spatial(const Layout& layout) const {
 }
 
 Strides Problem::strides(const Layout& layout) const {
-  return {layout.strides[0], layout.dims[1] == 1 ? 1 : layout.strides[1], spatial(layout)};
+  return {layout.dims[0] == 1 ? 0 : layout.strides[0], layout.dims[1] == 1 ? 1 : layout.strides[1],
+          spatial(layout)};
 }
 
 Dim narrow_groups(const Operation& op, const Layout& weights) {

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "cpu/epilogue.hpp"
+#include "cpu/kernels/stencil.hpp"
 #include "cpu/kernels/table.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/threads.hpp"
@@ -157,14 +158,15 @@ class Resampling final : public Plan {
             .to_channel = to.strides[1],
             .to_row = even_stride(axes.rows),
             .to_col = even_stride(axes.cols),
-            .zero = op.is_backward() ? Real{0} : -Real{0}};
+            .zero = op.is_backward() ? Real{0} : -Real{0},
+            .interpolates = !op.is_backward()};
     is_direct_ &= by_pixels_ ? job_.to_channel == 1 : job_.to_col == 1 || cols_ == 1;
     is_direct_ &= epilogue_.is_all_inlined() && to.type == from.type;
     if (!by_pixels_) put_columns_on_lanes();
     const StencilKernels& table = kernels().stencil;
     const bool copies = op.algorithm == dnnl_resampling_nearest && !op.is_backward();
     kernel_ = !by_pixels_ ? table.resample_lines
-              : in_bf16_  ? table.resample_bf16_pixels
+              : in_bf16_  ? (copies ? table.copy_bf16_pixels : table.resample_bf16_pixels)
               : copies    ? table.copy_pixels
                           : table.resample_pixels;
 

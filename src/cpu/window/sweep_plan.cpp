@@ -40,21 +40,21 @@ class SweepPlan final : public Plan {
   Dim packed_size_ = 0, packed_blocks_ = 0;
   Strides winners_;
   bool winners_are_bytes_ = false;
-  std::vector<Real> tap_indices_;
+  std::vector<Real> tap_values_;  ///< which a pooling has in place of weights
 };
 
-Epilogue make_epilogue(const Operation& op, Lanes lanes) {
-  const Epilogue::Inlining inlining{op.has(DNNL_ARG_WEIGHTS) ? 1 : -1};
+Epilogue make_epilogue(const Operation& op, const Arrangement& plan) {
+  const bool weighs = op.has(DNNL_ARG_WEIGHTS);
+  const Epilogue::Inlining inlining{weighs ? 1 : -1, weighs && plan.writes_directly};
   const SmallVector<int> pixels = pixel_axes(op);
-  if (lanes != Lanes::kRow) return {op, pixels, {1}, inlining};
+  if (plan.lanes != Lanes::kRow) return {op, pixels, {1}, inlining};
   return {op, {0, 1}, {pixels.begin() + 1, pixels.end()}, inlining};
 }
 
 SweepPlan::SweepPlan(const Operation& op, Problem problem, const Arrangement& plan, Weights weights,
                      Real divisor)
     : sweeper_(std::move(problem), plan, weights.strides),
-
-      epilogue_(make_epilogue(op, plan.lanes)),
+      epilogue_(make_epilogue(op, plan)),
       src_(op.slot(DNNL_ARG_SRC)),
       dst_(op.slot(DNNL_ARG_DST)),
       weights_slot_(op.slot(DNNL_ARG_WEIGHTS)),
@@ -69,13 +69,15 @@ SweepPlan::SweepPlan(const Operation& op, Problem problem, const Arrangement& pl
     packed_blocks_ =
         std::clamp<Dim>(kMaxPacked / packed_size_, 1, ceil_div(problem_.groups, plan.block_groups));
   }
+  if (plan.in_squares && !problem_.has_weights())
+    tap_values_.assign(static_cast<size_t>(problem_.taps()) + kernels().lanes, 1);
   if (workspace_ != kNoSlot) {
     const Layout& workspace = op.layout(DNNL_ARG_WORKSPACE);
     winners_ = problem_.strides(workspace);
     winners_are_bytes_ = workspace.type == dnnl_u8;
     writes_directly_ = writes_directly_ && winners_ == problem_.dst;
-    tap_indices_.resize(static_cast<size_t>(problem_.taps()));
-    std::iota(tap_indices_.begin(), tap_indices_.end(), Real{0});
+    tap_values_.resize(static_cast<size_t>(problem_.taps()));
+    std::iota(tap_values_.begin(), tap_values_.end(), Real{0});
   }
 }
 
@@ -95,7 +97,7 @@ void SweepPlan::run_blocks(const Buffers& buffers, int part, int parts) const {
   Sweep& sweep = pass.sweep;
   sweep.weights = weights_.packs ? packed
                   : weighs       ? buffers.at<Real>(weights_slot_)
-                                 : tap_indices_.data();
+                                 : tap_values_.data();
   sweep.broadcasts = !weighs || plan_.lanes == Lanes::kRow;
   sweep.finish = epilogue_.inlined(buffers);
   sweep.divisor = divisor_;
@@ -108,8 +110,8 @@ void SweepPlan::run_blocks(const Buffers& buffers, int part, int parts) const {
     sweep.finish.bias = bias;
   }
 
-  const Blocks blocks(problem_, plan_.block, plan_.block_groups, plan_.in_strips,
-                      finished ? plan_.block_images : 1);
+  const Blocks blocks(problem_, finished ? largest_block(problem_, plan_) : plan_.block,
+                      plan_.block_groups, plan_.in_strips, finished ? plan_.block_images : 1);
   blocks.for_each(part, parts, [&](const Block& block) {
     Dim weights = 0;
     if (weights_.packs) {

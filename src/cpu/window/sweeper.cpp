@@ -26,7 +26,7 @@ Sweeper::Sweeper(Problem given, const Arrangement& arrangement, const WeightStri
       line_(problem, plan, source_, weights),
       lookahead_(problem, plan, line_) {
   line_.line.patterns = line_.patterns.data();
-  if (!plan.slides_along_line() && !plan.streams)
+  if (!plan.slides_along_line() && !plan.streams && !plan.in_squares)
     slide_ = slide_along(problem.axes[plan.slide], problem.transposed, plan.steps,
                          source_.pixel[plan.slide], weights.tap[plan.slide]);
   if (plan.stages_source)
@@ -41,6 +41,7 @@ Sweeper::Sweeper(Problem given, const Arrangement& arrangement, const WeightStri
 
 const char* Sweeper::name() const {
   constexpr const char* kNames[]{"window:channels", "window:row", "window:pixels"};
+  if (plan.in_squares) return plan.stages_source ? "window:staged_squares" : "window:squares";
   return plan.stages_source ? "window:staged" : kNames[static_cast<int>(plan.lanes)];
 }
 
@@ -55,6 +56,7 @@ Sweeper::Pass::Pass(const Sweeper& sweeper, Arena& arena, const Real* source, Re
   const Lookahead& lookahead = sweeper.lookahead_;
   sweep.source = sweeper.plan.stages_source ? staged_source_ : source;
   sweep.out = direct_ ? out : arena.take<Real>(sweeper.staged_out_size_);
+  sweep.bias_totals = nullptr;
   sweep.line = sweeper.line_.line;
   sweep.ahead = {lookahead.sources.begin(), lookahead.sources.end()};
   sweep.out_ahead = direct_ ? lookahead.out : 0;
@@ -83,9 +85,56 @@ void Sweeper::Pass::run(const Block& block, Dim weights) {
   const Dim per_vector = of_groups ? plan.groups : plan.pixels;
   vectors_ = {along.begin / per_vector, ceil_div(along.end, per_vector)};
   sweep.groups = {{0, block.images}, {problem.src.image, out_.image}};
-  if (!plan.streams) return sweep_runs(block, origin);
   sweep.vectors = {vectors_, sweeper_.line_.step};
+  if (plan.in_squares) return sweep_squares(block, origin);
+  if (!plan.streams) return sweep_runs(block, origin);
   stream_box(problem, block.pixels, units_, origin, plan.lanes, taps_, sweep, plan.kernel->run);
+}
+
+/// Outputs that are a dilation apart form a phase, which has none.
+void Sweeper::Pass::sweep_squares(const Block& block, Offsets origin) {
+  const Problem& problem = sweeper_.problem;
+  Segment sides[2];
+  sweep.segments = sides;
+  const auto phases = [&](int i, Loop& loop, const auto& body) {
+    const SlidingAxis& axis = problem.axes[i];
+    const Offsets& unit = units_[i];
+    const Range outputs = block.pixels[i];
+    const Dim gap = axis.dilation, last = axis.kernel - 1;
+    loop.step = {gap * unit.source, gap * unit.out, unit.weight};
+    if (problem.transposed && axis.stride > 1) {
+      const Dim skipped = ceil_signed(-axis.padding, axis.stride),
+                lag = last / axis.stride + skipped;
+      const Dim shift = axis.padding + skipped * axis.stride;
+      loop.range = outputs + shift;
+      sides[i - kHeight].inside = Range{0, axis.sources} + lag;
+      return body(Offsets{-lag * unit.source, -shift * unit.out});
+    }
+    // Without a stride, a deconvolution is a convolution whose taps are reversed.
+    const Dim padding = problem.transposed ? last * gap - axis.padding : axis.padding;
+    if (problem.transposed) loop.step.weight = -unit.weight;
+    for (Dim first = outputs.begin; first < std::min(outputs.begin + gap, outputs.end); ++first) {
+      const Dim source = first * axis.stride - padding;
+      loop.range = {0, gap == 1 ? outputs.size() : ceil_div(outputs.end - first, gap)};
+      sides[i - kHeight].inside =
+          gap == 1 ? Range{0, axis.sources} - source
+                   : Range{ceil_signed(-source, gap), ceil_signed(axis.sources - source, gap)};
+      body(Offsets{source * unit.source, first * unit.out,
+                   problem.transposed ? last * unit.weight : 0});
+    }
+  };
+  for_each_run(problem.axes[kDepth], block.pixels[kDepth], units_[kDepth], sweep.planes,
+               [&](Offsets plane, Loop deep) {
+                 for (Dim i = 0; i < deep.range.end; ++i)
+                   taps_[i] = {i * deep.step.source, i * deep.step.weight};
+                 sweep.taps = {taps_, taps_ + deep.range.end};
+                 phases(kHeight, sweep.rows, [&](Offsets row) {
+                   phases(kWidth, sweep.slide, [&](Offsets col) {
+                     sweep.origin = origin + plane + row + col;
+                     sweeper_.plan.kernel->run(sweep);
+                   });
+                 });
+               });
 }
 
 /// Along the axes that are neither the line's nor the sliding one, each run has its own taps.

@@ -28,6 +28,7 @@ class Sweeper {
     Sweep sweep;
 
    private:
+    void sweep_squares(const Block&, Offsets origin);
     void sweep_runs(const Block&, Offsets origin);
     void slide(const Block&, Offsets origin);
 
