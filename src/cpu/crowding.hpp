@@ -23,7 +23,8 @@ class Crowding {
   /// A job began at `start`, and the caller spent `own` of it on `own_parts` of its `parts`.
   void record(Clock::time_point start, Clock::duration own, int own_parts, int parts) {
     const Clock::time_point end = Clock::now();
-    savings_ = std::min(savings_ + own * parts / own_parts - (end - start), kMostSavings);
+    const Clock::duration saved = own * parts / own_parts - (end - start);
+    savings_ = std::min(savings_ + std::max(saved, -kMostLoss), kMostSavings);
     if (savings_.count() >= 0) return;
     alone_until_ = end + std::min(-savings_ * kTimesTheLoss, kLongestAlone);
     savings_ = {};
@@ -33,6 +34,8 @@ class Crowding {
  private:
   /// Enough that starting the threads, or one stall among many good jobs, changes nothing.
   static constexpr Clock::duration kMostSavings = std::chrono::milliseconds(20);
+  /// That one job counts for: a single stall, however long, is no sign of a crowd.
+  static constexpr Clock::duration kMostLoss = kMostSavings / 2;
   static constexpr Clock::duration kLongestAlone = std::chrono::milliseconds(100);
   static constexpr int kTimesTheLoss = 16;
 
