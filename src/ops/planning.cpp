@@ -37,13 +37,17 @@ const char* unsupported_part(const Operation& op) {
   if (op.has(kBetweenConvolutions) && op.kind == dnnl_convolution &&
       !attributes.zero_points.empty())
     return "zero points with a depthwise post-op";
+  const auto type_read = [&](const PostOp& sum) {
+    return sum.type ? sum.type : op.layout(DNNL_ARG_DST).type;
+  };
   for (const PostOp& post_op : attributes.post_ops) {
     if (post_op.kind == dnnl_convolution && !op.has(kBetweenConvolutions))
       return "a depthwise post-op, but after a convolution";
     if (post_op.type && bits_of(post_op.type) != bits_of(op.layout(DNNL_ARG_DST).type))
       return "a sum of a type of another size than the destination's";
     if (post_op.kind == dnnl_sum &&
-        post_op.type != std::ranges::find(attributes.post_ops, dnnl_sum, &PostOp::kind)->type)
+        type_read(post_op) !=
+            type_read(*std::ranges::find(attributes.post_ops, dnnl_sum, &PostOp::kind)))
       return "sums of different types";
   }
   return nullptr;
