@@ -180,6 +180,27 @@ def test_a_line_with_a_piece_missing_is_read_or_reported(read):
     assert {"not replayed" in line for line in read("\n".join(lines))} == {False, True}
 
 
+def test_a_line_with_odd_words_is_read_or_reported(read):
+    draw = Random(2)
+    odd = [*"0 -1 * x : + _ , . 1e999 nan ² ٣ any f32 s4 A aa z".split(), "", " ", "9" * 5000]
+
+    def spoil(word):
+        if draw.random() < 0.5:
+            return draw.choice(odd)
+        return "".join(
+            draw.choices([*"abcdABCD", "16", "0", "4"], k=len(word) + draw.randint(0, 3))
+        )
+
+    lines = []
+    for line in (line for line in KINDS * 30 if ",cpu," in line and ",info," not in line):
+        lead, cpu, rest = line.partition(",cpu,")
+        words = re.split(r"([a-zA-Z]+|\d+)", rest)
+        at = draw.randrange(len(words))
+        words[at] = spoil(words[at])
+        lines.append(lead + cpu + "".join(words))
+    assert {"not replayed" in line for line in read("\n".join(lines))} == {False, True}
+
+
 def test_a_filter_is_a_substring_or_an_expression(read):
     assert len(read(STOCK, "--filter", "sum:0.5+relu")) == 1
     assert len(read(STOCK, "--filter", "^(pooling|reorder)")) == 5

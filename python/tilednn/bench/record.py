@@ -146,7 +146,7 @@ class Record:
         look_up(TYPES, descriptor["type"], "data type")
         if ("a" in descriptor["flags"] and not as_chosen) or descriptor["format"] == "any":
             return Operand(argument, dims, descriptor["type"])
-        if descriptor["format"] != "blocked" or int(descriptor["extra"] or 0):
+        if descriptor["format"] != "blocked" or (descriptor["extra"] or "").strip("0"):
             raise NotReplayed(
                 f"'{name}' has a layout that is private to the library that wrote the log"
             )
