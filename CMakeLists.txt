@@ -5,6 +5,7 @@ option(TILEDNN_TESTS "Build the tests" OFF)
 option(TILEDNN_PYTHON "Build the Python package" OFF)
 option(TILEDNN_NATIVE_ONLY "Build kernels for this machine's instruction set alone" OFF)
 option(TILEDNN_SYMBOLS "Keep local symbols in a release build, for profilers" ${TILEDNN_NATIVE_ONLY})
+set(TILEDNN_SANITIZE "" CACHE STRING "Instrument the library: address or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

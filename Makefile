@@ -1,6 +1,6 @@
 # Each target sets up all that it needs inside the checkout. docs/building.md has the details.
-.PHONY: help demo test test-native test-packages test-emulated test-sanitized lint format bench gpu-bench
-.PHONY: package test-programs emulators environment
+.PHONY: help demo test test-native test-packages test-emulated test-sanitized test-races test-stock
+.PHONY: lint format bench gpu-bench package test-programs emulators environment
 .NOTPARALLEL:
 
 BUILD := build/make
@@ -10,6 +10,7 @@ PREFIX_UNDER_TEST := build/prefix
 CTEST = OMP_WAIT_POLICY=passive KMP_BLOCKTIME=0 .env/bin/ctest --output-on-failure --no-tests=error \
   --parallel $(JOBS)
 JOBS ?= $(shell nproc)
+TESTS = OMP_WAIT_POLICY=passive KMP_BLOCKTIME=0 $(BUILD)/tests/tilednn_tests --gtest_brief=1
 
 export PATH := $(CURDIR)/$(VENV)/bin:$(CURDIR)/.env/bin:$(PATH)
 export CXX := $(CURDIR)/.env/bin/g++
@@ -36,11 +37,13 @@ cpp_sources := $(shell find examples include python src tests -regex '.*\.\(c\|h
 
 help:
 	@echo "make demo [IMAGE=photo.jpg]  classify a photograph with and without tileDNN"
-	@echo "make test                    run every test"
+	@echo "make test                    run every test but the last two below"
 	@echo "make test-native             run only the C++ and Python tests on this CPU"
 	@echo "make test-packages           only try the wheel and the CMake install, from the sdist"
 	@echo "make test-emulated           run only those on emulated Arm and x86 CPUs"
-	@echo "make test-sanitized          run the C++ tests under AddressSanitizer and UBSan"
+	@echo "make test-sanitized          run only a share of the C++ tests, under AddressSanitizer and UBSan"
+	@echo "make test-races              run the tests of threads under ThreadSanitizer"
+	@echo "make test-stock              run a million random problems here and on stock oneDNN"
 	@echo "make bench [ARGS=...]        compare with stock oneDNN; ARGS go to tilednn-bench"
 	@echo "make gpu-bench [ARGS=...]    compare the GPU engine with CLBlast"
 	@echo "make lint                    check formatting, C++ and Python"
@@ -58,7 +61,7 @@ gpu-bench: package
 	@echo "==> Comparing the GPU engine with CLBlast"
 	@TILEDNN_OPENCL_DEVICES=all $(VENV)/bin/python -m tilednn.bench.gpu $(ARGS)
 
-test: test-native test-packages
+test: test-native test-packages test-sanitized
 # An Arm machine tests its own kernels natively, and has no others.
 ifeq ($(shell uname -m),x86_64)
 test: test-emulated
@@ -87,14 +90,31 @@ test-emulated: test-programs emulators
 	@echo "==> Running the C++ tests on an emulated Arm CPU"
 	@$(CTEST) --preset aarch64
 
-test-sanitized: environment
-	@echo "==> Building the library with sanitizers, and the C++ tests"
-	@.env/bin/cmake --preset sanitize --log-level=WARNING
-	@.env/bin/cmake --build build/sanitize --target tilednn_tests
-	@echo "==> Running the C++ tests on the CPU"
-	@OMP_WAIT_POLICY=passive UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+# Both preload an instrumented library into the usual test program.
+test-sanitized: test-programs
+	@echo "==> Building the library with AddressSanitizer and UBSan"
+	@.env/bin/cmake --preset asan --log-level=WARNING
+	@.env/bin/cmake --build build/asan
+	@echo "==> Running the C++ tests on it"
+	@LD_PRELOAD=.env/lib/libasan.so:build/asan/lib/libdnnl.so.3 \
 	  ASAN_OPTIONS=allocator_may_return_null=1 LSAN_OPTIONS=suppressions=tests/leaks.supp \
-	  build/sanitize/tests/tilednn_tests --gtest_brief=1
+	  UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+	  TILEDNN_TEST_CASES=$${TILEDNN_TEST_CASES:-0.05} $(TESTS)
+
+# Archer, which conda-forge renames, tells ThreadSanitizer how LLVM's OpenMP runtime synchronises.
+test-races: test-programs
+	@echo "==> Building the library with ThreadSanitizer"
+	@.env/bin/cmake --preset tsan --log-level=WARNING
+	@.env/bin/cmake --build build/tsan
+	@echo "==> Running the tests of threads on it"
+	@LD_PRELOAD=.env/lib/libtsan.so:build/tsan/lib/libdnnl.so.3 \
+	  OMP_TOOL_LIBRARIES=.env/lib/libarcher.so.bak TSAN_OPTIONS=suppressions=tests/races.supp \
+	  $(TESTS) --gtest_filter='*Thread*:ManyCores.*'
+
+test-stock: test-programs
+	@echo "==> Running random problems on tileDNN and on stock oneDNN"
+	@TILEDNN_TEST_STOCK=.env/lib/libdnnl.so.3 TILEDNN_TEST_CASES=$${TILEDNN_TEST_CASES:-100} \
+	  $(TESTS) --gtest_filter='Stock*'
 
 # conda-forge has neither Oclgrind nor a qemu for x86.
 test-programs: package

@@ -1,19 +1,35 @@
-# AddressSanitizer for the library, and UBSan for all of it but the kernels, which it would make
-# slow to compile. Programs that link the library get only the runtimes.
-target_link_options(dnnl PUBLIC -fsanitize=address,undefined)
-target_compile_options(tilednn_private INTERFACE -O1 -g1 -DNDEBUG -fsanitize=address
-  -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0)
+# TILEDNN_SANITIZE instruments the library alone. A program that was built without it runs with the
+# sanitizer's runtime and this library preloaded.
+add_library(tilednn_sanitized INTERFACE)
+target_compile_options(tilednn_sanitized INTERFACE -O1 -g1 -fsanitize=${TILEDNN_SANITIZE})
+target_link_options(dnnl PUBLIC -fsanitize=${TILEDNN_SANITIZE})
 
-foreach(precision IN ITEMS f32 f64)
-  # C callers may pass any enumerator and any alignment. The other checks that are left out find
-  # little that AddressSanitizer does not.
-  target_compile_options(tilednn_${precision} PRIVATE
-    -fsanitize=undefined,bounds-strict,float-cast-overflow
-    -fno-sanitize=alignment,enum,null,object-size,pointer-overflow,vptr)
+if(TILEDNN_SANITIZE STREQUAL thread)
+  set(sanitized f32)  # The f64 code shares out its work in the same way.
+elseif(TILEDNN_SANITIZE STREQUAL address)
+  set(sanitized f32 f64)
+  target_link_options(dnnl PUBLIC -fsanitize=undefined)
+  target_compile_options(tilednn_sanitized INTERFACE
+    -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0)
+  # UBSan would make the kernels slow to compile. C callers may pass any enumerator and any
+  # alignment. The other checks that are left out find little that AddressSanitizer does not.
+  foreach(precision IN LISTS sanitized)
+    target_compile_options(tilednn_${precision} PRIVATE
+      -fsanitize=undefined,bounds-strict,float-cast-overflow
+      -fno-sanitize=alignment,enum,null,object-size,pointer-overflow,vptr)
+  endforeach()
+else()
+  message(FATAL_ERROR "TILEDNN_SANITIZE is '${TILEDNN_SANITIZE}', and must be address or thread")
+endif()
+
+foreach(precision IN LISTS sanitized)
+  target_link_libraries(tilednn_${precision} PRIVATE tilednn_sanitized)
   target_precompile_headers(tilednn_${precision} PRIVATE
     <algorithm> <cmath> <functional> <map> <memory> <optional> <span> <sstream> <vector>)
-  # Highway would replace its masked loads and stores if it saw the sanitizer.
   foreach(isa IN LISTS instruction_sets)
-    target_compile_options(tilednn_${precision}_${isa} PRIVATE -U__SANITIZE_ADDRESS__)
+    target_link_libraries(tilednn_${precision}_${isa} PRIVATE tilednn_sanitized)
+    # Highway would replace its masked loads and stores if it saw the sanitizer.
+    target_compile_options(tilednn_${precision}_${isa} PRIVATE
+      -U__SANITIZE_ADDRESS__ -U__SANITIZE_THREAD__)
   endforeach()
 endforeach()

@@ -110,6 +110,6 @@ foreach(library dnnl tilednn_static)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endforeach()
 
-if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+if(TILEDNN_SANITIZE)
   include(${PROJECT_SOURCE_DIR}/cmake/Sanitizers.cmake)
 endif()

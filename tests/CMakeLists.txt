@@ -46,6 +46,12 @@ else()
   add_test(NAME tests_native COMMAND tilednn_tests --gtest_brief=1)
 endif()
 
+set(stock ${PROJECT_SOURCE_DIR}/.env/lib/libdnnl.so.3)
+if(EXISTS ${stock})
+  add_test(NAME stock COMMAND tilednn_tests --gtest_brief=1 --gtest_filter=Stock*)
+  set_tests_properties(stock PROPERTIES ENVIRONMENT TILEDNN_TEST_STOCK=${stock})
+endif()
+
 function(add_gpu_test name filter)
   add_test(NAME ${name} COMMAND tilednn_tests --gtest_brief=1 --gtest_filter=${filter})
   set(settings TILEDNN_TEST_ENGINE=gpu POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl ${ARGN})

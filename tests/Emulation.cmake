@@ -4,8 +4,8 @@ set(emulation ${PROJECT_SOURCE_DIR}/build/emulation/usr)
 
 # These start their own program anew, which qemu-user leaves to the host's CPU.
 set(left_out Exit.*:Driver.*:Process.RunsAfterForkFromAProgramThatUsedOpenMp)
-# These are large whatever the share: billions of elements, very long sums, or a dozen large problems.
-string(APPEND left_out :HugeTensors.*:LongSums.*:Process.*)
+# These are large whatever the share: billions of elements, very long sums, or dozens of problems.
+string(APPEND left_out :HugeTensors.*:LongSums.*:Process.*:ManyCores.*:FlatMemory.*)
 
 function(add_emulated_test kernels share)
   cmake_parse_arguments(PARSE_ARGV 2 with "" "" "EMULATOR;SETTINGS")

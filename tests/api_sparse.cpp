@@ -1,4 +1,6 @@
 // Sparse memory, and its products against the dense ones.
+#include <list>
+
 #include "api_values.hpp"
 
 namespace harness {
@@ -31,10 +33,19 @@ struct Sparse {
   }
 
   memory borrowed() { return {desc, cpu(), {values.data(), first.data(), second.data()}}; }
+  memory guarded() {
+    const auto copy = [&](const auto& list) -> void* {
+      const auto bytes = std::as_bytes(std::span(list));
+      std::ranges::copy(bytes, copies.emplace_back(bytes.size()).data());
+      return copies.back().data();
+    };
+    return {desc, cpu(), {copy(values), copy(first), copy(second)}};
+  }
 
   Desc desc;
   Floats whole, values;
   std::vector<int32_t> first, second;
+  std::list<GuardedBuffer> copies;
 };
 
 TEST(Sparse, ProductsAreTheDenseOnes) {
@@ -64,7 +75,7 @@ TEST(Sparse, ProductsAreTheDenseOnes) {
                        arguments[DNNL_ARG_WEIGHTS].get_desc(), bias, dst, attr);
       return values_of(result_of(pd, arguments));
     };
-    EXPECT_TRUE(product_with(sparse.borrowed()) ==
+    EXPECT_TRUE(product_with(sparse.guarded()) ==
                 product_with(holding(dense(sparse_dims), sparse.whole)))
         << m << 'x' << k << 'x' << n;
   });

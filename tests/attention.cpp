@@ -54,7 +54,7 @@ std::ostream& operator<<(std::ostream& out, const Attention& a) {
   return out;
 }
 
-dnnl::primitive primitive_for(const Attention& a) {
+dnnl::primitive primitive_for(const Attention& a, bool lends_scratchpad = false) {
   dnnl::post_ops then;
   for (const ScoreStep& step : a.steps) {
     if (step.z)
@@ -66,6 +66,7 @@ dnnl::primitive primitive_for(const Attention& a) {
   }
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(then);
+  if (lends_scratchpad) attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   dnnl_primitive_desc_t made;
   dnnl::error::wrap_c_api(dnnl_tilednn_attention_primitive_desc_create(
                               &made, tested().get(), a.query.desc.get(), a.key.desc.get(),
@@ -96,7 +97,13 @@ Values run(const Attention& a) {
     pass(DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_2, a.steps[i].z);
   }
   if (!a.log_sums.is_zero()) arguments[DNNL_ARG_DST_1] = log_sums.emplace_back(a.log_sums).memory();
-  execute(primitive_for(a), arguments);
+  const dnnl::primitive primitive = primitive_for(a, current_seed() % 3 != 2);
+  const auto bytes = int64_t(dnnl_memory_desc_get_size(
+      dnnl_primitive_desc_query_md(primitive.get_primitive_desc(), dnnl_query_scratchpad_md, 0)));
+  const GuardedBuffer scratchpad(bytes);
+  if (bytes > 0)
+    arguments[DNNL_ARG_SCRATCHPAD] = {dense({bytes}, "", kU8), cpu(), scratchpad.data()};
+  execute(primitive, arguments);
   result.check_surroundings();
   Values values = result.read();
   for (const Tensor& more : log_sums) {

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "harness/tensor.hpp"
+
 namespace harness {
 namespace {
 
@@ -42,7 +44,10 @@ class Buffer {
       : logical(tensor),
         offsets_(offsets_of(tensor)),
         bits_(bits_of(type_of(tensor))),
-        memory_(dense({bytes()}, "", kU8), is_on_host() ? cpu() : tested()) {
+        guarded_(bytes()),
+        memory_(tests_gpu() && !is_on_host()
+                    ? dnnl::memory(dense({bytes()}, "", kU8), gpu())
+                    : dnnl::memory(dense({bytes()}, "", kU8), cpu(), guarded_.data())) {
     write(values);
   }
 
@@ -55,6 +60,7 @@ class Buffer {
   }
 
   Array read() const {
+    guarded_.check_surroundings();
     Array array{logical.get_dims()};
     auto* mapped = memory_.map_data<std::byte>();
     for (const int64_t offset : offsets_)
@@ -91,6 +97,7 @@ class Buffer {
 
   std::vector<int64_t> offsets_;
   int bits_;
+  GuardedBuffer guarded_;
   dnnl::memory memory_;
 };
 
@@ -203,12 +210,17 @@ std::vector<Array> GraphBuilder::run_all(const std::vector<Id>& outputs, Policy 
       results.push_back(
           buffers.emplace(id, compiled.query_logical_tensor(id)).first->second.tensor());
     }
+    const Logical room = compiled.get_scratchpad_logical_tensor();
+    const GuardedBuffer guarded(room.get_mem_size());
+    const bool lends = !tests_gpu() && guarded.size() > 0 && current_seed() % 3 != 2;
+    const auto scratchpad =
+        lends ? dnnl::graph::tensor(room, cpu(), guarded.data()) : dnnl::graph::tensor();
     for (int time = 0; time < times; ++time) {
       for (const Logical& port : written) buffers.at(port.get_id()).write({});
       for (const auto& [input, output] : compiled.get_inplace_ports())
         for (size_t i = 0; shares_pairs && i < read.size(); ++i)
           if (read[i].get_id() == input) sources[i] = buffers.at(output).hold(buffers.at(input));
-      compiled.execute(stream, sources, results);
+      compiled.execute(stream, sources, results, scratchpad);
       stream.wait();
     }
   }

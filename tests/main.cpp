@@ -38,7 +38,8 @@ std::optional<InstructionSet> requested_instruction_set() {
 constexpr std::string_view kOnlyForTheCpu =
     "Winograd.*:Threads.Their*:Threads.Call*:Process.*:ThreadPool.*:Sgemm.*:NarrowGemm.*:Reference."
     "*:"
-    "Rnn.Threads*:Addressing.OffsetsPass*:HugeTensors.*:Fuzz.*:OutOfMemory*";
+    "Rnn.Threads*:Addressing.OffsetsPass*:HugeTensors.*:Fuzz.*:OutOfMemory*:ManyCores.*:FlatMemory."
+    "*";
 
 // Leaves out the tests that do not suit the engine. Those that need a certain driver must be named.
 void narrow_the_filter() {

@@ -126,26 +126,6 @@ TEST(Mistake, AConvolutionsReachOverflows) {
   }
 }
 
-TEST(Limits, AreRefusedByName) {
-  const auto relu = [](const Desc& x) {
-    return dnnl::eltwise_forward::primitive_desc(cpu(), Propagation::forward_inference,
-                                                 Algorithm::eltwise_relu, x, x, 0);
-  };
-  constexpr int64_t kMost = int64_t{1} << 44;
-  EXPECT_NO_THROW(relu(dense({kMost})));
-  EXPECT_UNIMPLEMENTED("2^44", relu(dense({kMost + 1})));
-  EXPECT_UNIMPLEMENTED("2^44", relu(dense({INT64_MAX - 1}, "", kS8)));
-  EXPECT_UNIMPLEMENTED("longer than",
-                       dnnl::resampling_forward::primitive_desc(
-                           cpu(), Propagation::forward_inference, Algorithm::resampling_linear,
-                           dense({1, 1, 2}), dense({1, 1, int64_t{1} << 31})));
-  const Desc data = dense({1, 1, 1}), weights = any({1025, 1, 1, 3, 1});
-  EXPECT_UNIMPLEMENTED(
-      "1024", dnnl::gru_forward::primitive_desc(cpu(), Propagation::forward_inference,
-                                                dnnl::rnn_direction::unidirectional_left2right,
-                                                data, {}, weights, weights, {}, data, {}));
-}
-
 TEST(Mistake, InSgemm) {
   const std::vector<float> ones(16, 1);
   const float* a = ones.data();

@@ -98,7 +98,11 @@ Values run(const Model& model, const dnnl::primitive_desc& pd, const Values& giv
     arguments[id] = tensor.memory();
     if (given.contains(id)) tensor.write(given.at(id));
   }
+  const GuardedBuffer scratchpad(pd.scratchpad_desc().get_size());
+  if (scratchpad.size() > 0)
+    arguments[DNNL_ARG_SCRATCHPAD] = {pd.scratchpad_desc(), cpu(), scratchpad.data()};
   execute(dnnl::primitive(pd), arguments);
+  scratchpad.check_surroundings();
   Values written;
   for (const auto& [id, tensor] : tensors) {
     tensor.check_surroundings();
@@ -155,6 +159,7 @@ Model::Model(Random& random, int64_t most_units, int64_t most_samples, int64_t m
 }
 
 void Model::lay_out(Random& random, const std::function<DataType(int)>& type_of) {
+  if (current_seed() % 3 != 2) attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   for (const auto& [id, dims] : shapes) {
     for (const int either : {id, gradient(id)}) {
       const DataType type = type_of(either);

@@ -8,6 +8,8 @@
 #include <latch>
 
 #include "harness/harness.hpp"
+#include "harness/narrowing.hpp"
+#include "harness/pools.hpp"
 
 namespace harness {
 namespace {
@@ -39,6 +41,21 @@ TEST_P(Threads, TheirNumberChangesNoBit) {
       EXPECT_TRUE(same_bits(run_with_threads(problem, creating, executing), alone))
           << problem.describe() << ": created on " << creating << ", run on " << executing;
     }
+  });
+}
+
+// On a busy machine OpenMP's parts may all fall to the caller. A pool's never do.
+TEST_P(Threads, TheirPoolChangesNoBit) {
+  for_each_case(3, [](Random& random) {
+    Problem problem = draw(random, Size::kLarge);
+    if (random.chance(0.3))
+      problem = in_floats(random, problem, kBf16);
+    else if (!problem.forward && random.chance(0.4))
+      problem = in_int8(random, problem);
+    Execution execution(problem);
+    Pool(random.pick({2, 5, 16})).execute(execution.primitive, execution.arguments);
+    EXPECT_TRUE(same_bits(execution.outputs(), run_with_threads(problem, 1, 1)))
+        << problem.describe();
   });
 }
 

@@ -93,6 +93,7 @@ Outputs Execution::run() {
 
 Outputs Execution::outputs() {
   Outputs outputs;
+  for (const GuardedBuffer& buffer : buffers_) buffer.check_surroundings();
   for (const auto& [tensor_arg, tensor] : tensors_) {
     const int arg =
         problem_.in_place && tensor_arg == problem_.input ? problem_.output : tensor_arg;

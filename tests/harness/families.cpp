@@ -13,6 +13,7 @@ using Generator = Problem (*)(Random&, Size);
 
 // Their reference does more for each element than an eltwise one, so `large` is smaller.
 Dims statistics_dims(Random& random, Size size, int64_t rank) {
+  if (size == Size::kTiny) return random_dims(random, rank, 600);
   for (;;) {
     Dims dims = random_dims(random, rank, size == Size::kLarge ? 150'000 : 6000);
     if (size == Size::kSmall || product(dims) >= 70'000) return dims;

@@ -10,6 +10,7 @@ using enum PostOp::Kind;
 
 // Bounds what the reference must do for one problem.
 bool fits(Size size, double products, double elements) {
+  if (size == Size::kTiny) return products <= 2e4 && elements <= 1500;
   if (size == Size::kSmall) return products <= 1e6 && elements <= 3e4;
   return products <= 6e7 && elements <= 8e5 && (products >= 1e7 || elements >= 2e5);
 }
@@ -36,7 +37,8 @@ Axis random_axis(Random& random, int64_t most_input, int64_t most_kernel) {
 
 Axes random_axes(Random& random, Size size) {
   const int rank = random.pick({1, 2, 2, 2, 3});
-  const int64_t most_input = Dims{300, 40, 10}[rank - 1] * (size == Size::kLarge ? 4 : 1);
+  const int64_t most_input =
+      Dims{size == Size::kTiny ? 70 : 300, 40, 10}[rank - 1] * (size == Size::kLarge ? 4 : 1);
   Axes axes;
   for (int axis = 0; axis < rank; ++axis)
     axes.push_back(random_axis(random, most_input, Dims{40, 9, 4}[rank - 1]));
@@ -53,10 +55,11 @@ Axes random_axes(Random& random, Size size) {
 // Draws shapes, each finished by `adjust`, until one is of the right size.
 Convolution convolution_shape(Random& random, Size size,
                               const std::function<void(Convolution&)>& adjust) {
+  const int64_t most_channels = size == Size::kTiny ? 70 : 1300;
   for (;;) {
     Convolution shape{.batch = random.pick({1, 1, 1, 2, 3, 8}),
-                      .inputs = random_channels(random, 1300),
-                      .outputs = random_channels(random, 1300),
+                      .inputs = random_channels(random, most_channels),
+                      .outputs = random_channels(random, most_channels),
                       .axes = random_axes(random, size),
                       .propagation = random_propagation(random)};
     adjust(shape);

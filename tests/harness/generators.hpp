@@ -6,8 +6,9 @@
 
 namespace harness {
 
-// Small problems find the edges and tails; large ones split over threads and cache blocks.
-enum class Size { kSmall, kLarge };
+// Small problems find the edges and tails; large ones split over threads and cache blocks. Tiny
+// ones are for running by the million.
+enum class Size { kSmall, kLarge, kTiny };
 
 Convolution dense_shape(Random& random, Size size);
 // Often 3x3 with stride 1, and wide enough for Winograd to pay.

@@ -1,14 +1,18 @@
 #include "harness/heap.hpp"
 
+#include <malloc.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <fstream>
 #include <new>
 
 namespace harness {
 namespace {
 
-std::atomic<int64_t> live, requests;
+std::atomic<int64_t> live, bytes_in_use, requests;
 std::atomic<bool> is_short;
 Shortage::Terms shortage;
 
@@ -23,19 +27,29 @@ void* take(size_t bytes, size_t alignment = alignof(std::max_align_t)) noexcept 
   if (refuses(bytes) || posix_memalign(&block, std::max(alignment, sizeof block), bytes) != 0)
     return nullptr;
   ++live;
+  bytes_in_use += int64_t(malloc_usable_size(block));
   return block;
 }
 
 void* or_throw(void* block) { return block ? block : throw std::bad_alloc(); }
 
 void give_back(void* block) {
-  if (block) --live;
+  if (!block) return;
+  --live;
+  bytes_in_use -= int64_t(malloc_usable_size(block));
   std::free(block);
 }
 
 }  // namespace
 
 int64_t live_blocks() { return live; }
+int64_t live_bytes() { return bytes_in_use; }
+
+int64_t mapped_bytes() {
+  int64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  return pages * sysconf(_SC_PAGESIZE);
+}
 
 Shortage::Shortage(const Terms& terms) {
   shortage = terms;

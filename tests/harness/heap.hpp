@@ -8,6 +8,9 @@ namespace harness {
 
 // How many blocks operator new has given, on any thread, that are not yet deleted.
 int64_t live_blocks();
+int64_t live_bytes();
+// The size of all of the process's mappings, touched or not.
+int64_t mapped_bytes();
 
 // While it lives, operator new refuses the requests that it names, numbered from 0.
 class Shortage {

@@ -128,6 +128,7 @@ MatrixSizes even_sizes(Random& random, Size size) {
 }  // namespace
 
 Desc random_packed(Random& random, const Dims& dims, DataType type) {
+  dense({2}, "", type);  // Throws on stock oneDNN if that lacks the type.
   for (;;) {
     try {
       Desc desc = random_layout(random, dims, type);
@@ -249,7 +250,8 @@ Problem random_dynamic_matmul(Random& random, Size size) {
 }
 
 Problem random_quantizing_reorder(Random& random, Size size) {
-  Dims dims = random_dims(random, random.between(1, 4), size == Size::kSmall ? 5000 : 300'000);
+  const int64_t most = size == Size::kTiny ? 600 : size == Size::kSmall ? 5000 : 300'000;
+  Dims dims = random_dims(random, random.between(1, 4), most);
   dims.back() += dims.back() % 2;
   Problem problem = reorder_problem(random, dims);
   for (const int arg : {kSrc, kDst}) {

@@ -19,7 +19,7 @@ double setting(const char* name, double otherwise) {
 
 }  // namespace
 
-void for_each_case(int cases, const std::function<void(Random&)>& property) {
+void for_each_case(int cases, const std::function<void(Random&)>& property, int64_t skipped) {
   const auto first = uint64_t(setting("TILEDNN_TEST_SEED", 0));
   const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
   const std::string name = std::string(test.test_suite_name()) + test.name();
@@ -33,7 +33,7 @@ void for_each_case(int cases, const std::function<void(Random&)>& property) {
   const auto total = std::max<uint64_t>(runs, share);
 
   const int failure_limit = test.result()->total_part_count() + 3;
-  for (seed = first; seed < first + total; ++seed) {
+  for (seed = first + skipped; seed < first + total; ++seed) {
     Random random(salt + seed);
     property(random);
     if (test.result()->total_part_count() >= failure_limit) break;

@@ -39,7 +39,7 @@ class Random {
 
 // Runs `property` on `cases` consecutive seeds, and stops at the third failure.
 // TILEDNN_TEST_SEED is the first seed; TILEDNN_TEST_CASES multiplies `cases` (0 runs one).
-void for_each_case(int cases, const std::function<void(Random&)>& property);
+void for_each_case(int cases, const std::function<void(Random&)>& property, int64_t skipped = 0);
 
 // The seed of the case that is running.
 uint64_t current_seed();

@@ -41,6 +41,7 @@ GuardedBuffer::GuardedBuffer(size_t size) : size_(size) {
       mmap(nullptr, usable + 2 * page, guard, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
   pages_ = {static_cast<std::byte*>(mapping) + page, usable};
+  data_ = pages_.data() + (current_seed() % 4 == 3 ? 0 : usable - size);
   mprotect(pages_.data(), usable, PROT_READ | PROT_WRITE);
   if (poisoned().empty())
     madvise(pages_.data(), usable, MADV_NOHUGEPAGE);
@@ -54,6 +55,17 @@ GuardedBuffer::~GuardedBuffer() {
 
 std::span<std::byte> GuardedBuffer::poisoned() const {
   return size_ < kSparseFrom ? pages_ : pages_.first(0);
+}
+
+void GuardedBuffer::check_surroundings() const {
+  if (poisoned().empty()) return;
+  const size_t before = data_ - pages_.data();
+  // The rest lies on one side.
+  const auto rest = before > 0 ? pages_.first(before) : pages_.subspan(size_);
+  if (!rest.empty() &&
+      (!is_poison(rest[0]) || std::memcmp(&rest[0], &rest[0] + 1, rest.size() - 1) != 0))
+    throw std::runtime_error(
+        text("bytes ", before > 0 ? "before" : "after", " a buffer were written"));
 }
 
 Tensor::Tensor(const Desc& desc)
@@ -78,21 +90,21 @@ std::vector<double> Tensor::read() const {
 }
 
 void Tensor::check_surroundings() const {
-  const std::span<const std::byte> bytes = buffer_.poisoned();
-  if (bytes.empty()) return;
-  const int64_t bits = format_.bits, slack = (buffer_.data() - bytes.data()) * 8 / bits;
+  if (buffer_.poisoned().empty()) return;
+  buffer_.check_surroundings();
+  const int64_t bits = format_.bits;
   enum Role : char { kOutside, kPadding, kElement };
-  std::vector<Role> roles(bytes.size() * 8 / bits, kOutside);
-  for (const int64_t offset : elements_and_padding_) roles[slack + offset] = kPadding;
-  for (const int64_t offset : elements_) roles[slack + offset] = kElement;
+  std::vector<Role> roles(buffer_.size() * 8 / bits, kOutside);
+  for (const int64_t offset : elements_and_padding_) roles[offset] = kPadding;
+  for (const int64_t offset : elements_) roles[offset] = kElement;
 
   for (int64_t i = 0; i < std::ssize(roles); ++i) {
     if (roles[i] == kElement) continue;
-    const uint64_t code = code_at(bytes.data(), format_.bits, i);
+    const uint64_t code = code_at(buffer_.data(), format_.bits, i);
     if (roles[i] == kOutside && code != UINT64_MAX >> (64 - bits))
-      throw std::runtime_error(text("offset ", i - slack, ", outside the tensor, was written"));
+      throw std::runtime_error(text("offset ", i, ", outside the tensor, was written"));
     if (roles[i] == kPadding && code != 0)
-      throw std::runtime_error(text("the padding at offset ", i - slack, " is not zero"));
+      throw std::runtime_error(text("the padding at offset ", i, " is not zero"));
   }
 }
 

@@ -16,8 +16,8 @@ size_t bytes_touched(const Desc& desc);
 // The first `bytes` of `memory`, described as one row.
 dnnl::memory flattened(const dnnl::memory& memory, size_t bytes);
 
-// Bytes that end at a guard page. They, and the rest of their first page, start as poison:
-// all ones, a NaN. A buffer of gigabytes is left sparse instead.
+// Bytes that end at a guard page, or in every fourth seeded case begin at one. They, and the rest
+// of their pages, start as poison: all ones, a NaN. A buffer of gigabytes is left sparse instead.
 class GuardedBuffer {
  public:
   explicit GuardedBuffer(size_t size);
@@ -25,16 +25,20 @@ class GuardedBuffer {
   GuardedBuffer& operator=(const GuardedBuffer&) = delete;
   ~GuardedBuffer();
 
-  std::byte* data() const { return pages_.data() + pages_.size() - size_; }
+  std::byte* data() const { return data_; }
+  size_t size() const { return size_; }
   // The bytes that started as poison.
   std::span<std::byte> poisoned() const;
+  // Throws if the rest of its pages has changed.
+  void check_surroundings() const;
 
  private:
   size_t size_;
+  std::byte* data_;
   std::span<std::byte> pages_;
 };
 
-// A tensor whose last element is its buffer's last. Gaps hold poison.
+// A tensor whose last element is its guarded buffer's last. Gaps hold poison.
 class Tensor {
  public:
   explicit Tensor(const Desc& desc);
