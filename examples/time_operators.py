@@ -48,8 +48,8 @@ def cases(batch: int, channels: int, side: int, dtype: torch.dtype, last: bool) 
         return Case(name, function, inputs)
 
     def batch_norm(training: bool) -> Callable[..., Tensor]:
-        running = torch.zeros(each, dtype=dtype), torch.ones(each, dtype=dtype)
-        return lambda x, *affine: functional.batch_norm(x, *running, *affine, training=training)
+        mean, variance = torch.zeros(each, dtype=dtype), torch.ones(each, dtype=dtype)
+        return lambda x, a, b: functional.batch_norm(x, mean, variance, a, b, training)
 
     def lstm(x: Tensor, *weights: Tensor) -> Any:
         states = [x.new_zeros(1, batch, channels)] * 2
@@ -77,7 +77,8 @@ def cases(batch: int, channels: int, side: int, dtype: torch.dtype, last: bool) 
         yield case(name, getattr(functional, name), images)
     for name in ("softmax", "log_softmax"):
         yield case(name, partial(getattr(torch, name), dim=-1), rows)
-    yield case("max_pool2d", partial(functional.max_pool2d, kernel_size=3, stride=2), images)
+    for name in ("avg_pool2d", "max_pool2d"):
+        yield case(name, partial(getattr(functional, name), kernel_size=3, stride=2), images)
     yield case("batch_norm", batch_norm(training=False), images, each, each)
     yield case("batch_norm, training", batch_norm(training=True), images, each, each)
     layer_norm = partial(functional.layer_norm, normalized_shape=(width,))

@@ -49,4 +49,13 @@ nb::object activation(std::string_view name, nb::handle source, nb::handle out) 
   return result.finish();
 }
 
+void activation_backward(std::string_view name, nb::handle gradient, nb::handle source,
+                         nb::handle result) {
+  const Activation& function = activation_named(name);
+  const Operand diff_dst(gradient), src(source), diff_src(result);
+  run({{DNNL_ARG_DIFF_DST, diff_dst}, {DNNL_ARG_SRC, src}, {DNNL_ARG_DIFF_SRC, diff_src}}, {},
+      dnnl_eltwise_backward_primitive_desc_create, function.algorithm, diff_src, diff_dst, src,
+      function.alpha, function.beta, /*hint=*/nullptr);
+}
+
 }  // namespace tilednn::python

@@ -54,7 +54,8 @@ constexpr auto kKinds = std::to_array<Named<dnnl_graph_op_kind_t>>({
     KIND(reciprocal), KIND(reduce_max), KIND(reduce_mean), KIND(reduce_sum), KIND(relu),
     KIND(reorder), KIND(select), KIND(sigmoid), KIND(softmax), KIND(sqrt), KIND(square),
     KIND(static_reshape), KIND(static_transpose), KIND(subtract), KIND(tanh), KIND(type_cast),
-    KIND(gelu_backward), KIND(relu_backward),
+    KIND(gelu_backward), KIND(log_softmax_backward), KIND(mish_backward), KIND(relu_backward),
+    KIND(sigmoid_backward), KIND(softmax_backward), KIND(tanh_backward),
     {"broadcast", dnnl_tilednn_graph_op_broadcast}, {"slice", dnnl_tilednn_graph_op_slice}});
 constexpr auto kAttributes = std::to_array<Named<dnnl_graph_op_attr_t>>({
     ATTRIBUTE(alpha), ATTRIBUTE(axes), ATTRIBUTE(axis), ATTRIBUTE(beta), ATTRIBUTE(data_format),

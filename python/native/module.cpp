@@ -77,6 +77,7 @@ NB_MODULE(_native, module) {
   define(module, "convolution_backward", convolution_backward);
   define(module, "matmul", matmul);
   define(module, "activation", activation);
+  define(module, "activation_backward", activation_backward);
   define(module, "pool", pool);
   define(module, "max_pool2d", max_pool2d);
   define(module, "batch_norm", batch_norm);

@@ -34,6 +34,8 @@ nb::object matmul(nb::handle left, nb::handle right, nb::handle addend, nb::hand
                   nb::handle activation, bool allow_bf16, bool is_linear, nb::handle out);
 
 nb::object activation(std::string_view name, nb::handle source, nb::handle out);
+void activation_backward(std::string_view name, nb::handle gradient, nb::handle source,
+                         nb::handle result);
 
 nb::object pool(nb::handle source, const PoolingOptions& options, bool is_max,
                 bool count_include_pad, nb::handle activation, nb::handle out);

@@ -80,6 +80,9 @@ def matmul(
     """If `is_linear`, `b` is a matrix with a row for each column of the result."""
 
 def activation(name: _Activation, src: _Array, out: _Array | None, /) -> _Array: ...
+def activation_backward(
+    name: _Activation, gradient: object, src: object, result: object, /
+) -> None: ...
 def pool(
     src: _Array,
     options: Sequence[object],

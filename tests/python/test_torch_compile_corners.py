@@ -1,11 +1,13 @@
 """Programs and settings that the back end must not take at face value."""
 
 import copy
+from contextlib import nullcontext
 
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 
 import tilednn.torch
@@ -70,6 +72,26 @@ def test_a_graph_that_cannot_be_traced_is_still_served():
         gradients.append(torch.autograd.grad(each(x).sum(), x))
     assert_same(*gradients)
     assert tilednn.torch.counters().served_multiply_adds >= 3 * 64**3
+
+
+@pytest.mark.parametrize(
+    ("lazy", "context"),
+    [
+        (torch._neg_view, nullcontext),
+        (lambda x: torch._efficientzerotensor(x.shape), nullcontext),
+        (lambda x: forward_ad.make_dual(x, x + 1), forward_ad.dual_level),
+    ],
+    ids=["negated", "zero", "dual"],
+)
+def test_a_gradient_whose_memory_is_not_all_of_it(lazy, context):
+    def function(x):
+        return (x * 2).relu()
+
+    x = torch.randn(4, 6, requires_grad=True)
+    results = [each(x) for each in (compiled(function), function)]
+    with context():
+        gradients = (torch.autograd.grad(y, x, lazy(x.detach()))[0] for y in results)
+        assert_same(*([*filter(torch.is_tensor, forward_ad.unpack_dual(g))] for g in gradients))
 
 
 def test_inductors_modes_are_taken():

@@ -22,6 +22,14 @@ SERVED = {
     "positive": (lambda x: [f(x.abs() + 1) for f in (torch.log, torch.sqrt, torch.rsqrt)], MATRIX),
     "settings": (lambda x: [F.leaky_relu(x, 0.2), F.gelu(x, approximate="tanh"), F.glu(x)], MATRIX),
     "clamps": (lambda x: [F.relu6(x * 9), x.clamp(max=0), x.clamp_min(1), x.clamp(-1, 1)], MATRIX),
+    "more gradients": (
+        lambda x, g: [
+            *(f(g, x) for f in (aten.mish_backward, aten.sigmoid_backward, aten.tanh_backward)),
+            aten._softmax_backward_data(g, x.softmax(1), 1, x.dtype),
+            aten._log_softmax_backward_data(g, x.log_softmax(-1), -1, x.dtype),
+        ],
+        *(IMAGE, IMAGE),
+    ),
     "binary": (
         lambda a, b: [a + b, b - a, a * b, a / b, a.maximum(b), b.minimum(a)],
         IMAGE,
@@ -129,6 +137,14 @@ def test_masks(left_to_pytorch):
 
     assert_agree(compiled(function), function, torch.randn(IMAGE), torch.arange(8) % 3 == 0)
     assert not left_to_pytorch
+
+
+def test_an_operator_with_an_eager_kernel_is_not_taken_apart(left_to_pytorch):
+    def function(x, gradient):
+        return aten.silu_backward(gradient, x)
+
+    assert_agree(compiled(function), function, *torch.randn(2, *IMAGE))
+    assert left_to_pytorch == ["silu_backward"]
 
 
 def test_a_fully_masked_query_gives_zeros():

@@ -29,6 +29,14 @@ def test_activations(function, layout):
     assert_served(lambda: function(IMAGES.contiguous(memory_format=layout)))
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("function", [F.gelu, nn.GELU("tanh"), F.silu, F.mish])
+def test_gradients_of_activations(function, layout):
+    x = IMAGES.clone(memory_format=layout).requires_grad_()
+    counters = assert_served(lambda: torch.autograd.grad(function(x), x, x.detach().sin()))
+    assert counters.served_calls == 2
+
+
 def test_small_arguments_of_tanh_keep_their_digits():
     x = torch.logspace(-30, 1, 500)
     torch.testing.assert_close(run_enabled(x.tanh)[0], x.tanh(), rtol=1e-6, atol=0)
@@ -36,7 +44,7 @@ def test_small_arguments_of_tanh_keep_their_digits():
 
 def test_axes_of_size_one_get_pytorchs_strides():
     x = torch.empty_strided((2, 8, 1, 1), (8, 1, 8, 8)).normal_()
-    for function in (F.silu, lambda x: x.softmax(1), nn.BatchNorm2d(8), nn.MaxPool2d(1)):
+    for function in (F.silu, lambda x: x.softmax(1), nn.BatchNorm2d(8), nn.GroupNorm(2, 8)):
         assert run_enabled(partial(function, x))[0].stride() == function(x).stride()
 
 
@@ -55,6 +63,16 @@ def test_max_pooling_finds_the_first_of_equal_maxima(seed):
     ceil_mode = rng.choice([False, True])
     levels = IMAGES.int().float()
     assert_served(lambda: F.max_pool2d(levels, *window, ceil_mode, return_indices=True))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_average_pooling(seed):
+    rng = random.Random(seed)
+    kernel, stride = ([rng.randint(1, most) for _ in "hw"] for most in (5, 3))
+    window = (kernel, stride, [rng.randint(0, taps // 2) for taps in kernel])
+    flags = [rng.choice([False, True]) for _ in ("ceil_mode", "count_include_pad")]
+    images = IMAGES.contiguous(memory_format=rng.choice(LAYOUTS))
+    assert_served(lambda: F.avg_pool2d(images, *window, *flags))
 
 
 @pytest.mark.parametrize("special", [torch.nan, -torch.inf])

@@ -13,7 +13,17 @@ NAMES = {"addmm", "bmm", "matmul", "mm", "softmax", "log_softmax", "tanh", "nati
     f"nn.functional.{name}"
     for name in (
         *(f"conv{form}{axes}d" for form in ("", "_transpose") for axes in (1, 2, 3)),
-        *("linear", "gelu", "silu", "mish", "max_pool2d", "batch_norm", "layer_norm", "group_norm"),
+        *(
+            "linear",
+            "gelu",
+            "silu",
+            "mish",
+            "max_pool2d",
+            "avg_pool2d",
+            "batch_norm",
+            "layer_norm",
+            "group_norm",
+        ),
         "scaled_dot_product_attention",
     )
 }

@@ -1,7 +1,8 @@
 """Pooling, softmax and activations: the operators and layouts for which ours measured faster."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -22,6 +23,8 @@ def objection_to(tensor: Tensor) -> str:
     """Empty if it is floating and dense, and has elements."""
     if not tensor.numel():
         return EMPTY
+    if not tensor.dim():
+        return "a tensor has no axes"
     if tensor.dtype not in FLOATS:
         return f"the type is {tensor.dtype}"
     return "neither contiguous nor channels-last" if _format_of(tensor) is None else ""
@@ -38,10 +41,23 @@ def _activate(name: Activation, source: Tensor, in_place: bool = False) -> Tenso
     )
 
 
-def _gelu(source: Tensor, approximate: str = "none") -> Tensor | str:
+def objection_to_gradient(gradient: Tensor, source: Tensor) -> str:
+    layouts = {(tensor.dtype, tensor.shape, _format_of(tensor)) for tensor in (gradient, source)}
+    is_alike = len(layouts) == 1
+    return objection_to(source) if is_alike else "the gradient's layout or type is not the source's"
+
+
+def _activation_backward(name: Activation, gradient: Tensor, source: Tensor) -> Tensor | str:
+    if reason := objection_to_gradient(gradient, source):
+        return reason
+    _native.activation_backward(name, gradient, source, result := result_like(source))
+    return result
+
+
+def _gelu(serve: Callable[..., Any], *tensors: Tensor, approximate: str = "none") -> Any:
     if approximate not in ("none", "tanh"):
         return "PyTorch allows no such call"
-    return _activate("gelu" if approximate == "none" else "gelu_tanh", source)
+    return serve("gelu" if approximate == "none" else "gelu_tanh", *tensors)
 
 
 def _softmax(log: bool, source: Tensor, axis: int, half_to_float: bool) -> Tensor | str:
@@ -67,9 +83,31 @@ def _max_pool2d(
     return _native.max_pool2d(source, (kernel, stride or None, padding, dilation, ceil_mode))
 
 
+def _avg_pool2d(
+    source: Tensor,
+    kernel: Sequence[int],
+    stride: Sequence[int] = (),
+    padding: Sequence[int] = (0, 0),
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor: int | None = None,
+) -> Tensor | str:
+    if source.dim() != 4 or len(kernel) != 2 or divisor is not None:
+        return "there is no batch axis, or one size for both axes, or a divisor"
+    if 1 in source.shape[1::2]:
+        return "the strides do not tell the memory format"
+    options = kernel, stride or None, padding, 1, ceil_mode
+    return objection_to(source) or _native.pool(
+        source, options, False, count_include_pad, None, None
+    )
+
+
 _ACTIVATIONS: list[Activation] = ["silu", "mish", "tanh"]
 OPERATORS = [
-    Operator("gelu", _gelu),
+    Operator("gelu", partial(_gelu, _activate)),
+    Operator("gelu_backward", partial(_gelu, _activation_backward)),
+    Operator("silu_backward", partial(_activation_backward, "silu")),
+    Operator("mish_backward", partial(_activation_backward, "mish")),
     *(
         Operator(name + suffix, partial(_activate, name, in_place=bool(suffix)))
         for name in _ACTIVATIONS
@@ -77,5 +115,6 @@ OPERATORS = [
     ),
     Operator("_softmax", partial(_softmax, False)),
     Operator("_log_softmax", partial(_softmax, True)),
+    Operator("avg_pool2d", _avg_pool2d),
     Operator("max_pool2d_with_indices", _max_pool2d),
 ]

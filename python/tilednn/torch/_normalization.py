@@ -5,9 +5,10 @@ from typing import Literal
 
 import torch
 from torch import Tensor
+from torch._prims_common import suggest_memory_format
 
 from tilednn import _native
-from tilednn.torch._memory_bound import objection_to, result_like
+from tilednn.torch._memory_bound import objection_to, objection_to_gradient, result_like
 from tilednn.torch._operator import Operator
 
 Results = tuple[Tensor | None, Tensor | None, Tensor | None]
@@ -24,6 +25,11 @@ def _parameter_type(source: Tensor, *parameters: Tensor | None) -> torch.dtype:
     return dtype
 
 
+def _as_suggested(source: Tensor) -> Tensor:
+    """Where both formats fit, some kernels go by the strides along axes of size 1."""
+    return torch.empty_like(source, memory_format=suggest_memory_format(source))
+
+
 def _normalize(
     over: Literal["batch", "layer", "group"],
     source: Tensor,
@@ -36,7 +42,8 @@ def _normalize(
     """The result, the means and the inverse deviations."""
     dtype = _parameter_type(source, weight, bias, *(averages or ())[:2])
     mean = source.new_empty(statistics_shape, dtype=dtype)
-    result = torch.empty_like(source) if over == "group" else result_like(source)
+
+    result = _as_suggested(source) if over == "group" else result_like(source)
     results = result, mean, torch.empty_like(mean)
     _native.normalize(over, source, weight, bias, epsilon, results, averages)
     return results
@@ -59,8 +66,10 @@ def _batch_norm(
         if source.numel() > LARGEST_INFERENCE:
             return f"in inference PyTorch is as fast above {LARGEST_INFERENCE:,} elements"
         saved = source.new_empty(0, dtype=_parameter_type(source, weight, bias, *running))
-        settings = False, momentum, epsilon, None, result_like(source)
-        result = _native.batch_norm(source, *running, weight, bias, *settings)
+        result = result_like(source)
+        _native.batch_norm(
+            source, running_mean, running_variance, weight, bias, False, 0, epsilon, None, result
+        )
         return result, saved, torch.empty_like(saved)
     if source.numel() == channels[0]:
         return "there is one value for each channel"
@@ -84,18 +93,16 @@ def _batch_norm_backward(
     epsilon: float,
     wanted: Sequence[bool],
 ) -> Results | str:
-    if reason := objection_to(source):
+    if reason := objection_to_gradient(gradient, source):
         return reason
     spread = inverse_deviation if training else running_variance
     mean = mean if training else running_mean
     if weight is None or mean is None or spread is None:
         return "there is no weight, or there are no statistics"
-    if gradient.stride() != source.stride() or gradient.dtype is not source.dtype:
-        return "the gradient's layout or type is not the source's"
     if not all(wanted):
         return "not all three gradients are wanted"
     _parameter_type(source, weight, mean, spread)
-    results = torch.empty_like(source), torch.empty_like(weight), torch.empty_like(weight)
+    results = _as_suggested(source), torch.empty_like(weight), torch.empty_like(weight)
     added = None if training else epsilon
     _native.batch_norm_backward(gradient, source, weight, mean, spread, added, results)
     return results

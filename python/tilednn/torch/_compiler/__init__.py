@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
-from torch.fx import GraphModule, Node
+from torch.fx import GraphModule, Interpreter, Node
 
 from tilednn.torch._compiler.eager import EagerInterpreter
 from tilednn.torch._compiler.program import Program
@@ -56,6 +56,24 @@ def _compile_aten(graph: GraphModule, inputs: Sequence[Any], packs: bool = False
     return run
 
 
+def _compile_backward(graph: GraphModule, inputs: Sequence[Any]) -> Any:
+    """No guard has seen the gradients that it will be given."""
+    fused = _compile_aten(graph, inputs)
+    nodes = graph.graph.find_nodes(op="placeholder")
+    gradients = [index for index, node in enumerate(nodes) if node.name.startswith("tangents")]
+
+    def run(arguments: list[Any]) -> Any:
+        if forward_ad._current_level >= 0:
+            return Interpreter(graph).boxed_run(arguments)
+        for index in gradients:
+            if isinstance(arguments[index], Tensor):
+                arguments[index] = arguments[index].resolve_neg()
+        return fused(arguments)
+
+    run._boxed_call = True  # type: ignore[attr-defined]
+    return run
+
+
 def _compile(graph: GraphModule, inputs: Sequence[Any], packs: bool) -> Callable[..., Any]:
     # Inference needs none of AOTAutograd's work, which would add a quarter to the first call.
     if not any(map(_needs_autograd, graph.graph.nodes)):
@@ -71,6 +89,7 @@ def _compile(graph: GraphModule, inputs: Sequence[Any], packs: bool) -> Callable
 
     return aot_autograd(
         fw_compiler=_compile_aten,
+        bw_compiler=_compile_backward,
         inference_compiler=partial(_compile_aten, packs=packs),
         keep_inference_input_mutations=True,
     )(graph, inputs)

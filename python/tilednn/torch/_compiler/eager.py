@@ -33,6 +33,10 @@ def _kernel(operator: OpOverload) -> Callable[..., Any]:
     return lambda *a, **k: (operator if tilednn.torch.is_enabled() else served)(*a, **k)
 
 
+def has_eager_kernel(operator: OpOverload) -> bool:
+    return _kernel(operator) is not operator
+
+
 class EagerInterpreter(Interpreter):
     """Runs a whole graph of ATen calls so, if it cannot be traced."""
 

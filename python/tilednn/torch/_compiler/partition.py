@@ -164,13 +164,14 @@ class Partition:
         return compiled
 
     def run(self, environment: Environment, compiled: _Compiled) -> None:
-        if compiled.graph is None:
+        inputs = [address_of(environment[x]) for x in self._variables]
+        if compiled.graph is None or 0 in inputs:  # Autograd's tensors of zeros have no memory.
             scratch = environment.copy()
             for call in self._calls:
                 run_call(call, scratch)
             environment.update((x, scratch[x]) for x in self.made)
             return
-        inputs = [address_of(environment[x]) for x in self._variables] + compiled.constants
+        inputs += compiled.constants
         results = [
             torch.empty_strided(shape, strides, dtype=dtype, device="cpu")
             for shape, strides, dtype in compiled.results

@@ -74,11 +74,12 @@ class Program:
         roots = {x.root for x in packed + derived}
         self._weights = [index for index, x in enumerate(self._inputs) if x in roots]
 
-        outputs = set(values_in(graph.outputs))
+        # Weights outlive the call anyway.
+        lasting = {*values_in(graph.outputs), *plan.constants}
         last_reader = {x: step for step in plan.steps for x in (*step.made, *step.reads)}
         dead: dict[Any, list[Value]] = defaultdict(list)
         for value, step in last_reader.items():
-            if value not in outputs:
+            if value not in lasting:
                 dead[step].append(value)
         self._steps = [(step, dead[step]) for step in plan.steps]
         folded = (x for call in plan.folded for x in call.made if x.root.maker)

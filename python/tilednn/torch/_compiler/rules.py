@@ -15,6 +15,7 @@ from torch import Tensor
 from torch._ops import OpOverload
 
 from tilednn.torch._compiler import layers
+from tilednn.torch._compiler.eager import has_eager_kernel
 from tilednn.torch._compiler.ops import (
     DeclinedError,
     Op,
@@ -56,9 +57,14 @@ def _gelu(kind: str, out: Value, *arguments: Any) -> Op:
     return op(kind, *inputs, mode="gelu_tanh" if form == "tanh" else "gelu_erf")
 
 
+def _gradient(kind: str, out: Value, *inputs: Value, **attributes: int) -> Op:
+    require(out.shape and all((x.shape, x.dtype) == (out.shape, out.dtype) for x in inputs))
+    return op(f"{kind}_backward", *inputs, **attributes)
+
+
 def _relu_gradient(out: Value, gradient: Value, x: Value, threshold: Any) -> Op:
-    require(threshold == 0 and gradient.shape == x.shape)
-    return op("relu_backward", x, gradient)
+    require(threshold == 0)
+    return _gradient("relu", out, x, gradient)
 
 
 def _pow(out: Value, x: Value, exponent: Any) -> Op:
@@ -166,6 +172,15 @@ _TABLE: dict[str, Callable[..., Operand]] = {
     "gelu": partial(_gelu, "gelu"),
     "gelu_backward": lambda out, gradient, x, form: _gelu("gelu_backward", out, x, gradient, form),
     "threshold_backward": _relu_gradient,
+    "mish_backward": lambda out, gradient, x: _gradient("mish", out, x, gradient),
+    "sigmoid_backward": lambda out, gradient, y: _gradient("sigmoid", out, y, gradient),
+    "tanh_backward": lambda out, gradient, y: _gradient("tanh", out, y, gradient),
+    "_softmax_backward_data": lambda out, gradient, y, axis, _: _gradient(
+        "softmax", out, gradient, y, axis=axis
+    ),
+    "_log_softmax_backward_data": lambda out, gradient, y, axis, _: _gradient(
+        "log_softmax", out, gradient, y, axis=axis
+    ),
     "clamp clamp_min hardtanh": _clamp,
     "pow.Tensor_Scalar": _pow,
     "add.Tensor add.Scalar": partial(_binary, "add"),
@@ -212,7 +227,8 @@ def _rule_for(operator: OpOverload) -> Callable[..., Operand] | None:
 
 def keeps_whole(operator: OpOverload, arguments: list[Any]) -> bool:
     """Whether a composite operator is better served as it is than in pieces."""
-    return _rule_for(operator) is not None and all(
+    is_served = _rule_for(operator) is not None or has_eager_kernel(operator)
+    return is_served and all(
         x.is_cpu and x.dtype in FLOATS for x in arguments if isinstance(x, Tensor)
     )
 

@@ -32,7 +32,7 @@ def _may_be_marked(tensor: Tensor) -> bool:
     # `storage`, or of `tensor` itself, which autograd holds too if it requires a gradient.
     return _is_marked(tensor) or (
         torch._C._storage_Use_Count(storage._cdata) == 2
-        and (tensor.requires_grad or tensor._use_count() == 1)
+        and (tensor.requires_grad or tensor._use_count() == 1)  # type: ignore[attr-defined]
     )
 
 
