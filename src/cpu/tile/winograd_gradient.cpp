@@ -138,7 +138,7 @@ class SlicesPlan final : public Plan {
   /// A spoilt tile becomes zeros. Returns whether there is one.
   bool transform_inputs(const Block& block, const Piece& piece, Range panel, Grid<Real> v,
                         bool* is_spoilt) const {
-    const bool has_all_taps = std::popcount(piece.points) == points_;
+    const bool has_all_taps = pieces_.has_all_taps(piece);
     for (const Band& band : block.bands) {
       // A piece's errors reach only its own plane of taps, whose windows must therefore bound them.
       Arena staging;

@@ -53,6 +53,9 @@ class KernelPieces {
   const WinogradForm& form() const;
   const char* name() const;
   Dim count() const { return std::ssize(list); }
+  bool has_all_taps(const Piece& piece) const {
+    return piece.points == (uint64_t{1} << points) - 1;
+  }
 
   /// The taps of a piece, where the kernel's are `step` apart in row-major order.
   template <class T>

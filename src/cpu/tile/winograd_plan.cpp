@@ -1,5 +1,4 @@
 // Runs a Winograd convolution: each thread takes blocks of tiles through all three stages in cache.
-#include <bit>
 #include <utility>
 
 #include "cpu/tile/blocking.hpp"
@@ -91,13 +90,6 @@ class WinogradPlan::Task {
   }
 
  private:
-  /// The block's tiles in two lists of rows: first those that need some kind of point, and then the
-  /// others. Null if all do.
-  struct Needing {
-    Dim *points, *sums;
-    Dim count;
-  };
-
   void run_block(Range tiles, Range outputs) {
     Arena arena;
     tiles_ = tiles.size();
@@ -112,43 +104,18 @@ class WinogradPlan::Task {
     const Dim sums_per_panel = inputs_ > chunk_ ? tiles_ * sums_stride : 0;
     Real* all_sums =
         arena.take<Real>(tiles_ * sums_stride + (kMostWaitingPanels - 1) * sums_per_panel);
-    sort_by_need(points_stride, sums_stride, arena);
+    const TilesByNeed needs(plan_.dst_, bands_, tiles_, points_stride, sums_stride, arena);
 
     Range{0, inputs_}.in_pieces(chunk_, [&](Range inputs) {
       for (const Band& band : bands_) transform_inputs(band, inputs, points);
       Grid<Real> sums{all_sums, sums_stride, width_};
       weights_.for_each_panel(outputs, [&](Range panel) {
-        multiply(points, panel, inputs, sums);
+        multiply(needs, points, panel, inputs, sums);
         if (inputs.end == inputs_)
           for (const Band& band : bands_) transform_outputs(band, panel, sums);
         sums.data += sums_per_panel;
       });
     });
-  }
-
-  /// Points are of three kinds along each axis: the first, those in the middle, and the last.
-  void sort_by_need(Dim points_stride, Dim sums_stride, Arena& arena) {
-    const auto& [planes, down, across] = plan_.dst_.axes;
-    const auto needs = [](Range outputs, int kind, Dim m) {
-      return kind == 1 || outputs.contains(kind == 0 ? 0 : m - 1);
-    };
-    for (int kind = 0; kind < 9; ++kind) {
-      Needing& tiles = needing_[kind] = {nullptr, nullptr, tiles_};
-      if (needs({down.lead, down.m - (down.spare_outputs() > 0)}, kind / 3, down.m) &&
-          needs({across.lead, across.m - (across.spare_outputs() > 0)}, kind % 3, across.m))
-        continue;
-      tiles = {arena.take<Dim>(tiles_), arena.take<Dim>(tiles_), 0};
-      Dim others = tiles_;
-      for (const Band& band : bands_) {
-        band.for_each_tile([&](Dim tile, Dim y, Dim x) {
-          const bool is_needed = needs(down.outputs_in(band.ys, y), kind / 3, down.m) &&
-                                 needs(across.outputs_in(band.xs, x), kind % 3, across.m);
-          const Dim row = is_needed ? tiles.count++ : --others;
-          tiles.points[row] = tile * points_stride;
-          tiles.sums[row] = tile * sums_stride;
-        });
-      }
-    }
   }
 
   void transform_inputs(const Band& band, Range inputs, Grid<Real> points) {
@@ -157,7 +124,7 @@ class WinogradPlan::Task {
     Sheet<const Real> planes[KernelPieces::kMost];
     for (Dim plane = 0; plane < src.axes[kPlanes].taps; ++plane)
       planes[plane] = src.read(buffers_, band, plane, inputs + group_ * inputs_, arena);
-    const bool first_has_all_taps = std::popcount(pieces_.list[0].points) == points_;
+    const bool first_has_all_taps = pieces_.has_all_taps(pieces_.list[0]);
     band.for_each_tile([&](Dim tile, Dim y, Dim x) {
       Real largest = 0;
       bool is_calm = false;
@@ -174,7 +141,8 @@ class WinogradPlan::Task {
   }
 
   /// `points` and `sums` are by (tile, point). An element of the first has a chunk for each piece.
-  void multiply(Grid<const Real> points, Range panel, Range inputs, Grid<Real> sums) const {
+  void multiply(const TilesByNeed& needs, Grid<const Real> points, Range panel, Range inputs,
+                Grid<Real> sums) const {
     Arena arena;
     Grid<const Real> weights;
     if (transformed_weights_) {
@@ -188,36 +156,31 @@ class WinogradPlan::Task {
     TileTap taps[KernelPieces::kMost];
     Tile tile{
         .a_step = 1, .b_step = width_, .taps = taps, .depth = inputs.size(), .cols = panel.size()};
-    const Dim rows = pieces_.axes[kRows].points(), cols = pieces_.axes[kCols].points();
-    const auto kind = [](Dim point, Dim count) { return point == count - 1 ? 2 : point > 0; };
+    tile.finish.beta = inputs.begin == 0 ? 0 : 1;
     const bool is_whole_panel = panel.size() > width_ - kernels_.lanes;
-    for (Dim y = 0, point = 0; y < rows; ++y) {
-      for (Dim x = 0; x < cols; ++x, ++point) {
-        const Needing& tiles = needing_[3 * kind(y, rows) + kind(x, cols)];
-        tile.a = &points(0, point);
-        tile.b = &weights(point, 0);
-        tile.c = &sums(0, point);
-        tile.tap_count = 0;
-        tile.a_rows = {tiles.points, points.row_stride};
-        if (tiles.count < tiles_ && inputs.begin == 0) {
-          // Sums that no output needs are still transformed, which stray denormals would slow.
-          kernels_.tile.outer({.tap_count = 0,
-                               .c = tile.c,
-                               .c_rows = {tiles.sums + tiles.count},
-                               .rows = tiles_ - tiles.count,
-                               .cols = tile.cols});
-        }
-        tile.c_rows = {tiles.sums, sums.row_stride};
-        tile.rows = tiles.count;
-        tile.finish.beta = inputs.begin == 0 ? 0 : 1;
-        tile.ahead = is_whole_panel ? Prefetch::panel(&weights(point + 1, 0), width_)
-                                    : Prefetch{&weights(point + 1, 0), width_};
-        for (Dim i = 0; i < pieces_.count(); ++i) {
-          if (pieces_.list[i].points >> point & 1)
-            taps[tile.tap_count++] = {i * chunk_, i * points_ * weights.row_stride};
-        }
-        (plan_.choice_.paired ? kernels_.tile.paired : kernels_.tile.outer)(tile);
+    for (Dim point = 0; point < points_; ++point) {
+      const auto& [a_rows, c_rows, needing] = needs.at(point);
+      tile.a = &points(0, point);
+      tile.a_rows = a_rows;
+      tile.b = &weights(point, 0);
+      tile.c = &sums(0, point);
+      tile.c_rows = c_rows;
+      tile.rows = needing;
+      tile.ahead = is_whole_panel ? Prefetch::panel(&weights(point + 1, 0), width_)
+                                  : Prefetch{&weights(point + 1, 0), width_};
+      tile.tap_count = 0;
+      for (Dim i = 0; i < pieces_.count(); ++i) {
+        if (pieces_.list[i].points >> point & 1)
+          taps[tile.tap_count++] = {i * chunk_, i * points_ * weights.row_stride};
       }
+      (plan_.choice_.paired ? kernels_.tile.paired : kernels_.tile.outer)(tile);
+      if (needing == tiles_ || inputs.begin > 0) continue;
+      // Sums that no output needs are still transformed, which stray denormals would slow.
+      kernels_.tile.outer({.tap_count = 0,
+                           .c = tile.c,
+                           .c_rows = {c_rows.table + needing},
+                           .rows = tiles_ - needing,
+                           .cols = tile.cols});
     }
   }
 
@@ -303,7 +266,6 @@ class WinogradPlan::Task {
   Dim group_, tiles_;
   std::span<const Band> bands_;
   bool* is_spoilt_;
-  Needing needing_[9];
 };
 
 void WinogradPlan::run(const Buffers& buffers) const {

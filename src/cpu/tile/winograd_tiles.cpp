@@ -181,4 +181,35 @@ Dim TiledImages::tile_count() const {
   return count;
 }
 
+TilesByNeed::TilesByNeed(const TiledImages& dst, std::span<const Band> bands, Dim tiles,
+                         Dim points_stride, Dim sums_stride, Arena& arena) {
+  const TiledImages::Axis &down = dst.axes[kRows], &across = dst.axes[kCols];
+  const auto kind_of = [](Dim point, Dim count) { return point == count - 1 ? 2 : point > 0; };
+  for (Dim y = 0; y < down.points(); ++y)
+    for (Dim x = 0; x < across.points(); ++x)
+      kinds_[y * across.points() + x] = 3 * kind_of(y, down.points()) + kind_of(x, across.points());
+
+  const auto in_all_tiles = [](const TiledImages::Axis& axis) {
+    return Range{axis.lead, axis.m - (axis.spare_outputs() > 0)};
+  };
+  for (int kind = 0; kind < 3 * 3; ++kind) {
+    const auto needs = [&](Range rows, Range cols) {
+      return (kind / 3 == 1 || rows.contains(kind / 3 == 0 ? 0 : down.m - 1)) &&
+             (kind % 3 == 1 || cols.contains(kind % 3 == 0 ? 0 : across.m - 1));
+    };
+    lists_[kind] = {{nullptr, points_stride}, {nullptr, sums_stride}, tiles};
+    if (needs(in_all_tiles(down), in_all_tiles(across))) continue;
+    Dim *points = arena.take<Dim>(tiles), *sums = arena.take<Dim>(tiles), needing = 0, rest = tiles;
+    for (const Band& band : bands) {
+      band.for_each_tile([&](Dim tile, Dim y, Dim x) {
+        const Dim row =
+            needs(down.outputs_in(band.ys, y), across.outputs_in(band.xs, x)) ? needing++ : --rest;
+        points[row] = tile * points_stride;
+        sums[row] = tile * sums_stride;
+      });
+    }
+    lists_[kind] = {{points}, {sums}, needing};
+  }
+}
+
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

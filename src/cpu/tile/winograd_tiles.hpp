@@ -115,4 +115,23 @@ class TiledImages {
   Dim images_, image_stride_, channel_stride_;
 };
 
+/// The tiles of a block whose outputs need each point, as rows of its product.
+class TilesByNeed {
+ public:
+  struct Lists {
+    Rows points, sums;  ///< those that need the point come first
+    Dim needing;
+  };
+
+  TilesByNeed(const TiledImages& dst, std::span<const Band>, Dim tiles, Dim points_stride,
+              Dim sums_stride, Arena&);
+
+  const Lists& at(Dim point) const { return lists_[kinds_[point]]; }
+
+ private:
+  /// Along each axis a point is the first, in the middle, or the last.
+  Lists lists_[3 * 3];
+  uint8_t kinds_[6 * 6];
+};
+
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION
