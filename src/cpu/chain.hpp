@@ -29,10 +29,17 @@ bool as_clamp(const auto& function, Real& low, Real& high) {
   }
 }
 
-/// Each step is one pass over a piece that stays in L1; the first reads the values, and the last
-/// writes the destination.
-/// Tensors of other types than `Real` are converted a piece at a time, unless the passes take
-/// them where they lie.
+/// How an operation's data reaches a core.
+struct Traffic {
+  Traffic() = default;
+  Traffic(double bytes, int threads, bool reads_results);
+
+  bool prefetches = false;  ///< it outgrows the cores' own caches
+  bool streams = false;     ///< as in `Pass`
+};
+
+/// Cheap steps run together, in registers. A costly function, or a tensor whose type or strides a
+/// pass cannot take, has the block cut into pieces that stay in L1 between passes.
 class Chain {
  public:
   explicit Chain(const Operation&, ops::StepsDone = {});
@@ -64,16 +71,12 @@ class Chain {
   };
 
   struct Step {
-    PassKernel kernel;
-    Pass::Parameters parameters;
+    Opcode opcode;
+    Real alpha, beta;
+    PassKernel function = nullptr;  ///< which takes the opcode's place
     Tensor y, z;
     Slot x_scale = kNoSlot, y_scale = kNoSlot;  ///< a binary's own, of one value each
-    Real y_weight = 1;                          ///< sum's
-    bool can_clamp = false;  ///< the kernel could take on a clamp that follows it
-    bool drops = false;      ///< this is dropout, which selects by a mask that it makes
-
-    /// Runs a pass whose grids are set, on rows that are as long as their gaps allow.
-    void launch(const Buffers&, Pass&, Dim rows, Dim cols, Traffic, Real x_weight = 1) const;
+    bool drops = false;  ///< this is dropout, which selects by a mask that it makes
   };
 
   struct Dropout {
@@ -84,18 +87,12 @@ class Chain {
   class Pieces;
 
   Tensor find(const Operation&, Slot) const;
-  /// Whether a pass can take this block of a tensor as the bf16 that it is.
-  bool passes_as_bf16(const Tensor&, const Place*, Dim cols) const;
-  /// A lone step whose blocks can all be used where they lie needs no buffer, and so no pieces.
-  /// The pass has its `x`. Returns whether it could.
-  bool run_in_place(const Buffers&, const Place*, Pass&, Dim rows, Dim cols, Traffic) const;
   void add(const Operation&, const ops::Step&);
   void add_eltwise(const ops::Step&);
   void add_dropout(const Operation&);
 
   const MapKernels& kernels_;
-  const Converter* bf16_ = nullptr;  ///< if passes take that type
-  int copied_bytes_ = 0;             ///< of an element, if the chain only copies narrow ones
+  int copied_bytes_ = 0;  ///< of an element, if the chain only copies narrow ones
   std::vector<Step> steps_;
   Tensor source_, destination_;
   Dropout dropout_{};

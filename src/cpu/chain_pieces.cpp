@@ -1,122 +1,55 @@
 // How a block passes through a chain's steps.
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "cpu/chain.hpp"
-#include "cpu/kernels/narrow.hpp"
-#include "cpu/kernels/table.hpp"
+#include "cpu/codes.hpp"
+#include "cpu/kernels/pass.hpp"
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// The side of the largest transpose in registers, and a whole number of cache lines.
 constexpr Dim kSquare = 16;
-
-constexpr Real kZeros[kSquare]{};
-
-// Grids are filled in where they are used, never copied whole: a wide load of fields that were just
-// stored one by one stalls for longer than a small pass takes.
-
-template <class T>
-void locate(Grid<T>& grid, T* buffer, const Place& place, Dim row = 0, Dim col = 0) {
-  grid.data = buffer + place.offset + row * place.row_stride + col * place.col_stride;
-  grid.row_stride = place.row_stride;
-  grid.col_stride = place.col_stride;
-}
-
-template <class T>
-void locate_bf16(Grid<T>& grid, void* buffer, const Place& place) {
-  locate(grid, reinterpret_cast<T*>(static_cast<uint16_t*>(buffer) + place.offset),
-         {0, place.row_stride, 1});
-}
-
-void forget(Grid<const Real>& unused) { locate<const Real>(unused, nullptr, {}); }
-
-bool is_readable(const Grid<const Real>& y) { return y.col_stride == 0 || y.col_stride == 1; }
-
-/// Rows this short would leave much of their last vector empty.
+/// Rows shorter than this neither stream, nor gain by a pass in place of a copy.
 constexpr Dim kShortRow = 64;
+/// In one pass. Each is three instructions at most.
+constexpr int kMostSteps = 12;
 
-bool wastes_lanes(Dim cols) { return cols < kShortRow && cols % (2 * kSquare) != 0; }
+constexpr Real kZero = 0;
 
-/// Runs a pass on dense rows that share one `y`, joining `kSquare` rows at a time into whole
-/// vectors.
-[[gnu::noinline]] void launch_joined(PassKernel kernel, Pass pass) {
-  const Dim rows = pass.rows, cols = pass.cols, joined = kSquare * cols;
-  alignas(kAlignment) Real repeated[kSquare * kShortRow];
-  kernels().map.copy(pass.y, {repeated, cols}, kSquare, cols);
-  pass.y.data = repeated;
-  pass.x.row_stride = pass.out.row_stride = pass.cols = joined;
-  pass.rows = rows / kSquare;
-  kernel(pass);
-
-  pass.x.data += pass.rows * joined;
-  pass.out.data += pass.rows * joined;
-  pass.rows = 1;
-  pass.cols = rows % kSquare * cols;
-  kernel(pass);
-}
-
-/// Prefetches `x`, and `y` if that is as large, or else `out`.
-[[gnu::noinline]] void look_ahead(Pass& pass) {
-  const auto later = [&](const Grid<const Real>& grid) {
-    return grid.from(0, Ahead::distance(grid.row_stride, pass.cols));
-  };
-  const bool is_large = pass.y.col_stride && (pass.y.row_stride || pass.rows == 1);
-  pass.ahead = {later(pass.x), later(is_large ? pass.y : pass.streams ? pass.x : pass.out)};
-}
-
-Real scalar(const Buffers& buffers, Slot slot) {
-  return slot == kNoSlot ? 1 : *buffers.at<Real>(slot);
+void point(Plate& plate, const void* data, Dim row_stride, Dim col_stride,
+           Held type = Held::kReal) {
+  plate.data = data;
+  plate.row_stride = row_stride;
+  plate.col_stride = col_stride;
+  plate.ahead = 0;
+  plate.type = type;
 }
 
 }  // namespace
 
-inline bool Chain::passes_as_bf16(const Tensor& tensor, const Place* places, Dim cols) const {
-  return bf16_ && tensor.converter == bf16_ && places[tensor.slot].col_stride == 1 &&
-         !wastes_lanes(cols);
-}
-
-inline void Chain::Step::launch(const Buffers& buffers, Pass& pass, Dim rows, Dim cols,
-                                Traffic traffic, Real x_weight) const {
-  const bool is_dense = pass.x.row_stride == cols && pass.out.row_stride == cols &&
-                        pass.z.row_stride == cols * pass.z.col_stride;
-  if (is_dense && pass.y.row_stride == cols * pass.y.col_stride) cols *= std::exchange(rows, 1);
-  pass.rows = rows;
-  pass.cols = cols;
-  pass.parameters = &parameters;
-  pass.x_scale = scalar(buffers, x_scale) * x_weight;
-  pass.y_scale = scalar(buffers, y_scale) * y_weight;
-  if (pass.bf16) traffic = {};
-  pass.streams = traffic.streams && cols >= kShortRow &&
-                 reinterpret_cast<uintptr_t>(pass.out.data) % kAlignment == 0 &&
-                 (rows == 1 || pass.out.row_stride % kSquare == 0);
-  pass.ahead.first.data = nullptr;
-  if (traffic.prefetches) look_ahead(pass);
-  const bool joins = is_dense && !pass.z.data && pass.y.row_stride == 0 && rows >= 4 * kSquare &&
-                     wastes_lanes(cols);
-  joins ? launch_joined(kernel, pass) : kernel(pass);
-}
-
-/// Cuts a block into pieces whose intermediate results and gathered operands it can hold.
+/// Cuts a block into pieces whose intermediate results and gathered operands it can hold, unless
+/// there are none. Each piece is a list of instructions that grows until something needs its
+/// result.
 class Chain::Pieces {
  public:
-  Pieces(const Chain& chain, const Buffers& buffers, const Place* places, Traffic traffic)
+  /// The `values` are null if they are the source's.
+  Pieces(const Chain& chain, const Buffers& buffers, const Place* places,
+         const Grid<const Real>* values, Traffic traffic)
       : chain_(chain),
         kernels_(chain.kernels_),
         buffers_(buffers),
         places_(places),
+        values_(values),
         traffic_(traffic) {}
 
-  /// The values are either given, or those of a source that has to be converted.
-  void run(const Grid<const Real>* values, Dim rows, Dim cols) {
+  void run(Dim rows, Dim cols) {
     Dim height = rows_ = rows, width = cols_ = cols;
-    if (rows * cols > kPiece) {
-      if (chain_.empty() && converts_in_one_pass(values)) return;
+    if (rows * cols > kPiece && !is_one_pass()) {
+      if (chain_.empty() && converts_in_one_pass()) return;
       // Long rows stream best, but a transpose needs whole squares.
-      const bool strided = values ? values->col_stride > 1 : strides(chain_.source_);
-      const Dim least_rows = strided || transposes() ? std::min(rows, kSquare) : 1;
+      const Dim least_rows = transposes() ? std::min(rows, kSquare) : 1;
       width = std::min(cols, kPiece / least_rows & -kSquare);
       height = kPiece / width;
       if (height > kSquare) height &= -kSquare;
@@ -125,71 +58,125 @@ class Chain::Pieces {
       rows_ = std::min(height, rows - row_);
       for (col_ = 0; col_ < cols; col_ += width) {
         cols_ = std::min(width, cols - col_);
-        finish(values);
+        finish();
       }
     }
   }
 
  private:
-  bool strides(const Tensor& tensor) const { return tensor && places_[tensor.slot].col_stride > 1; }
+  static constexpr Dim kRoom = 3 * kPiece;
+
   bool transposes() const {
-    return strides(chain_.destination_) ||
+    const auto strides = [&](const Tensor& t) { return t && places_[t.slot].col_stride > 1; };
+    return (values_ ? values_->col_stride > 1 : strides(chain_.source_)) ||
+           strides(chain_.destination_) ||
            std::ranges::any_of(chain_.steps_, [&](const Step& step) { return strides(step.y); });
   }
 
-  void finish(const Grid<const Real>* values) {
+  bool functions_take(Held type) const {
+    return type == Held::kReal || (type == Held::kBf16 && kernels_.takes_bf16);
+  }
+  static Held type_of(const Tensor& t) { return t.converter ? t.converter->type : Held::kReal; }
+
+  /// Whether a pass can take a tensor where it lies.
+  bool is_direct(const Tensor& tensor, bool by_function = false) const {
+    const Dim stride = places_[tensor.slot].col_stride;
+    if (!tensor.converter) return stride == 1 || stride == 0;
+    return stride == 1 &&
+           (by_function ? functions_take(tensor.converter->type) : type_of(tensor) != Held::kNone);
+  }
+  bool writes_directly(bool by_function) const {
     const Tensor& written = chain_.destination_;
-    const bool stores_directly = written.converter
-                                     ? chain_.passes_as_bf16(written, places_, cols_)
-                                     : !chain_.empty() && places_[written.slot].col_stride == 1;
-    if (chain_.empty() && converts_in_one_pass(values)) return;
-    Pass pass;
-    if (values) {
-      locate(pass.x, values->data, {0, values->row_stride, values->col_stride}, row_, col_);
-      if (values->col_stride != 1 || chain_.empty()) gather(pass.x, results_);
-    } else if (!find_bf16(pass, Pass::kX, pass.x, chain_.source_)) {
-      read(pass.x, chain_.source_, results_);
+    return places_[written.slot].col_stride == 1 && is_direct(written, by_function);
+  }
+
+  /// What `read` takes of the room.
+  Dim room_for(const Tensor& tensor, bool by_function = false) const {
+    if (!tensor || is_direct(tensor, by_function)) return 0;
+    const Place& place = places_[tensor.slot];
+    return round_up((place.row_stride ? rows_ : 1) * (place.col_stride ? cols_ : 1), kLineValues);
+  }
+  Dim room_for(const Step& step) const {
+    if (step.drops) return kPiece;
+    return room_for(step.y, step.function) + room_for(step.z);
+  }
+
+  bool is_one_pass() const {
+    const std::vector<Step>& steps = chain_.steps_;
+    const bool is_function = steps.size() == 1 && steps[0].function;
+    Dim room = 0;
+    for (const Step& step : steps) {
+      if (step.drops || (step.function && !is_function)) return false;
+      room += room_for(step);
     }
-    hold(pass.out, results_);
-    for (const Step& step : chain_.steps_) {
-      const bool stores = stores_directly && &step == &chain_.steps_.back();
-      if (stores && !find_bf16(pass, Pass::kOut, pass.out, written)) find(pass.out, written.slot);
-      if (!find_bf16(pass, Pass::kY, pass.y, step.y)) read_broadcast(pass.y, step.y);
-      if (!is_readable(pass.y)) gather(pass.y, y_);
-      read(pass.z, step.z, z_);
-      if (step.z && pass.z.col_stride != 1) gather(pass.z, z_);
-      const Real x_weight = step.drops ? drop(pass) : 1;
-      Traffic traffic = traffic_;
-      traffic.streams &= stores;
-      traffic.prefetches = false;  // Measured to slow a pass over a piece.
-      step.launch(buffers_, pass, rows_, cols_, traffic, x_weight);
-      hold(pass.x, results_);
-      pass.bf16 = 0;
-    }
-    if (stores_directly) return;
-    if (written.converter) return write(results_, written.slot, *written.converter);
-    find(pass.out, written.slot);
-    kernels_.copy(pass.x, pass.out, rows_, cols_);
+    const Tensor& source = chain_.source_;
+    return room <= kPiece && steps.size() <= kMostSteps && writes_directly(is_function) &&
+           (values_ ? values_->col_stride == 1
+                    : places_[source.slot].col_stride == 1 && is_direct(source, is_function));
   }
 
   /// A conversion needs no buffer if its side that is `Real` is dense.
-  bool converts_in_one_pass(const Grid<const Real>* values) const {
+  bool converts_in_one_pass() const {
     const Tensor &source = chain_.source_, &written = chain_.destination_;
-    const auto is_dense = [&](const auto& grid) {
-      return grid.col_stride == 1 && (rows_ == 1 || grid.row_stride == cols_);
-    };
-    if (values && written.converter && is_dense(*values)) {
-      write(&(*values)(row_, col_), written.slot, *written.converter);
+    if (values_ && written.converter && is_dense(*values_)) {
+      write(values_->data, written.slot, *written.converter);
       return true;
     }
-    if (values || written.converter || !is_dense(places_[written.slot])) return false;
-    Grid<const Real> unused;
-    read(unused, source, buffers_.at<Real>(written.slot) + piece_of(written.slot).offset);
+    if (values_ || written.converter || !is_dense(places_[written.slot])) return false;
+    source.converter->load(buffers_.arguments[source.slot], places_[source.slot],
+                           buffers_.at<Real>(written.slot) + places_[written.slot].offset, rows_,
+                           cols_);
     return true;
   }
+  bool is_dense(const auto& block) const {
+    return block.col_stride == 1 && (rows_ == 1 || block.row_stride == cols_);
+  }
 
-  /// Makes dropout's mask, and points a select at it. Returns what the kept values are scaled by.
-  [[gnu::noinline]] Real drop(Pass& pass) {
+  void finish() {
+    const Tensor& written = chain_.destination_;
+    used_ = count_ = 0;
+    values_ ? read(pass_.x, values_->from(row_, col_)) : read(pass_.x, chain_.source_);
+    for (const Step& step : chain_.steps_) {
+      if (!step.function) {
+        if (count_ > 3 * (kMostSteps - 1) || (used_ && used_ + room_for(step) > kRoom)) settle();
+        append(step);
+        continue;
+      }
+      if (count_ > 0 || pass_.x.col_stride != 1 || !functions_take(pass_.x.type)) settle();
+      Instruction& given = append(step.opcode, step.alpha, step.beta);
+      if (step.y) read(given.y, step.y, true);
+      if (&step == &chain_.steps_.back() && writes_directly(true)) return store(step.function);
+      settle(step.function);
+    }
+    if (writes_directly(false)) return store(kernels_.evaluate);
+    if (count_ > 0 || pass_.x.type != Held::kReal || !is_dense(pass_.x)) settle();
+    const Real* results = pass_.x.at<Real>(0, 0);
+    if (written.converter) return write(results, written.slot, *written.converter);
+    kernels_.copy({results, cols_}, piece_of(written.slot).in(buffers_.at<Real>(written.slot)),
+                  rows_, cols_);
+  }
+
+  Instruction& append(Opcode opcode, Real alpha, Real beta = 0) {
+    Instruction& next = instructions_[count_++];
+    next.opcode = opcode;
+    next.alpha = alpha;
+    next.beta = beta;
+    point(next.y, nullptr, 0, 0);
+    return next;
+  }
+  void append_scale(Real factor) { append(Opcode::kLinear, factor, -Real{0}); }
+
+  void append(const Step& step) {
+    if (step.drops) return drop();
+    if (step.x_scale != kNoSlot) append_scale(*buffers_.at<Real>(step.x_scale));
+    if (step.z) read(append(Opcode::kHold, 1).y, step.z);
+    Instruction& last = append(step.opcode, step.alpha, step.beta);
+    if (step.y_scale != kNoSlot) last.alpha *= *buffers_.at<Real>(step.y_scale);
+    if (step.y) read(last.y, step.y);
+  }
+
+  /// Makes dropout's mask, and selects by it.
+  [[gnu::noinline]] void drop() {
     const Dropout& dropout = chain_.dropout_;
     const Real chance = std::fmin(std::fmax(*buffers_.at<Real>(dropout.probability), 0), 1);
     const Coin coin{dropout.has_long_seed ? *buffers_.at<uint64_t>(dropout.seed)
@@ -210,11 +197,37 @@ class Chain::Pieces {
       kernels_.toss(coin, first + start, run, keeps + i);
     }
     const Converter& bytes = *kernels_.converter(dnnl_u8);
-    bytes.load(keeps, by_cols ? Place{0, 1, rows_} : Place{0, cols_, 1}, z_, rows_, cols_);
-    if (dropout.mask != kNoSlot) write(z_, dropout.mask, bytes);
-    hold(pass.z, z_);
-    pass.y.data = kZeros;
-    return chance == 1 ? 0 : 1 / (1 - chance);
+    Real* mask = take(append(Opcode::kHold, 1).y, rows_, cols_);
+    bytes.load(keeps, by_cols ? Place{0, 1, rows_} : Place{0, cols_, 1}, mask, rows_, cols_);
+    if (dropout.mask != kNoSlot) write(mask, dropout.mask, bytes);
+    append_scale(chance == 1 ? 0 : 1 / (1 - chance));
+    append(Opcode::kSelect, 1).y.data = &kZero;
+  }
+
+  void run(PassKernel kernel) {
+    pass_.instructions = {instructions_, size_t(std::exchange(count_, 0))};
+    pass_.rows = rows_;
+    pass_.cols = cols_;
+    launch(kernel, pass_);
+  }
+
+  /// Runs the instructions so far, and starts anew from their results.
+  void settle(PassKernel function = nullptr) {
+    point(pass_.out, results_, cols_, 1);
+    pass_.streams = false;
+    run(function ? function : kernels_.evaluate);
+    point(pass_.x, results_, cols_, 1);
+    used_ = 0;
+  }
+
+  void store(PassKernel kernel) {
+    Plate& out = pass_.out;
+    find(out, chain_.destination_);
+    pass_.streams = traffic_.streams && (cols_ >= kShortRow || is_dense(out)) &&
+                    reinterpret_cast<uintptr_t>(out.data) % kAlignment == 0 &&
+                    (rows_ == 1 || out.row_stride * out.element_bytes() % kAlignment == 0);
+    if (pass_.streams) out.ahead = 0;
+    run(kernel);
   }
 
   Place piece_of(Slot slot) const {
@@ -222,149 +235,93 @@ class Chain::Pieces {
     return {offset + row_ * row_stride + col_ * col_stride, row_stride, col_stride};
   }
 
-  /// Points at this piece of an argument.
-  template <class T>
-  void find(Grid<T>& grid, Slot slot) const {
-    locate(grid, buffers_.at<T>(slot), places_[slot], row_, col_);
+  /// What a walk along the rows reaches as much later as the last cache answers.
+  void look_ahead(Plate& plate) const {
+    if (!traffic_.prefetches || plate.col_stride == 0 || (rows_ > 1 && plate.row_stride == 0))
+      return;
+    const Dim values = 1024 / plate.element_bytes();
+    // Short rows are taken several at a time.
+    const Dim rows = std::max<Dim>(ceil_div(values, cols_), cols_ < 2 * kShortRow ? 8 : 1);
+    plate.ahead = is_dense(plate) || cols_ > 2 * values ? values : rows * plate.row_stride;
   }
 
-  /// The same, if the pass can take the tensor as bf16; `which` is the grid's bit.
-  template <class T>
-  bool find_bf16(Pass& pass, unsigned which, Grid<T>& grid, const Tensor& tensor) const {
-    if (!chain_.passes_as_bf16(tensor, places_, cols_)) return false;
-    locate_bf16(grid, buffers_.arguments[tensor.slot], piece_of(tensor.slot));
-    pass.bf16 |= which;
-    return true;
+  /// Points at this piece of a tensor.
+  void find(Plate& plate, const Tensor& tensor) const {
+    const Place place = piece_of(tensor.slot);
+    const Dim bytes = tensor.converter ? tensor.converter->bits / 8 : sizeof(Real);
+    point(plate, buffers_.at<std::byte>(tensor.slot) + place.offset * bytes, place.row_stride,
+          place.col_stride, type_of(tensor));
+    look_ahead(plate);
   }
 
-  /// Reads a `y`, converting only once what its rows or columns repeat.
-  void read_broadcast(Grid<const Real>& grid, const Tensor& tensor) {
-    if (!tensor.converter) return read(grid, tensor, y_);
-    const auto [offset, row_stride, col_stride] = piece_of(tensor.slot);
-    const Dim cols = col_stride ? cols_ : 1;
+  /// Points at dense room for a piece, or for as little of it as its rows or columns repeat.
+  Real* take(Plate& plate, Dim rows, Dim cols) {
+    Real* room = room_ + std::exchange(used_, used_ + round_up(rows * cols, kLineValues));
+    point(plate, room, rows == rows_ ? cols : 0, cols == cols_);
+    return room;
+  }
+
+  void read(Plate& plate, const Grid<const Real>& from) {
+    if (from.col_stride == 1 || from.col_stride == 0) {
+      point(plate, from.data, from.row_stride, from.col_stride);
+      return look_ahead(plate);
+    }
+    const Dim rows = from.row_stride ? rows_ : 1;
+    kernels_.copy(from, {take(plate, rows, cols_), cols_}, rows, cols_);
+  }
+
+  void read(Plate& plate, const Tensor& tensor, bool by_function = false) {
+    if (is_direct(tensor, by_function)) return find(plate, tensor);
+    const Place place = piece_of(tensor.slot);
+    if (!tensor.converter) return read(plate, place.in(buffers_.at<const Real>(tensor.slot)));
+    const Dim rows = place.row_stride ? rows_ : 1, cols = place.col_stride ? cols_ : 1;
     tensor.converter->load(buffers_.arguments[tensor.slot],
-                           {offset, row_stride, col_stride ? col_stride : 1}, y_,
-                           row_stride ? rows_ : 1, cols);
-    locate<const Real>(grid, y_, {0, row_stride ? cols : 0, col_stride != 0});
-  }
-
-  /// Points at this piece of a tensor, or at its conversion in `buffer`.
-  void read(Grid<const Real>& grid, const Tensor& tensor, Real* buffer) const {
-    if (!tensor) return forget(grid);
-    if (!tensor.converter) return find(grid, tensor.slot);
-    tensor.converter->load(buffers_.arguments[tensor.slot], piece_of(tensor.slot), buffer, rows_,
-                           cols_);
-    hold(grid, buffer);
+                           {place.offset, place.row_stride, std::max<Dim>(place.col_stride, 1)},
+                           take(plate, rows, cols), rows, cols);
   }
 
   void write(const Real* buffer, Slot slot, const Converter& converter) const {
     converter.store(buffer, buffers_.arguments[slot], piece_of(slot), rows_, cols_);
   }
 
-  /// Points at one of the buffers.
-  template <class T>
-  void hold(Grid<T>& grid, Real* buffer) const {
-    locate<T>(grid, buffer, {0, cols_, 1});
-  }
-
-  void gather(Grid<const Real>& grid, Real* buffer) const {
-    kernels_.copy(grid, {buffer, cols_}, rows_, cols_);
-    hold(grid, buffer);
-  }
-
   const Chain& chain_;
   const MapKernels& kernels_;
   const Buffers& buffers_;
   const Place* places_;
+  const Grid<const Real>* values_;
   Traffic traffic_;
   Dim row_ = 0, col_ = 0, rows_ = 0, cols_ = 0;
-  alignas(kAlignment) Real results_[kPiece], y_[kPiece], z_[kPiece];
+  Dim used_ = 0, count_ = 0;  ///< of the room, and of the instructions
+  Pass pass_;
+  Instruction instructions_[3 * kMostSteps];
+  alignas(kAlignment) Real results_[kPiece], room_[kRoom];
 };
-
-inline bool Chain::run_in_place(const Buffers& buffers, const Place* places, Pass& pass, Dim rows,
-                                Dim cols, Traffic traffic) const {
-  const auto point = [&]<class T>(Grid<T>& grid, const Tensor& tensor, unsigned which) {
-    if (!tensor.converter)
-      return locate(grid, buffers.at<T>(tensor.slot), places[tensor.slot]), true;
-    if (!passes_as_bf16(tensor, places, cols)) return false;
-    locate_bf16(grid, buffers.arguments[tensor.slot], places[tensor.slot]);
-    pass.bf16 |= which;
-    return true;
-  };
-  if (steps_.size() != 1) return false;
-  const Step& step = steps_[0];
-  forget(pass.y);
-  forget(pass.z);
-  if (step.z || step.drops || !point(pass.out, destination_, Pass::kOut) ||
-      (step.y && !point(pass.y, step.y, Pass::kY)) || pass.out.col_stride != 1 ||
-      !is_readable(pass.y))
-    return false;
-  step.launch(buffers, pass, rows, cols, traffic);
-  return true;
-}
 
 void Chain::run(const Buffers& buffers, const Place* places, const Grid<const Real>& values,
                 Dim rows, Dim cols, Traffic traffic) const {
-  Pass pass;
-  locate(pass.x, values.data, {0, values.row_stride, 1});
-  if (!empty() || destination_.converter) {
-    if (values.col_stride != 1 || !run_in_place(buffers, places, pass, rows, cols, traffic))
-      Pieces(*this, buffers, places, traffic).run(&values, rows, cols);
-    return;
+  if (empty() && !destination_.converter) {
+    const Grid<Real> out = places[destination_.slot].in(buffers.at<Real>(destination_.slot));
+    if (values.data == out.data) return;
+    if (!traffic.prefetches || values.col_stride != 1 || out.col_stride != 1 || cols < kShortRow)
+      return kernels_.copy(values, out, rows, cols);
   }
-  locate(pass.out, buffers.at<Real>(destination_.slot), places[destination_.slot]);
-  if (traffic.prefetches && values.col_stride == 1 && pass.out.col_stride == 1 &&
-      cols >= kShortRow) {
-    forget(pass.y);
-    forget(pass.z);
-    return Step{kernels_.unchanged}.launch(buffers, pass, rows, cols, traffic);
-  }
-  if (values.data != pass.out.data) kernels_.copy(values, pass.out, rows, cols);
+  Pieces(*this, buffers, places, &values, traffic).run(rows, cols);
 }
 
 void Chain::run(const Buffers& buffers, const Place* places, Dim rows, Dim cols,
                 Traffic traffic) const {
-  const Place &from = places[source_.slot], &to = places[destination_.slot];
+  const Place& from = places[source_.slot];
   if (!source_.converter)
     return run(buffers, places, from.in(buffers.at<const Real>(source_.slot)), rows, cols, traffic);
-  if (copied_bytes_ && from.col_stride == 1 && to.col_stride == 1) {
-    for (Dim row = 0; row < rows; ++row) {
-      const auto start = [&](Slot slot, const Place& place) {
-        return buffers.at<std::byte>(slot) +
-               (place.offset + row * place.row_stride) * copied_bytes_;
-      };
-      std::memmove(start(destination_.slot, to), start(source_.slot, from), cols * copied_bytes_);
-    }
+  if (copied_bytes_ &&
+      copy_codes(buffers.arguments[source_.slot], from, buffers.arguments[destination_.slot],
+                 places[destination_.slot], rows, cols, copied_bytes_))
     return;
-  }
-  const Kernels& table = kernels();
-  if (copied_bytes_ == 2 && from.row_stride == 1 && to.col_stride == 1 && table.narrow &&
-      2 * std::min(rows, cols) >= table.lanes) {
-    return table.narrow->transpose_halves(
-        buffers.at<uint16_t>(source_.slot) + from.offset, from.col_stride,
-        buffers.at<uint16_t>(destination_.slot) + to.offset, to.row_stride, cols, rows);
-  }
-  if (passes_as_bf16(source_, places, cols)) {
-    Pass pass;
-    locate_bf16(pass.x, buffers.arguments[source_.slot], from);
-    pass.bf16 = Pass::kX;
-    if (run_in_place(buffers, places, pass, rows, cols, traffic)) return;
-  }
-  Pieces(*this, buffers, places, traffic).run(nullptr, rows, cols);
+  Pieces(*this, buffers, places, nullptr, traffic).run(rows, cols);
 }
 
 void Chain::clear(const Buffers& buffers, const Place& place, Dim rows, Dim cols) const {
-  if (!destination_.converter)
-    return kernels_.copy({kZeros, 0, 0}, place.in(buffers.at<Real>(destination_.slot)), rows, cols);
-  for (Dim row = 0; row < rows; ++row) {
-    Range{0, cols}.in_pieces(std::ssize(kZeros), [&](Range some) {
-      destination_.converter->store(
-          kZeros, buffers.arguments[destination_.slot],
-          {place.offset + row * place.row_stride + some.begin * place.col_stride, 0,
-           place.col_stride},
-          1, some.size());
-    });
-  }
+  clear_block(destination_.converter, buffers.arguments[destination_.slot], place, rows, cols);
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -19,8 +19,8 @@ bool is_converted_in_tiles(const Operation& op, int id) {
                        id == DNNL_ARG_DIFF_SRC || id == DNNL_ARG_DIFF_DST;
   const bool is_resampled =
       op.kind == dnnl_resampling && (id == DNNL_ARG_DST || id == DNNL_ARG_DIFF_SRC);
-  return ((reduces && is_data) || is_resampled) &&
-         std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout);
+  return (reduces && is_data) ||
+         (is_resampled && std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout));
 }
 
 /// Whether only a kernel's own integers or the chain, which converts, ever touch the argument.

@@ -89,7 +89,6 @@ std::unique_ptr<Plan> shortcut(const Operation& op) {
     if (op.kind == dnnl_tilednn_attention) return plan_attention(op).plan;
   if (op.kind == dnnl_convolution) return plan_depthwise_gradients(op).plan;
   if (op.kind == dnnl_concat) return plan_concat(op).plan;
-  if (op.kind == dnnl_sum) return plan_sum(op).plan;
   if (op.kind == dnnl_shuffle) return plan_shuffle(op).plan;
   return op.kind == dnnl_prelu ? plan_prelu_gradient(op).plan : nullptr;
 }

@@ -55,7 +55,6 @@ Planned plan_narrow_pixels(Operation&);
 Planned plan_reorder(Operation&);
 Planned plan_elementwise(Operation&);
 Planned plan_concat(const Operation&);
-Planned plan_sum(const Operation&);
 Planned plan_shuffle(const Operation&);
 Planned plan_rounding(Operation&);
 

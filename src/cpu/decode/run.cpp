@@ -1,5 +1,6 @@
 // How the threads go through a product with narrow weights.
 #include "cpu/decode/plan.hpp"
+#include "cpu/kernels/pass.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tile/panels.hpp"
 
@@ -155,8 +156,8 @@ class DecodedPlan::Task {
       dequantize(depth, cols, values);
     } else {
       p_.b_.load(buffers_, b_start_, depth.begin, depth.size(), cols, values);
-      combine(dnnl_binary_sub, p_.zeros_, zeros_, depth, cols, values);
-      combine(dnnl_binary_mul, p_.scales_, scales_, depth, cols, values);
+      combine({Opcode::kAdd, -1}, p_.zeros_, zeros_, depth, cols, values);
+      combine({Opcode::kMultiply, 1}, p_.scales_, scales_, depth, cols, values);
     }
     if (p_.pairs_)
       table.words->join(kRealType, dnnl_bf16)(piece_, 0, p_.width_, depth.size(), to, cols.size());
@@ -180,22 +181,14 @@ class DecodedPlan::Task {
   }
 
   /// Applies each group's row of `values` to its rows of the `weights`.
-  void combine(dnnl_alg_kind_t algorithm, const Matrices& groups, Grid<Real> values, Range depth,
-               Range cols, Grid<Real> weights) const {
+  void combine(Instruction step, const Matrices& groups, Grid<Real> values, Range depth, Range cols,
+               Grid<Real> weights) const {
     if (!groups) return;
-    const PassKernel kernel = p_.kernels_.map.binary(algorithm);
-    const Pass::Parameters unclamped;
     for (Dim k = depth.begin, end; k < depth.end; k = end) {
       end = std::min(round_up(k + 1, groups.group_rows), depth.end);
-      const Grid<Real> part = weights.from(k - depth.begin, 0);
-      kernel({.x = part,
-              .y{&values((k - slab_.begin) / p_.group_, cols.begin - block_.begin), 0},
-              .out = part,
-              .rows = end - k,
-              .cols = cols.size(),
-              .parameters = &unclamped,
-              .x_scale = 1,
-              .y_scale = 1});
+      const Plate part{&weights(k - depth.begin, 0), weights.row_stride, 1};
+      step.y = {&values((k - slab_.begin) / p_.group_, cols.begin - block_.begin), 0, 1};
+      p_.kernels_.map.evaluate({part, part, {&step, 1}, end - k, cols.size()});
     }
   }
 

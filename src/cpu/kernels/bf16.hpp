@@ -7,9 +7,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-/// Such kernels are built only for floats, and where a part of a vector costs one masked access.
-inline constexpr bool kTakesBf16 =
-    HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && sizeof(Real) == sizeof(float);
+/// Whether a part of a vector of any type costs one masked access.
+inline constexpr bool kHasCheapMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+/// Such kernels are built only there, and only for floats.
+inline constexpr bool kTakesBf16 = kHasCheapMasks && sizeof(Real) == sizeof(float);
 
 using Bf16 = uint16_t;
 /// Where kernels do not take bf16, those made for this type are the usual ones, and take no room.
@@ -30,6 +31,28 @@ HWY_INLINE Vector load(const Bf16* from, Dim count) {
 
 HWY_INLINE void store(Vector values, Bf16* to, Dim count) {
   store_elements<Element<dnnl_bf16>>(values, to, 0, count);
+}
+
+template <class T>
+static HWY_NOINLINE HWY_FLATTEN Vector load_part(const T* from, Dim count) {
+  return load(from, count);
+}
+
+template <class T>
+static HWY_NOINLINE HWY_FLATTEN void store_part(Vector values, T* to, Dim count) {
+  store(values, to, count);
+}
+
+/// As `load`, for kernels that are too many to each have the long code for a part of a vector.
+template <class T>
+HWY_INLINE Vector load_compactly(const T* from, Dim count) {
+  return kHasCheapMasks || HWY_LIKELY(count >= kLanes) ? load(from, count) : load_part(from, count);
+}
+
+template <class T>
+HWY_INLINE void store_compactly(Vector values, T* to, Dim count) {
+  kHasCheapMasks || HWY_LIKELY(count >= kLanes) ? store(values, to, count)
+                                                : store_part(values, to, count);
 }
 
 /// The cheapest way to take two vectors is as the even and the odd of `count` elements.
@@ -54,33 +77,25 @@ inline bool has_bf16_rounding() {
   return has;
 }
 
-/// Stores two vectors by that instruction, unless it would flush a denormal. Returns whether it
-/// did.
+/// Rounds two vectors, which is much cheaper than one at a time. It uses that instruction if
+/// `is_native`, unless it would flush a denormal.
 template <class V>
-HWY_INLINE bool store_natively([[maybe_unused]] V first, [[maybe_unused]] V second,
-                               [[maybe_unused]] Bf16* to) {
+HWY_INLINE hn::Vec<decltype(bf16_pair)> encode_pair(V first, V second,
+                                                    [[maybe_unused]] bool is_native) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  if constexpr (sizeof(hn::TFromV<V>) == sizeof(float)) {
-    if (HWY_LIKELY(
-            _kortestz_mask16_u8(_mm512_fpclass_ps_mask(first.raw, HWY_X86_FPCLASS_SUBNORMAL),
-                                _mm512_fpclass_ps_mask(second.raw, HWY_X86_FPCLASS_SUBNORMAL)))) {
-      hn::Vec<decltype(bf16_pair)> codes;
-      asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(codes.raw) : "v"(first.raw), "v"(second.raw));
-      hn::StoreU(codes, bf16_pair, to);
-      return true;
-    }
+  if (HWY_LIKELY(is_native && _kortestz_mask16_u8(
+                                  _mm512_fpclass_ps_mask(first.raw, HWY_X86_FPCLASS_SUBNORMAL),
+                                  _mm512_fpclass_ps_mask(second.raw, HWY_X86_FPCLASS_SUBNORMAL)))) {
+    hn::Vec<decltype(bf16_pair)> codes;
+    asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(codes.raw) : "v"(first.raw), "v"(second.raw));
+    return codes;
   }
 #endif
-  return false;
-}
-
-/// Stores two vectors, which is much cheaper than one at a time, unless they hold a NaN that it
-/// might spoil. Returns whether it did.
-HWY_INLINE bool store_pair(Vector first, Vector second, Bf16* to, bool is_native) {
-  if (HWY_LIKELY(is_native && store_natively(first, second, to))) return true;
-  if (!hn::AllFalse(d, hn::IsEitherNaN(first, second))) return false;
-  hn::StoreU(upper_halves(first, second), bf16_pair, to);
-  return true;
+  if (HWY_UNLIKELY(!hn::AllFalse(d, hn::IsEitherNaN(first, second)))) {
+    first = with_short_nans(first);
+    second = with_short_nans(second);
+  }
+  return upper_halves(first, second);
 }
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

@@ -1,7 +1,7 @@
 // Loads blocks of other types as `Real`, and stores them back.
 #include <utility>
 
-#include "cpu/kernels/elements.hpp"
+#include "cpu/kernels/runs.hpp"
 #include "cpu/kernels/sweep.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,19 +39,21 @@ template <class E>
 HWY_NOINLINE void load_rest(const void* tensor, Dim index, Dim stride, Real* to, Dim count) {
   if (stride == 0) {
     const Vector value = E::decode(hn::Set(Lanes<typename E::Code>(), code_at<E>(tensor, index)));
-    for (Dim i = 0; i < count; i += kLanes) store(value, to + i, count - i);
+    for (Dim i = 0; i < count; i += kLanes) store_compactly(value, to + i, count - i);
     return;
   }
   if constexpr (kTakesBf16 && E::kBits == 16)
     if (load_spaced<E>(static_cast<const uint16_t*>(tensor) + index, stride, to, count)) return;
   for (Dim i = 0; i < count; i += kLanes)
-    store(load_elements<E>(tensor, index + i * stride, count - i, stride), to + i, count - i);
+    store_compactly(load_elements<E>(tensor, index + i * stride, count - i, stride), to + i,
+                    count - i);
 }
 
 template <class E>
 HWY_NOINLINE void store_rest(const Real* from, void* tensor, Dim index, Dim stride, Dim count) {
   for (Dim i = 0; i < count; i += kLanes)
-    store_elements<E>(load(from + i, count - i), tensor, index + i * stride, count - i, stride);
+    store_elements<E>(load_compactly(from + i, count - i), tensor, index + i * stride, count - i,
+                      stride);
 }
 
 template <class E>
@@ -108,38 +110,47 @@ void load_block(const void* tensor, const Place& place, Real* to, Dim rows, Dim 
   }
 }
 
-/// Takes bf16 two vectors at a time. Returns how far it got.
 template <class E>
-HWY_INLINE Dim store_pairs(const Real* from, void* tensor, Dim index, Dim count) {
-  Dim i = 0;
-  if constexpr (std::is_same_v<E, Element<dnnl_bf16>> && std::is_same_v<Real, float>) {
-    const bool is_native = has_bf16_rounding();
-    for (Bf16* to = static_cast<Bf16*>(tensor) + index; i + 2 * kLanes <= count; i += 2 * kLanes) {
-      const Vector first = hn::LoadU(d, from + i), second = hn::LoadU(d, from + i + kLanes);
-      if (!store_pair(first, second, to + i, is_native)) break;
-    }
-  }
-  return i;
-}
-
-template <class E>
-void store_block(const Real* from, void* tensor, const Place& place, Dim rows, Dim cols) {
+HWY_FLATTEN void store_block(const Real* from, void* tensor, const Place& place, Dim rows,
+                             Dim cols) {
   const auto [offset, row_stride, stride] = place;
   if (cols > 0 && is_transposed(place, rows))
     return store_transposed(store_block<E>, from, tensor, place, rows, cols);
+  constexpr int kRun = kRunOf<E>;
+  const Storing how = storing(kRun == 2, false);
   if (row_stride == cols * stride) cols *= std::exchange(rows, 1);
   for (Dim row = 0, index = offset; row < rows; ++row, index += row_stride, from += cols) {
     const Dim whole = in_whole_vectors<E>(index, stride, cols);
-    for (Dim col = store_pairs<E>(from, tensor, index, whole); col < whole; col += kLanes)
+    Dim col = 0;
+    for (; kRun > 1 && col + kRun * kLanes <= whole; col += kRun * kLanes) {
+      Vector values[kRun];
+      TILEDNN_UNROLL
+      for (int i = 0; i < kRun; ++i) values[i] = hn::LoadU(d, from + col + i * kLanes);
+      store_runs<E, kRun>(values, static_cast<typename E::Code*>(tensor) + index + col, how);
+    }
+    for (; col < whole; col += kLanes)
       store_elements<E>(hn::LoadU(d, from + col), tensor, index + col);
     if (whole < cols) store_rest<E>(from + whole, tensor, index + whole, stride, cols - whole);
   }
 }
 
+constexpr Held held_as(dnnl_data_type_t type) {
+  constexpr std::pair<dnnl_data_type_t, Held> kHeld[]{{dnnl_bf16, Held::kBf16},
+                                                      {dnnl_f16, Held::kF16},
+                                                      {dnnl_s8, Held::kS8},
+                                                      {dnnl_u8, Held::kU8},
+                                                      {dnnl_s32, Held::kS32}};
+  for (const auto& [its_type, held] : kHeld)
+    if (its_type == type && std::is_same_v<Real, float>) return held;
+  return Held::kNone;
+}
+
 template <dnnl_data_type_t... kTypes>
 const Converter* converter_among(dnnl_data_type_t type) {
   static constexpr std::pair<dnnl_data_type_t, Converter> kAll[]{
-      {kTypes, {load_block<Element<kTypes>>, store_block<Element<kTypes>>}}...};
+      {kTypes,
+       {load_block<Element<kTypes>>, store_block<Element<kTypes>>, held_as(kTypes),
+        Element<kTypes>::kBits}}...};
   for (const auto& [its_type, converter] : kAll)
     if (its_type == type) return &converter;
   return nullptr;

@@ -136,12 +136,22 @@ HWY_NOINLINE void copy_short_rows(const Real* from, Dim from_stride, Real* to, D
 
 HWY_NOINLINE void copy_long_rows(const Real* from, Dim from_stride, Real* to, Dim to_stride,
                                  Dim rows, Dim cols) {
-  sweep<4>({to, to_stride}, rows, cols, Contiguous{{from, from_stride}});
+  sweep<4>({to, to_stride}, rows, cols, [=](Dim row, Dim col, Dim count) HWY_ATTR {
+    return load(from + row * from_stride + col, count);
+  });
 }
 
 HWY_NOINLINE void fill_rows(const Real* from, Dim from_stride, Real* to, Dim to_stride, Dim rows,
                             Dim cols) {
-  sweep<4>({to, to_stride}, rows, cols, Repeated{{from, from_stride}});
+  sweep<4>({to, to_stride}, rows, cols,
+           [=](Dim row, Dim, Dim) HWY_ATTR { return hn::Set(d, from[row * from_stride]); });
+}
+
+HWY_NOINLINE void fill_narrow_rows(const Real* from, Dim from_stride, Real* to, Dim to_stride,
+                                   Dim rows, Dim cols) {
+  HWY_UNROLL(2)
+  for (Dim row = 0; row < rows; ++row, from += from_stride, to += to_stride)
+    hn::StoreN(hn::Set(d, *from), d, to, cols);
 }
 
 /// Reads `cols` values, in whole vectors, that are `stride` apart. It touches `cols * stride`.
@@ -237,7 +247,7 @@ void copy(const Grid<const Real>& from, const Grid<Real>& to, Dim rows, Dim cols
           copy_long_rows};
       return move(kByVectors[std::min<size_t>(size_t(cols - 1) / kLanes, 4)]);
     }
-    if (from_col == 0) return move(fill_rows);
+    if (from_col == 0) return move(cols < kLanes ? fill_narrow_rows : fill_rows);
     if (from_col == 2) return move(copy_every<2>);
     if (from_row == 1 && rows > 1)
       return transpose(from.data, from_col, to.data, to_row, cols, rows);

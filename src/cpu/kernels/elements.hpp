@@ -53,13 +53,14 @@ inline constexpr Real kIntegerBias = Real{3} * (RealBits{1} << (kRealFraction - 
 template <class V>
 HWY_INLINE auto rounded_to_bf16(V x) {
   const hn::RebindToSigned<hn::DFromV<V>> integers;
+  const auto bits = hn::BitCast(integers, x), half = hn::Set(integers, 0x8000);
   // Half a step is added to all but the ties that are even already, which have none of these bits.
   // AVX-512 tests for any of them at once.
-  const auto bits = hn::BitCast(integers, x), others = hn::Set(integers, 0x17fff);
-  const auto moves =
-      HWY_TARGET <= HWY_AVX3 ? hn::TestBit(bits, others) : (bits & others) != hn::Zero(integers);
+  const auto others = hn::Set(integers, 0x17fff);
   return hn::BitCast(hn::Repartition<uint16_t, hn::DFromV<V>>(),
-                     hn::MaskedAddOr(bits, moves, bits, hn::Set(integers, 0x8000)));
+                     HWY_TARGET <= HWY_AVX3
+                         ? hn::MaskedAddOr(bits, hn::TestBit(bits, others), bits, half)
+                         : bits + hn::IfThenZeroElse((bits & others) == hn::Zero(integers), half));
 }
 
 /// The same, from two vectors to one of bf16.
@@ -67,6 +68,26 @@ template <class V>
 HWY_INLINE auto upper_halves(V first, V second) {
   return hn::ConcatOdd(hn::Repartition<uint16_t, hn::DFromV<V>>(), rounded_to_bf16(second),
                        rounded_to_bf16(first));
+}
+
+/// Makes each NaN one that bf16 holds.
+template <class V>
+HWY_INLINE V with_short_nans(V x) {
+  const V nan = hn::OrAnd(hn::BitCast(d, all<RealBits>(0x7fc0 << 16)), x, hn::SignBit(d));
+  return hn::IfThenElse(hn::IsNaN(x), nan, x);
+}
+
+template <class V>
+HWY_INLINE VectorOf<float> from_bf16_bits(V codes) {
+  const Lanes<uint32_t> words;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3  // where one shuffle also zeroes the lower halves
+  if constexpr (sizeof(codes) == 32) {
+    const auto order = hn::ShiftLeft<16>(hn::Iota(words, 0));
+    return {_mm512_castsi512_ps(
+        _mm512_maskz_permutexvar_epi16(0xaaaaaaaa, order.raw, _mm512_castsi256_si512(codes.raw)))};
+  }
+#endif
+  return hn::BitCast(Lanes<float>(), hn::ShiftLeft<16>(hn::PromoteTo(words, codes)));
 }
 
 /// Integers saturate, and a NaN becomes 0.
@@ -133,8 +154,7 @@ struct Floating {
 
   static HWY_INLINE Vector decode(VectorOf<Code> codes) {
     if constexpr (kExponent == 8) {
-      return to_real(
-          hn::BitCast(Lanes<float>(), hn::ShiftLeft<16>(hn::PromoteTo(Lanes<uint32_t>(), codes))));
+      return to_real(from_bf16_bits(codes));
     } else if constexpr (kBits == 16) {
       return to_real(from_f16_bits(codes));
     } else {
@@ -154,8 +174,7 @@ struct Floating {
     if constexpr (kFraction == 10 && std::is_same_v<Real, float>) {
       return hn::BitCast(Lanes<Code>(), hn::DemoteTo(Lanes<hwy::float16_t>(), x));
     } else if constexpr (kExponent == 8 && std::is_same_v<Real, float>) {
-      const Vector nan = hn::OrAnd(hn::BitCast(d, all<RealBits>(kNan << 16)), x, hn::SignBit(d));
-      const Vector held = hn::IfThenElse(hn::IsNaN(x), nan, x);
+      const Vector held = with_short_nans(x);
       return hn::LowerHalf(upper_halves(held, held));
     } else {
       const Lanes<RealBits> integers;
@@ -254,6 +273,14 @@ HWY_INLINE Vector load_elements(const void* tensor, Dim index, Dim count = kLane
       return E::decode(hn::BitCast(lanes, both | hn::ShiftLeft<4>(both)) & all<Code>(15));
     }
   } else if (stride == 1) {
+    if constexpr (std::is_same_v<E, Element<dnnl_bf16>> && kLanes == 8 && sizeof(Real) == 4) {
+      // A load into both halves is free, and leaves one shuffle within each.
+      const hn::Repartition<Code, Floats> pair;
+      const auto order = hn::Iota(Lanes<int32_t>(), 0) * all<int32_t>(0x2020000);
+      if (count >= kLanes)
+        return hn::BitCast(d, hn::TableLookupBytesOr0(hn::LoadDup128(pair, codes + index),
+                                                      order + all<int32_t>(0x1008080)));
+    }
     return E::decode(count >= kLanes ? hn::LoadU(lanes, codes + index)
                                      : hn::LoadN(lanes, codes + index, count));
   }

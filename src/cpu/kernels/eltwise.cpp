@@ -6,15 +6,14 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
+struct Constants {
+  Vector alpha, beta;
+};
+
 using Function = Vector(Vector, const Constants&);
 
 // A `slope` is a derivative in terms of the source; a `slope_from_result`, of the destination.
 
-HWY_INLINE Vector one_if(hn::Mask<Floats> condition) {
-  return hn::IfThenElseZero(condition, splat(1));
-}
-
-HWY_INLINE Vector clip(Vector x, const Constants& c) { return clamp(x, c.low, c.high); }
 HWY_INLINE Vector clip_slope(Vector x, const Constants& c) {
   return one_if(hn::And(x > c.alpha, x <= c.beta));
 }
@@ -34,9 +33,6 @@ HWY_INLINE Vector sqrt(Vector x, const Constants&) { return hn::Sqrt(x); }
 HWY_INLINE Vector sqrt_slope(Vector x, const Constants&) { return splat(0.5) / hn::Sqrt(x); }
 HWY_INLINE Vector sqrt_slope_from_result(Vector y, const Constants&) { return splat(0.5) / y; }
 
-HWY_INLINE Vector relu(Vector x, const Constants& c) {
-  return hn::IfThenElse(x > hn::Zero(d), x, x * c.alpha);
-}
 HWY_INLINE Vector relu_slope(Vector x, const Constants& c) {
   return hn::IfThenElse(x > hn::Zero(d), splat(1), c.alpha);
 }
@@ -125,9 +121,9 @@ HWY_INLINE Vector chance(Vector power) {
   return splat(kUnit) / (quick_exp2<-64>(power, kUnit) + splat(kUnit));
 }
 
-/// Swish, for an `alpha` of 1 or more. `low` is an `x` at which the gate is shut.
+/// Swish, for an `alpha` of 1 or more. `beta` is an `x` at which the gate is shut.
 HWY_INLINE Vector steep_swish(Vector x, const Constants& c) {
-  x = at_least(x, c.low);
+  x = at_least(x, c.beta);
   return x * chance(x * (c.alpha * splat(-kLog2e)));
 }
 HWY_INLINE Vector swish(Vector x, const Constants& c) {
@@ -196,36 +192,63 @@ HWY_INLINE Vector any_power(Vector x, const Constants& c) {
   return c.alpha * pow<kMore>(x, c.beta);
 }
 
-template <Function f>
+/// `f(x)`, times the gradient if `kChains`. If `kMixed`, any plate may hold bf16: one loop serves
+/// every mix, by branches that never change their way.
+template <Function f, bool kChains, bool kMixed>
 struct Applied {
-  HWY_INLINE Applied(const Pass& p, unsigned bf16)
-      : x{p.x, (bf16 & Pass::kX) != 0}, c(*p.parameters) {}
+  HWY_INLINE explicit Applied(const Pass& pass, const Instruction& step)
+      : x(pass.x), y(step.y), out(pass.out), c{splat(step.alpha), splat(step.beta)} {}
 
   HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    return f(x(row, col, count), c);
+    if (!kMixed) __builtin_prefetch(out.at<Real>(row, col) + out.ahead);
+    const Vector result = f(read(x, row, col, count), c);
+    if (!kChains) return result;
+    return result * (y.col_stride ? read(y, row, col, count) : splat(*y.at<Real>(row, 0)));
   }
 
-  Contiguous x;
+  static HWY_INLINE Vector read(const Plate& from, Dim row, Dim col, Dim count) {
+    if (kMixed && HWY_LIKELY(from.type == Held::kBf16)) return load(from.at<Bf16>(row, col), count);
+    if (!kMixed) __builtin_prefetch(from.at<Real>(row, col) + from.ahead);
+    return load_compactly(from.at<Real>(row, col), count);
+  }
+
+  Plate x, y, out;
   Constants c;
 };
 
-template <Function slope>
-struct Chained {
-  HWY_INLINE Chained(const Pass& p, unsigned bf16)
-      : local(p, bf16), gradient{p.y, (bf16 & Pass::kY) != 0} {}
-
-  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    return local(row, col, count) *
-           (gradient.from.col_stride ? gradient(row, col, count) : splat(gradient.from(row, 0)));
+template <class Values>
+HWY_NOINLINE HWY_FLATTEN void apply_mixed(const Pass& pass) {
+  const Values values(pass, pass.instructions[0]);
+  const bool is_bf16 = pass.out.type == Held::kBf16, is_native = has_bf16_rounding();
+  for (Dim row = 0, rows = pass.rows, cols = pass.cols; row < rows; ++row) {
+    Real* reals = values.out.template at<Real>(row, 0);
+    Bf16* codes = values.out.template at<Bf16>(row, 0);
+    Dim col = 0;
+    for (; col + 2 * kLanes <= cols; col += 2 * kLanes) {
+      const Vector first = values(row, col, kLanes), second = values(row, col + kLanes, kLanes);
+      if (HWY_LIKELY(is_bf16)) {
+        hn::StoreU(encode_pair(first, second, is_native), bf16_pair, codes + col);
+      } else {
+        hn::StoreU(first, d, reals + col);
+        hn::StoreU(second, d, reals + col + kLanes);
+      }
+    }
+    for (; col < cols; col += kLanes) {
+      const Vector last = values(row, col, cols - col);
+      is_bf16 ? store_part(last, codes + col, cols - col) : store(last, reals + col, cols - col);
+    }
   }
+}
 
-  Applied<slope> local;
-  Contiguous gradient;
-};
-
-template <Function f, int kUnroll = 1>
-void forward(const Pass& p) {
-  sweep<kUnroll, Applied<f>>(p);
+/// Doubles are too seldom used to pay for the room that unrolled loops take.
+template <Function f, int kUnroll = 1, bool kChains = false>
+HWY_FLATTEN void forward(const Pass& pass) {
+  const Instruction& step = pass.instructions[0];
+  if constexpr (kTakesBf16)
+    if (pass.x.type != Held::kReal || pass.out.type != Held::kReal || step.y.type != Held::kReal)
+      return apply_mixed<Applied<f, kChains, true>>(pass);
+  sweep<kIsDouble ? 1 : kUnroll>({pass.out.at<Real>(0, 0), pass.out.row_stride}, pass.rows,
+                                 pass.cols, Applied<f, kChains, false>(pass, step), pass.streams);
 }
 
 /// For a function so cheap that the loop's own instructions would show.
@@ -237,9 +260,7 @@ template <Function f>
 constexpr PassKernel kPaired = forward<f, kRegisters / 16>;
 
 template <Function slope>
-void backward(const Pass& p) {
-  sweep<1, Chained<slope>>(p);
-}
+constexpr PassKernel kBackward = forward<slope, 1, true>;
 
 struct Both {
   PassKernel forward, backward;
@@ -247,37 +268,36 @@ struct Both {
 
 /// The slope's kernel wants `alpha * beta` for `alpha`.
 Both power_kernels(Real power) {
-  if (power == -1) return {forward<scaled_power<-2>>, backward<any_power<-1>>};
-  if (power == -0.5) return {forward<scaled_power<-1>>, backward<any_power<-1>>};
-  if (power == 0) return {forward<scaled_power<0>>, backward<scaled_power<0>>};
-  if (power == 0.5) return {forward<scaled_power<1>>, backward<scaled_power<-1>>};
-  if (power == 1) return {kUnrolled<scaled_power<2>>, backward<scaled_power<0>>};
-  if (power == 2) return {kUnrolled<scaled_power<4>>, backward<scaled_power<2>>};
-  if (power == 3) return {kUnrolled<scaled_power<6>>, backward<scaled_power<4>>};
-  return {forward<any_power<0>>, backward<any_power<-1>>};
+  if (power == -1) return {forward<scaled_power<-2>>, kBackward<any_power<-1>>};
+  if (power == -0.5) return {forward<scaled_power<-1>>, kBackward<any_power<-1>>};
+  if (power == 0) return {forward<scaled_power<0>>, kBackward<scaled_power<0>>};
+  if (power == 0.5) return {forward<scaled_power<1>>, kBackward<scaled_power<-1>>};
+  if (power == 1) return {kUnrolled<scaled_power<2>>, kBackward<scaled_power<0>>};
+  if (power == 2) return {kUnrolled<scaled_power<4>>, kBackward<scaled_power<2>>};
+  if (power == 3) return {kUnrolled<scaled_power<6>>, kBackward<scaled_power<4>>};
+  return {forward<any_power<0>>, kBackward<any_power<-1>>};
 }
 
-Both find_kernels(dnnl_alg_kind_t algorithm, bool is_backward, Pass::Parameters& parameters) {
-  Real &alpha = parameters.alpha, &beta = parameters.beta;
+Both find_kernels(dnnl_alg_kind_t algorithm, bool is_backward, Real& alpha, Real& beta) {
   switch (algorithm) {
     case dnnl_eltwise_clip:
-      return {kUnrolled<clip>, backward<clip_slope>};
+      return {nullptr, kBackward<clip_slope>};
     case dnnl_eltwise_clip_v2:
     case dnnl_eltwise_clip_v2_use_dst_for_bwd:
-      return {kUnrolled<clip>, backward<open_clip_slope>};
+      return {nullptr, kBackward<open_clip_slope>};
     case dnnl_eltwise_relu:
     case dnnl_eltwise_relu_use_dst_for_bwd:
-      return {kUnrolled<relu>, backward<relu_slope>};
+      return {nullptr, forward<relu_slope, 4, true>};
     case dnnl_eltwise_linear:
-      return {kUnrolled<linear>, backward<scaled_power<0>>};
+      return {nullptr, kBackward<scaled_power<0>>};
     case dnnl_eltwise_abs:
-      return {kUnrolled<abs>, backward<abs_slope>};
+      return {kUnrolled<abs>, kBackward<abs_slope>};
     case dnnl_eltwise_round:
       return {kUnrolled<round>, nullptr};
     case dnnl_eltwise_hardsigmoid:
-      return {kUnrolled<hardsigmoid>, backward<hardsigmoid_slope>};
+      return {kUnrolled<hardsigmoid>, kBackward<hardsigmoid_slope>};
     case dnnl_eltwise_hardswish:
-      return {kUnrolled<hardswish>, backward<hardswish_slope>};
+      return {kUnrolled<hardswish>, kBackward<hardswish_slope>};
     case dnnl_eltwise_square:
       alpha = 1;
       beta = 2;
@@ -286,41 +306,41 @@ Both find_kernels(dnnl_alg_kind_t algorithm, bool is_backward, Pass::Parameters&
       if (is_backward) alpha *= beta;
       return power_kernels(beta);
     case dnnl_eltwise_sqrt:
-      return {forward<sqrt>, backward<sqrt_slope>};
+      return {forward<sqrt>, kBackward<sqrt_slope>};
     case dnnl_eltwise_sqrt_use_dst_for_bwd:
-      return {forward<sqrt>, backward<sqrt_slope_from_result>};
+      return {forward<sqrt>, kBackward<sqrt_slope_from_result>};
     case dnnl_eltwise_exp:
-      return {forward<exponential>, backward<exponential>};
+      return {forward<exponential>, kBackward<exponential>};
     case dnnl_eltwise_exp_use_dst_for_bwd:
       alpha = 1;
-      return {forward<exponential>, backward<scaled_power<2>>};
+      return {forward<exponential>, kBackward<scaled_power<2>>};
     case dnnl_eltwise_log:
       alpha = 1;
-      return {forward<logarithm>, backward<scaled_power<-2>>};
+      return {forward<logarithm>, kBackward<scaled_power<-2>>};
     case dnnl_eltwise_elu:
-      return {forward<elu>, backward<elu_slope>};
+      return {forward<elu>, kBackward<elu_slope>};
     case dnnl_eltwise_elu_use_dst_for_bwd:
-      return {forward<elu>, backward<elu_slope_from_result>};
+      return {forward<elu>, kBackward<elu_slope_from_result>};
     case dnnl_eltwise_tanh:
-      return {kPaired<hyperbolic_tangent>, backward<tanh_slope>};
+      return {kPaired<hyperbolic_tangent>, kBackward<tanh_slope>};
     case dnnl_eltwise_tanh_use_dst_for_bwd:
-      return {kPaired<hyperbolic_tangent>, backward<tanh_slope_from_result>};
+      return {kPaired<hyperbolic_tangent>, kBackward<tanh_slope_from_result>};
     case dnnl_eltwise_logistic:
-      return {kPaired<sigmoid>, backward<sigmoid_slope>};
+      return {kPaired<sigmoid>, kBackward<sigmoid_slope>};
     case dnnl_eltwise_logistic_use_dst_for_bwd:
-      return {kPaired<sigmoid>, backward<sigmoid_slope_from_result>};
+      return {kPaired<sigmoid>, kBackward<sigmoid_slope_from_result>};
     case dnnl_eltwise_swish:
-      parameters.low = -kVanishingPower * kLn2 / alpha;
-      return {alpha >= 1 ? kPaired<steep_swish> : forward<swish>, backward<swish_slope>};
+      beta = -kVanishingPower * kLn2 / alpha;
+      return {alpha >= 1 ? kPaired<steep_swish> : forward<swish>, kBackward<swish_slope>};
     case dnnl_eltwise_gelu_tanh:
-      return {kPaired<gelu_tanh>, backward<gelu_tanh_slope>};
+      return {kPaired<gelu_tanh>, kBackward<gelu_tanh_slope>};
     case dnnl_eltwise_gelu_erf:
-      return {kPaired<gelu_erf>, backward<gelu_erf_slope>};
+      return {kPaired<gelu_erf>, kBackward<gelu_erf_slope>};
     case dnnl_eltwise_mish:
-      return {forward<mish>, backward<mish_slope>};
+      return {forward<mish>, kBackward<mish_slope>};
     case dnnl_eltwise_soft_relu:
       beta = 1 / alpha;
-      return {forward<soft_relu>, backward<soft_relu_slope>};
+      return {forward<soft_relu>, kBackward<soft_relu_slope>};
     default:
       return {};
   }
@@ -328,9 +348,8 @@ Both find_kernels(dnnl_alg_kind_t algorithm, bool is_backward, Pass::Parameters&
 
 }  // namespace
 
-PassKernel eltwise_kernel(dnnl_alg_kind_t algorithm, bool is_backward,
-                          Pass::Parameters& parameters) {
-  const Both kernels = find_kernels(algorithm, is_backward, parameters);
+PassKernel eltwise_kernel(dnnl_alg_kind_t algorithm, bool is_backward, Real& alpha, Real& beta) {
+  const Both kernels = find_kernels(algorithm, is_backward, alpha, beta);
   return is_backward ? kernels.backward : kernels.forward;
 }
 

@@ -23,54 +23,12 @@ struct Place {
   }
 };
 
-/// How an operation's data reaches a core.
-struct Traffic {
-  Traffic() = default;
-  Traffic(double bytes, int threads, bool reads_results)
-      : prefetches(bytes > 2. * threads * (1 << 20)),
-        streams(outgrows_caches(bytes, threads) && !reads_results) {}
+/// The types that a pass takes where they lie, which for doubles is only their own.
+enum class Held : uint8_t { kReal, kBf16, kF16, kS8, kU8, kS32, kNone };
 
-  bool prefetches = false;  ///< it outgrows the cores' own caches
-  bool streams = false;     ///< as in `Pass`
-};
-
-/// Two blocks that a kernel prefetches as it moves through its own, unless the first is null.
-struct Ahead {
-  Grid<const Real> first, second;
-
-  /// What a walk along rows of `cols` values reaches as much later as the last cache answers.
-  static Dim distance(Dim row_stride, Dim cols) {
-    constexpr Dim kValues = 16 * kLineValues;
-    return row_stride == cols || cols > 2 * kValues ? kValues
-                                                    : ceil_div(kValues, cols) * row_stride;
-  }
-};
-
-/// One sweep over a block: `out = f(x, y, z)`, for as many inputs as `f` takes.
-///
-/// Columns are contiguous, but `y` may also have a column stride of 0. `out` may be any input.
-struct Pass {
-  struct Parameters {
-    Real alpha = 0, beta = 0;
-    /// A function of two inputs clamps its result, so that a ReLU after it costs nothing.
-    Real low = -Finish::kInfinity, high = Finish::kInfinity;
-  };
-
-  Grid<const Real> x, y, z;
-  Grid<Real> out;
-  Dim rows, cols;
-  const Parameters* parameters;
-  Real x_scale, y_scale;  ///< a function of several inputs first multiplies these two by them
-  /// Results may go straight to memory, which saves reading their cache lines first. Other threads
-  /// may see them late, until this one calls `flush_streams`. Rows of `out` must start on a line.
-  bool streams;
-  Ahead ahead;
-  /// Which grids really hold bf16, if the kernels take that. Their columns are contiguous, and the
-  /// pass neither streams nor prefetches.
-  enum { kX = 1, kY = 2, kOut = 4 };
-  unsigned bf16 = 0;
-};
-
+// See pass.hpp.
+enum class Opcode : uint8_t;
+struct Pass;
 using PassKernel = void (*)(const Pass&);
 
 /// Moves a piece between a tensor of another type, with any strides, and dense rows of `Real`.
@@ -78,6 +36,8 @@ struct Converter {
   void (*load)(const void* tensor, const Place&, Real* to, Dim rows, Dim cols);
   /// Rounds to nearest, ties to even. Integers saturate, and a NaN becomes 0.
   void (*store)(const Real* from, void* tensor, const Place&, Dim rows, Dim cols);
+  Held type;
+  int bits;
 };
 
 /// What decides dropout's mask, besides an element's index.
@@ -116,13 +76,11 @@ struct MapKernels {
   /// Null for `Real` itself.
   const Converter* (*converter)(dnnl_data_type_t);
 
-  /// The best kernel of an algorithm for these parameters, which it may rewrite for that kernel.
-  /// Backward, `x` is what the forward pass saved, and `y` the gradient of its result.
-  PassKernel (*eltwise)(dnnl_alg_kind_t, bool is_backward, Pass::Parameters&);
-  PassKernel (*binary)(dnnl_alg_kind_t);
-  PassKernel unchanged;       ///< never takes bf16
-  PassKernel prelu;           ///< `x > 0 ? x : x * y`
-  PassKernel prelu_backward;  ///< `z > 0 ? x : x * y`
+  /// Runs any list of instructions, on plates of any types.
+  PassKernel evaluate;
+  /// The best kernel of an algorithm for these parameters, which it may rewrite for that kernel;
+  /// null if it is one instruction. Backward, `x` is what the forward pass saved.
+  PassKernel (*eltwise)(dnnl_alg_kind_t, bool is_backward, Real& alpha, Real& beta);
 
   /// Sets `keeps` to 1 or 0, for `count` indices from `first`.
   void (*toss)(const Coin&, Dim first, Dim count, uint8_t* keeps);
@@ -130,7 +88,7 @@ struct MapKernels {
   /// first index is a multiple of `kPiece`.
   void (*round_at_random)(int32_t seed, const Spacing&, Real* values, Range indices);
   void (*flush_streams)();
-  /// Whether passes, the reduce family, LRN and resampling can read and write bf16 themselves.
+  /// Whether eltwise functions, LRN and resampling can read and write bf16 themselves.
   bool takes_bf16;
 };
 

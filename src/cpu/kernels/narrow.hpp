@@ -1,5 +1,5 @@
 // Kernels that read and write bf16, f16, s8 or u8 themselves: windows on channels-last data, and
-// the cheapest maps. Only for floats.
+// transposes. Only for floats.
 #pragma once
 
 #include <array>
@@ -11,15 +11,18 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
 struct Sweep;
 
-/// `out = clamp(f(x * x_scale, y * y_scale), low, high)`, for a block whose columns are contiguous.
-/// The tensors have one type, and only bytes have scales, with which their results are finite.
-struct Mapped {
-  enum Function { kFirst, kSum, kProduct } function;
-  const void *x, *y;
-  void* out;
-  Place x_place, y_place, out_place;
-  Dim rows, cols;
-  Real x_scale, y_scale, low, high;
+/// Fills `to` with a run for each of the `starts`: `length` neighbours from there in `from`, each
+/// followed by its fellows in the next rows. Offsets count elements.
+struct Interleaved {
+  static constexpr Dim kUnit = 16;
+
+  const void* from;
+  void* to;
+  std::span<const int32_t> starts;
+  Dim length;  ///< whole units
+  Dim rows;    ///< 2 or 4
+  Dim row_stride;
+  Dim bytes;  ///< of an element: 1, 2 or 4
 };
 
 struct NarrowKernels {
@@ -34,7 +37,6 @@ struct NarrowKernels {
       void (*located_maximum)(const Sweep&), (*routed_sum)(const Sweep&);
     };
     const Streams& streams;
-    void (*map)(const Mapped&);
   };
 
   /// Null for any other type.
@@ -47,8 +49,7 @@ struct NarrowKernels {
   /// Writes `height` rows of `width` 16-bit elements as `width` rows of `height`.
   void (*transpose_halves)(const uint16_t* from, Dim from_stride, uint16_t* to, Dim to_stride,
                            Dim height, Dim width);
-  /// There is a tensor for each factor, none of which is a NaN, and then the destination.
-  void (*sum_bf16)(std::span<const Real> factors, void* const* tensors, Range indices);
+  void (*interleave)(const Interleaved&);
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

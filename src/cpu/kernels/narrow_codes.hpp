@@ -20,9 +20,7 @@ template <dnnl_data_type_t>
 struct Pooling {
   static const NarrowKernels::OfType::Streams kStreams;
 };
-template <dnnl_data_type_t>
-void map_codes(const Mapped&);
-void sum_bf16(std::span<const Real>, void* const*, Range);
+void interleave(const Interleaved&);
 void transpose_halves(const uint16_t*, Dim, uint16_t*, Dim, Dim, Dim);
 
 /// For what was computed from values whose NaNs bf16 holds, if that is the type.

@@ -1,4 +1,5 @@
-// Transposes 16-bit elements as words: two rows are zipped, so that each word holds one column.
+// Transposes of narrow elements. Those of 16 bits go as words: two rows are zipped, so that each
+// word holds one column.
 #include "cpu/kernels/narrow_codes.hpp"
 #include "cpu/kernels/transpose.hpp"
 
@@ -51,7 +52,36 @@ HWY_NOINLINE HWY_FLATTEN void transpose_square(const uint16_t* from, Dim from_st
   transpose_half<kWhole, true>(from, from_stride, to, to_stride, height, width);
 }
 
+template <class T, int kRows>
+void interleave_rows(const Interleaved& given) {
+  const Interleaved job = given;
+  const hn::CappedTag<T, Interleaved::kUnit> tag;
+  T* to = static_cast<T*>(job.to);
+  for (const int32_t start : job.starts) {
+    const T* from = static_cast<const T*>(job.from) + start;
+    for (Dim i = 0; i < job.length; i += hn::Lanes(tag), to += kRows * hn::Lanes(tag)) {
+      const auto row = [&](int index)
+                           HWY_ATTR { return hn::LoadU(tag, from + index * job.row_stride + i); };
+      if constexpr (kRows == 2) {
+        hn::StoreInterleaved2(row(0), row(1), tag, to);
+      } else {
+        hn::StoreInterleaved4(row(0), row(1), row(2), row(3), tag, to);
+      }
+    }
+  }
+}
+
+template <class T>
+void interleave_codes(const Interleaved& job) {
+  job.rows == 2 ? interleave_rows<T, 2>(job) : interleave_rows<T, 4>(job);
+}
+
 }  // namespace
+
+void interleave(const Interleaved& job) {
+  if (job.bytes == 1) return interleave_codes<uint8_t>(job);
+  job.bytes == 2 ? interleave_codes<uint16_t>(job) : interleave_codes<uint32_t>(job);
+}
 
 void transpose_halves(const uint16_t* from, Dim from_stride, uint16_t* to, Dim to_stride,
                       Dim height, Dim width) {

@@ -80,12 +80,8 @@ struct Evaluated {
 template <Form kForm, class T, class Formula>
 HWY_FLATTEN void map(const Block& given) {
   const Block block = given;  // No store can change a copy, so its fields stay in registers.
-  const Evaluated<kForm, T, Formula> values{block};
-  if constexpr (std::is_same_v<T, Bf16>) {
-    sweep_pairs(block.out, true, block.rows, block.cols, values);
-  } else {
-    sweep<4>(block.out, block.rows, block.cols, values, block.streams);
-  }
+  sweep<kIsDouble ? 1 : 4, T>(block.out, block.rows, block.cols,
+                              Evaluated<kForm, T, Formula>{block}, block.streams);
 }
 
 template <Form kForm, class T>

@@ -105,8 +105,8 @@ struct TotalKernels {
 struct ReduceKernels {
   const reduce::FoldKernels* folds;  ///< by `Form`
   const reduce::BlockKernels* maps;  ///< by `Form`
-  /// The same where `x`, `y` and `out` hold bf16, but for stored exponentials. Only if the map
-  /// family `takes_bf16`.
+  /// The same where `x`, `y` and `out` hold bf16, but for stored exponentials. Null unless
+  /// they are built.
   const reduce::FoldKernels* bf16_folds;
   const reduce::BlockKernels* bf16_maps;
   const reduce::TotalKernels& totals;

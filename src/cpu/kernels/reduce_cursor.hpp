@@ -18,9 +18,9 @@ struct Cursor {
 
   template <class Held = T>
   HWY_INLINE Vector x() const {
-    return load(row_of<Held>(block.x, row) + col, count);
+    return load_compactly(row_of<Held>(block.x, row) + col, count);
   }
-  HWY_INLINE Vector y() const { return load(row_of<T>(block.y, row) + col, count); }
+  HWY_INLINE Vector y() const { return load_compactly(row_of<T>(block.y, row) + col, count); }
   /// For a pass that computes for long enough to bring in the next block meanwhile.
   HWY_INLINE void prefetch_x() const {
     __builtin_prefetch(row_of<T>(block.x, row) + col + block.x_ahead);
@@ -38,7 +38,7 @@ struct Cursor {
 
   template <class Held = T>
   HWY_INLINE void write(Vector values) const {
-    store(values, row_of<Held>(block.out, row) + col, count);
+    store_compactly(values, row_of<Held>(block.out, row) + col, count);
   }
 
   /// Moved by `steps` vectors along the reduced axis.
@@ -50,7 +50,7 @@ struct Cursor {
   /// From values that lie on the lanes in form `kOnLanes`.
   template <Form kOnLanes>
   HWY_INLINE Vector line(const Real* values) const {
-    return kForm == kOnLanes ? load(values + col, count) : splat(values[row]);
+    return kForm == kOnLanes ? load_compactly(values + col, count) : splat(values[row]);
   }
 };
 

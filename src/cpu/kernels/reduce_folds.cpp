@@ -133,11 +133,11 @@ constexpr int kChains = 4;
 constexpr Dim kShortLine = 7;
 
 /// The totals of `steps` vectors along the reduced axis.
-template <class T>
+template <class T, bool kInChains>
 HWY_INLINE T fold_line(auto at, Dim steps) {
   T chains[kChains];
   Dim step = 0;
-  if (steps > kShortLine) {
+  if (kInChains && steps > kShortLine) {
     for (; step + kChains <= steps; step += kChains) {
       TILEDNN_UNROLL
       for (int i = 0; i < kChains; ++i) chains[i].take(at.after(step + i));
@@ -169,7 +169,8 @@ HWY_NOINLINE void store_row_totals(const Real* vectors, int count, Real* totals)
   hn::StoreU(fold_lanes<Merge, kLanes>(vectors, count), d, totals);
 }
 
-template <class Data, class T>
+/// Only the folds that networks spend time in are `kTuned`: each unrolled loop takes room.
+template <class Data, class T, bool kTuned>
 void fold_along(const Block& given, Real* totals) {
   using At = Cursor<Form::kAlong, Data>;
   const Block block = given;
@@ -180,7 +181,7 @@ void fold_along(const Block& given, Real* totals) {
     const int count = std::min<Dim>(kLanes, block.rows - first);
     HWY_ALIGN Real vectors[T::kCount * kSquare];
     int row = 0;
-    for (; steps <= kShortLine && row + kChains <= count; row += kChains) {
+    for (; kTuned && steps <= kShortLine && row + kChains <= count; row += kChains) {
       T rows[kChains];
       for (Dim col = 0; col < whole; col += kLanes) {
         TILEDNN_UNROLL
@@ -193,7 +194,7 @@ void fold_along(const Block& given, Real* totals) {
       }
     }
     for (; row < count; ++row) {
-      T line = fold_line<T>(At{block, first + row, 0, kLanes}, steps);
+      T line = fold_line<T, !kIsDouble>(At{block, first + row, 0, kLanes}, steps);
       if (rest) line.take_part(At{block, first + row, whole, rest});
       line.store(vectors + row * kLanes, kSquare);
     }
@@ -202,7 +203,7 @@ void fold_along(const Block& given, Real* totals) {
   }
 }
 
-template <class Data, class T>
+template <class Data, class T, bool kTuned>
 void fold_across(const Block& given, Real* totals) {
   using At = Cursor<Form::kAcross, Data>;
   const Block block = given;
@@ -217,29 +218,40 @@ void fold_across(const Block& given, Real* totals) {
     TILEDNN_UNROLL
     for (int i = 0; i < kChains; ++i) strip[i].store(totals + col + i * kLanes, pitch);
   }
-  for (; col < block.cols; col += kLanes)
-    fold_line<T>(At{block, 0, col, block.cols - col}, block.rows).store(totals + col, pitch);
+  if constexpr (kTuned && !kHasCheapMasks) {
+    for (; col + kLanes <= block.cols; col += kLanes)
+      fold_line<T, true>(At{block, 0, col, kLanes}, block.rows).store(totals + col, pitch);
+  }
+  for (; col < block.cols; col += kLanes) {
+    fold_line<T, kTuned && kHasCheapMasks>(At{block, 0, col, block.cols - col}, block.rows)
+        .store(totals + col, pitch);
+  }
 }
 
+template <Form kForm, class T, bool kTuned, class... Terms>
+constexpr reduce::FoldKernel kAnyFold =
+    kForm == Form::kAlong ? fold_along<T, Totals<Terms...>, kTuned>
+                          : fold_across<T, Totals<Terms...>, kTuned>;
 template <Form kForm, class T, class... Terms>
-constexpr reduce::FoldKernel kFold =
-    kForm == Form::kAlong ? fold_along<T, Totals<Terms...>> : fold_across<T, Totals<Terms...>>;
+constexpr reduce::FoldKernel kFold = kAnyFold<kForm, T, !kIsDouble, Terms...>;
+template <Form kForm, class T, class... Terms>
+constexpr reduce::FoldKernel kRareFold = kAnyFold<kForm, T, false, Terms...>;
 
 template <Form kForm, class T>
 constexpr reduce::FoldKernels kFolds{kFold<kForm, T, Values<Sum>>,
-                                     kFold<kForm, T, Values<Product>>,
+                                     kRareFold<kForm, T, Values<Product>>,
                                      kFold<kForm, T, Values<Maximum>>,
-                                     kFold<kForm, T, Negated>,
-                                     kFold<kForm, T, Magnitudes>,
+                                     kRareFold<kForm, T, Negated>,
+                                     kRareFold<kForm, T, Magnitudes>,
                                      kFold<kForm, T, Squares>,
-                                     kFold<kForm, T, Powers>,
+                                     kRareFold<kForm, T, Powers>,
 
                                      kFold<kForm, T, Exponentials<false>>,
                                      kFold<kForm, T, Exponentials<true>>,
                                      kFold<kForm, T, Dot>,
                                      kFold<kForm, T, PreluGradients>,
                                      kFold<kForm, T, Values<Sum>, Squares>,
-                                     kFold<kForm, T, Deviations, SquaredDeviations>,
+                                     kRareFold<kForm, T, Deviations, SquaredDeviations>,
                                      kFold<kForm, T, CenteredDot, Values<Sum>>,
                                      kFold<kForm, T, Gated<CenteredDot>, Gated<Values<Sum>>>,
                                      kFold<kForm, T, ScaledCenteredDot, Scaled>,

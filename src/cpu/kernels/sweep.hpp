@@ -1,8 +1,8 @@
-// The loop that every map kernel is made of, and the family's entry points.
+// The loop that the kernel of a function is made of, and the map family's entry points.
 #pragma once
 
-#include "cpu/kernels/bf16.hpp"
-#include "cpu/kernels/map.hpp"
+#include "cpu/kernels/pass.hpp"
+#include "cpu/kernels/runs.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
@@ -10,129 +10,58 @@ namespace tilednn::cpu::TILEDNN_ISA {
 void copy(const Grid<const Real>& from, const Grid<Real>& to, Dim rows, Dim cols);
 void permute(std::span<const Picked>, const Pick*, Grid<const Real> from, Grid<Real> to, Dim rows);
 const Converter* converter(dnnl_data_type_t);
-PassKernel eltwise_kernel(dnnl_alg_kind_t, bool is_backward, Pass::Parameters&);
+PassKernel eltwise_kernel(dnnl_alg_kind_t, bool is_backward, Real& alpha, Real& beta);
 void toss(const Coin&, Dim first, Dim count, uint8_t* keeps);
 void round_at_random(int32_t seed, const Spacing&, Real* values, Range indices);
 
-HWY_INLINE void put(Vector values, Real* to, bool streams) {
-  HWY_UNLIKELY(streams) ? hn::Stream(values, d, to) : hn::StoreU(values, d, to);
+HWY_INLINE Vector one_if(hn::Mask<Floats> condition) {
+  return hn::IfThenElseZero(condition, hn::Set(d, 1));
 }
 
-/// For `kVectors` vectors from (row, col).
-template <int kVectors>
-HWY_INLINE void prefetch(const Ahead& ahead, Dim row, Dim col) {
-  if (!ahead.first.data) return;
-  TILEDNN_UNROLL
-  for (Dim i = 0; i < kVectors * kLanes; i += kLineValues) {
-    __builtin_prefetch(ahead.first.data + row * ahead.first.row_stride + col + i);
-    __builtin_prefetch(ahead.second.data + row * ahead.second.row_stride + col + i);
-  }
-}
-
-/// Fills `out`, whose columns are contiguous, with `values(row, col, count)`: the next `count`
-/// values of that row. `kUnroll` vectors are read before any is stored. To stream, rows must be
-/// aligned to vectors.
-template <int kUnroll, class Values>
+/// Fills `out`, whose columns are contiguous and which really holds `T`, with
+/// `values(row, col, count)`: the next `count` values of that row. `kUnroll` vectors are read
+/// before any is stored; for bf16 that must be even. To stream, rows must be aligned to vectors.
+template <int kUnroll, class T = Real, class Values>
 HWY_INLINE void sweep(Grid<Real> out, Dim rows, Dim cols, const Values& values,
-                      bool streams = false, Ahead ahead = {}) {
+                      bool streams = false) {
   constexpr Dim kStep = kUnroll * kLanes;
-  const Dim unrolled = cols & -kStep, whole = cols & -kLanes, rest = cols & (kLanes - 1);
-  Real* to = out.data;
-  if (kUnroll > 1 && cols == kLineValues) {  // such as a block of channels
-    for (Dim row = 0; row < rows; ++row, to += out.row_stride) {
-      TILEDNN_UNROLL
-      for (Dim col = 0; col < kLineValues; col += kLanes)
-        put(values(row, col, kLanes), to + col, streams);
+  constexpr bool kIsBf16 = std::is_same_v<T, Bf16>;
+  using E = std::conditional_t<kIsBf16, Element<dnnl_bf16>, Native<Real>>;
+  const Storing how = storing(kIsBf16, streams);
+  if constexpr (kUnroll > 1 && !kIsBf16) {
+    if (cols == kLineValues) {  // such as a block of channels
+      for (Dim row = 0; row < rows; ++row) {
+        TILEDNN_UNROLL
+        for (Dim col = 0; col < kLineValues; col += kLanes)
+          hn::StoreU(values(row, col, kLanes), d, &out.data[row * out.row_stride + col]);
+      }
+      return;
     }
-    return;
   }
-  for (Dim row = 0; row < rows; ++row, to += out.row_stride) {
+  for (Dim row = 0; row < rows; ++row) {
+    T* to = row_of<T>(out, row);
     Dim col = 0;
-    for (; col < unrolled; col += kStep) {
-      prefetch<kUnroll>(ahead, row, col);
+    for (; kUnroll > 1 && col < (cols & -kStep); col += kStep) {
       Vector results[kUnroll];
       TILEDNN_UNROLL
       for (int i = 0; i < kUnroll; ++i) results[i] = values(row, col + i * kLanes, kLanes);
-      TILEDNN_UNROLL
-      for (int i = 0; i < kUnroll; ++i) put(results[i], to + col + i * kLanes, streams);
+      store_runs<E, kUnroll>(results, to + col, how);
     }
-    for (; kUnroll > 1 && col < whole; col += kLanes) {
-      prefetch<1>(ahead, row, col);
-      put(values(row, col, kLanes), to + col, streams);
-    }
-    if (rest) hn::StoreN(values(row, whole, rest), d, to + whole, rest);
-  }
-}
-
-/// The same, where `out` may hold bf16, which is cheaper to round two vectors at a time.
-template <class Values>
-HWY_INLINE void sweep_pairs(Grid<Real> out, bool is_bf16, Dim rows, Dim cols,
-                            const Values& values) {
-  const bool is_native = has_bf16_rounding();
-  for (Dim row = 0; row < rows; ++row) {
-    Real* reals = row_of<Real>(out, row);
-    Bf16* codes = row_of<Bf16>(out, row);
-    Dim col = 0;
-    for (; col + 2 * kLanes <= cols; col += 2 * kLanes) {
-      const Vector first = values(row, col, kLanes), second = values(row, col + kLanes, kLanes);
-      if (HWY_LIKELY(is_bf16)) {
-        if (!store_pair(first, second, codes + col, is_native)) break;
-      } else {
-        hn::StoreU(first, d, reals + col);
-        hn::StoreU(second, d, reals + col + kLanes);
-      }
-    }
+    for (; kHasCheapMasks && kUnroll > 2 && !kIsBf16 && col < (cols & -kLanes); col += kLanes)
+      store(values(row, col, kLanes), to + col, kLanes);
+    // One copy of the function serves whole vectors and the last part of one.
     for (; col < cols; col += kLanes) {
-      const Vector last = values(row, col, cols - col);
-      is_bf16 ? store(last, codes + col, cols - col) : store(last, reals + col, cols - col);
+      const Vector result = values(row, col, cols - col);
+      if constexpr (kUnroll == 1) {
+        if (HWY_LIKELY(cols - col >= kLanes)) {
+          store_runs<E, 1>(&result, to + col, how);
+          continue;
+        }
+      }
+      store_compactly(result, to + col, cols - col);
     }
   }
 }
-
-/// One loop serves every mix of types, by branches that never change their way.
-template <class Values>
-HWY_NOINLINE HWY_FLATTEN void sweep_mixed(const Pass& pass) {
-  sweep_pairs(pass.out, pass.bf16 & Pass::kOut, pass.rows, pass.cols, Values(pass, pass.bf16));
-}
-
-/// `Values` is made from the pass and its `bf16`.
-template <int kUnroll, class Values>
-HWY_INLINE void sweep(const Pass& pass) {
-  if constexpr (kTakesBf16)
-    if (pass.bf16) return sweep_mixed<Values>(pass);
-  sweep<kUnroll>(pass.out, pass.rows, pass.cols, Values(pass, 0), pass.streams, pass.ahead);
-}
-
-/// Reads a block whose columns are contiguous.
-struct Contiguous {
-  Grid<const Real> from;
-  bool is_bf16 = false;
-
-  HWY_INLINE Vector operator()(Dim row, Dim col, Dim count) const {
-    return HWY_LIKELY(is_bf16) ? load(row_of<Bf16>(from, row) + col, count)
-                               : load(row_of<Real>(from, row) + col, count);
-  }
-};
-
-/// Reads a block that has one value for each row.
-struct Repeated {
-  Grid<const Real> from;
-
-  HWY_INLINE Vector operator()(Dim row, Dim, Dim) const {
-    return hn::Set(d, from.data[row * from.row_stride]);
-  }
-};
-
-/// `Pass::Parameters` in every lane.
-struct Constants {
-  HWY_INLINE explicit Constants(const Pass::Parameters& given)
-      : alpha(hn::Set(d, given.alpha)),
-        beta(hn::Set(d, given.beta)),
-        low(hn::Set(d, given.low)),
-        high(hn::Set(d, given.high)) {}
-
-  Vector alpha, beta, low, high;
-};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

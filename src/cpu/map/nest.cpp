@@ -159,6 +159,7 @@ Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
     moves(rows_, rows);
     moves(cols_, cols);
   }
+  joins_ = !transposes && (cols_.loop == 0 || rows_.loop == 0);
 }
 
 void Nest::start(Dim tile, Dim* position, Place* places) const {

@@ -14,6 +14,9 @@ class Nest {
   /// argument if it differs, so that a transpose uses whole cache lines on both sides.
   Nest(const Box&, std::span<const Argument>, Slot written);
 
+  /// Keeps each visit to one tile, which stays in L1.
+  void keep_tiles_apart() { joins_ = false; }
+
   /// Roughly what one core takes, if it spends `arithmetic` cycles on each vector.
   double cycles(int arithmetic) const { return 1.0 * vectors_ * (cycles_per_vector_ + arithmetic); }
 
@@ -30,7 +33,19 @@ class Nest {
     Dim position[Box::kMaxSides + 2];
     start(share.begin, position, places);
     for (Dim tile = share.begin;;) {
-      visit(places, rows_.extent(position), cols_.extent(position));
+      Dim rows = rows_.extent(position), cols = cols_.extent(position);
+      if (joins_) {
+        const Edge& edge = cols_.loop == 0 ? cols_ : rows_;
+        const Dim more = std::min(share.end - 1 - tile, edge.last_round - position[0]);
+        tile += more;
+        position[0] += more;
+        (cols_.loop == 0 ? cols : rows) = more * edge.whole + edge.extent(position);
+        visit(places, rows, cols);
+        for (int tensor = 0; tensor < tensors_; ++tensor)
+          places[tensor].offset += more * row(kLoops)[1 + tensor];
+      } else {
+        visit(places, rows, cols);
+      }
       if (++tile == share.end) break;
       advance(position, places);
     }
@@ -69,6 +84,7 @@ class Nest {
   int tensors_, loops_, cycles_per_vector_;
   Dim vectors_, tiles_ = 1;
   Edge rows_, cols_;
+  bool joins_;  ///< a share's tiles along the innermost loop are visited as one
   std::vector<Dim> table_;
 };
 

@@ -15,6 +15,16 @@ Dim group_of(const Operation& op) {
   return op.layout(DNNL_ARG_SRC).dims[1] / op.size;
 }
 
+/// With given statistics, planes are best taken in the order of memory, as the layers before and
+/// after take them.
+bool spans_images(const Operation& op) {
+  const Layout& src = op.layout(DNNL_ARG_SRC);
+  const bool sums = op.is_backward() || !(op.flags & dnnl_use_global_stats);
+  return op.kind == dnnl_batch_normalization &&
+         (sums || src.strides[1] == 1 || src.strides[0] < src.strides[1] ||
+          !std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout));
+}
+
 Operand statistic_operand(const Operation& op, int id) {
   Operand operand(op, id);
   if (operand.slot == kNoSlot) return operand;
@@ -141,15 +151,15 @@ class Forward final : public Normalization {
 
 Normalization::Normalization(const Operation& op, std::initializer_list<int> data, int passes,
                              int cycles)
-    : is_batch_(op.kind == dnnl_batch_normalization),
+    : spans_images_(spans_images(op)),
       is_layer_(op.kind == dnnl_layer_normalization),
       is_given_(op.flags & dnnl_use_global_stats),
       is_centered_(!(op.flags & dnnl_rms_norm)),
       group_(group_of(op)),
       epsilon_(op.epsilon),
       tiling_(op, {op.layout(op.has(DNNL_ARG_WORKSPACE) ? DNNL_ARG_WORKSPACE : *data.begin()),
-                   ops::reduced_axes(op), operands(op, data), passes, cycles,
-                   op.kind == dnnl_group_normalization ? group_ : 0,
+                   ops::reduced_axes(op) & (is_layer_ || spans_images_ ? ~0u : ~1u),
+                   operands(op, data), passes, cycles, is_layer_ || spans_images_ ? 0 : group_,
                    is_layer_ && (op.has(DNNL_ARG_DIFF_SCALE) || op.has(DNNL_ARG_DIFF_SHIFT))}),
       scale_(op.slot(DNNL_ARG_SCALE)),
       zeros_(std::max(tiling_.kept.extent, is_layer_ ? tiling_.reduced.extent : 0), 0),

@@ -26,7 +26,7 @@ class Normalization : public Plan {
   /// Folds each group's channels, with a kernel of `Form::kAlong`.
   Real* pool(Slab&, FoldKernel, const Real* values) const;
   Dim first_channel(const Slab& slab) const {
-    return is_batch_ ? slab.span().first : slab.span().start;
+    return spans_images_ ? slab.span().first : slab.span().start;
   }
   Dim groups_in(const Slab& slab) const {
     return group_ == 1 ? slab.count() : slab.count() / group_;
@@ -35,7 +35,8 @@ class Normalization : public Plan {
   const ReduceKernels& kernels_ = kernels().reduce;
   const TotalKernels& totals_ = kernels_.totals;
   const FoldKernels& pooling_ = kernels_.folds[static_cast<int>(Form::kAlong)];
-  const bool is_batch_, is_layer_, is_given_, is_centered_;
+  const bool spans_images_;  ///< a channel's tiles are of every image, and only channels are kept
+  const bool is_layer_, is_given_, is_centered_;
   const Dim group_;  ///< channels in each
   const Real epsilon_;
   const Tiling tiling_;

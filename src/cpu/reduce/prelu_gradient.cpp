@@ -29,15 +29,21 @@ Tiling::Problem problem_of(const Operation& op) {
 
 class PreluGradient final : public Plan {
  public:
-  explicit PreluGradient(const Operation& op) : tiling_(op, problem_of(op)) {}
+  explicit PreluGradient(const Operation& op)
+      : tiling_(op, problem_of(op)),
+        slopes_(Operand(op, DNNL_ARG_WEIGHTS).converter),
+        gradient_(Operand(op, DNNL_ARG_DIFF_WEIGHTS).converter) {}
 
   void run(const Buffers& buffers) const override {
     Slab::for_each(tiling_, buffers, [&](Slab& slab) {
-      const auto given = [&](Role role) {
-        return Grid<Real>{slab.origin(role), 0, tiling_.kept.inner.strides[role]};
+      const auto place = [&](Role role) {
+        return Place{tiling_.kept.offset(slab.span(), role), 0, tiling_.kept.inner.strides[role]};
       };
+      const auto tensor = [&](Role role) { return buffers.at<Real>(tiling_.slots[role]); };
+      const MapKernels& map = kernels().map;
       Real* slopes = slab.take();
-      kernels().map.copy(given(kSlopes), {slopes, 0}, 1, slab.count());
+      slopes_ ? slopes_->load(tensor(kSlopes), place(kSlopes), slopes, 1, slab.count())
+              : map.copy(place(kSlopes).in(tensor(kSlopes)), {slopes, 0}, 1, slab.count());
       slab.block().slope = slopes;
       const Real* totals = slab.fold(1, kernels().reduce.totals.add, [&](Tile& tile, Real* sums) {
         tile.read(kX);
@@ -46,12 +52,15 @@ class PreluGradient final : public Plan {
         tiling_.folds->prelu_gradients(tile.block, sums);
         tile.commit();
       });
-      kernels().map.copy({totals, 0}, given(kSlopesGradient), 1, slab.count());
+      const Place to = place(kSlopesGradient);
+      gradient_ ? gradient_->store(totals, tensor(kSlopesGradient), to, 1, slab.count())
+                : map.copy({totals, 0}, to.in(tensor(kSlopesGradient)), 1, slab.count());
     });
   }
 
  private:
   Tiling tiling_;
+  const Converter *slopes_, *gradient_;  ///< if they are not `Real`
 };
 
 }  // namespace
@@ -61,12 +70,8 @@ Planned plan_prelu_gradient(const Operation& op) {
   if (!op.is_backward() ||
       op.layout(DNNL_ARG_WEIGHTS).elements() == op.layout(DNNL_ARG_SRC).elements())
     return decline("nothing is summed");
-  const bool is_plain = std::ranges::all_of(op.arguments, &Layout::is_plain, &Argument::layout);
-  for (const auto& [id, written, layout, was_any] : op.arguments) {
-    const bool is_converted = is_plain && bits_of(layout.type) == 16 && id != DNNL_ARG_WEIGHTS &&
-                              id != DNNL_ARG_DIFF_WEIGHTS;
-    if (layout.type != kRealType && !is_converted) return decline("a type is narrow");
-  }
+  for (const auto& [id, written, layout, was_any] : op.arguments)
+    if (layout.type != kRealType && bits_of(layout.type) != 16) return decline("a type is narrow");
   return reduce::plan_tiled<reduce::PreluGradient>(op);
 }
 

@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "cpu/codes.hpp"
+
 namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce {
 namespace {
 
@@ -113,15 +115,59 @@ void Tile::aim() {
   block.out.row_stride = tiling_.rows().inner.strides[kOut];
   block.out.col_stride = 1;
   block.streams = streams_ && reinterpret_cast<uintptr_t>(block.out.data) % kAlignment == 0 &&
-                  block.out.row_stride * sizeof(Real) % kAlignment == 0;
+                  block.out.row_stride * tiling_.element_bytes() % kAlignment == 0;
 }
 
 void Tile::clear_padding(Role role) const {
-  static constexpr Real kZero = 0;
   const Side::Axis &channels = tiling_.kept.inner, &pixels = tiling_.reduced.inner;
   if (!tiling_.is_padded[role] || kept.count == channels.size) return;
-  kernels().map.copy({&kZero, 0, 0}, {origin(role) + kept.count, pixels.strides[role]},
-                     reduced.count, channels.size - kept.count);
+  const Converter* converter = tiling_.in_bf16 ? kernels().map.converter(dnnl_bf16)
+                               : role == kOut  ? tiling_.converters[kOut]
+                                               : nullptr;
+  clear_block(converter, buffers_.arguments[tiling_.slots[role]],
+              {offset(role) + kept.count, pixels.strides[role], 1}, reduced.count,
+              channels.size - kept.count);
+}
+
+void Tile::write(BlockKernel kernel) {
+  aim();
+  const Dim rows = block.rows, cols = block.cols;
+  const auto is_dense = [&](const auto& grid) { return !grid.data || grid.row_stride == cols; };
+  if (joined_ == 1 || rows < joined_ || !is_dense(block.x) || !is_dense(block.y) ||
+      !is_dense(block.out) || !is_dense(block.mask)) {
+    kernel(block);
+    return commit();
+  }
+  const auto for_each_grid = [&](const auto& visit) {
+    const Dim bytes = tiling_.element_bytes();
+    visit(block.x, bytes);
+    visit(block.y, bytes);
+    visit(block.out, bytes);
+    visit(block.mask, 1);
+  };
+  const auto move = [&](Dim elements) {
+    for_each_grid([&]<class T>(Grid<T>& grid, Dim bytes) {
+      using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+      if (grid.data)
+        grid.data = reinterpret_cast<T*>(reinterpret_cast<Byte*>(grid.data) + elements * bytes);
+    });
+  };
+  const auto reshape = [&](Dim height, Dim width) {
+    for_each_grid([&](auto& grid, Dim) { grid.row_stride = width; });
+    block.rows = height;
+    block.cols = width;
+  };
+  const Dim rest = rows & (joined_ - 1);
+  reshape(rows >> std::countr_zero(size_t(joined_)), joined_ * cols);
+  kernel(block);
+  if (rest > 0) {
+    move((rows - rest) * cols);
+    reshape(1, rest * cols);
+    kernel(block);
+    move((rest - rows) * cols);
+  }
+  reshape(rows, cols);
+  commit();
 }
 
 void Tile::commit() {
@@ -184,12 +230,37 @@ void Slab::share(int parts, const auto& visit) {
     Tile tile(tile_.tiling_, tile_.buffers_, tile_.streams_);
     tile.block = tile_.block;
     tile.kept = tile_.kept;
+    tile.joined_ = tile_.joined_;
     tile.start_slab();
     visit(tile, part, steps.piece(part, parts));
   });
 }
 
+void Slab::lengthen_lines() {
+  const Tiling& tiling = tile_.tiling_;
+  const Dim strip = 4 * tiling.lanes, width = count();
+  Dim factor = std::min(tiling.lanes, strip / std::clamp<Dim>(width & -width, 1, strip));
+  tile_.joined_ = 1;
+  if (!tiling.joins_rows || factor == 1 ||
+      tiling.reduced.extent < (tiling.in_bf16 ? 4 : 16) * factor)
+    return;
+  while (factor < tiling.lanes && factor * width < 4 * strip &&
+         tiling.reduced.extent >= 32 * factor)
+    factor *= 2;
+  const Dim pitch = tiling.lanes * tiling.kept.extent;
+  if (!long_lines_) long_lines_ = tile_.arena_.take<Real>(4 * pitch);
+  Block& block = tile_.block;
+  Real* next = long_lines_;
+  for (const Real** line : {&block.center, &block.factor, &block.offset, &block.slope}) {
+    if (!*line) continue;
+    kernels().map.copy({*line, 0}, {next, width}, factor, width);
+    *line = std::exchange(next, next + pitch);
+  }
+  tile_.joined_ = factor;
+}
+
 void Slab::for_each_tile(Visitor<Tile&> visit) {
+  lengthen_lines();
   share(threads_, [&](Tile& tile, int, Range steps) {
     // Backwards, since the tiles that a fold read last are the likeliest to be in cache.
     for (Dim i = 0; i < steps.size(); ++i) {

@@ -52,11 +52,7 @@ class Tile {
   void commit();
   /// Zeroes the lanes that a blocked operand has beyond its last channel.
   void clear_padding(Role) const;
-  void write(BlockKernel kernel) {
-    aim();
-    kernel(block);
-    commit();
-  }
+  void write(BlockKernel);
   /// Whether `aim` points at `kOut` itself.
   bool writes_directly() const {
     return !tiling_.epilogue && !tiling_.converters[kOut] &&
@@ -71,7 +67,7 @@ class Tile {
   /// Room for two lines with a value for each reduced index.
   Real* lines() const { return lines_; }
 
-  Block block;
+  Block block{};
   Side::Span kept, reduced;
 
  private:
@@ -97,6 +93,7 @@ class Tile {
   bool gathered_[kY + 1];
   bool streams_;
   Dim step_;
+  Dim joined_ = 1;  ///< how many rows the block's lines are repeated for
 };
 
 /// Calls a function object that outlives it.
@@ -164,6 +161,8 @@ class Slab {
  private:
   Slab(const Tiling&, const Buffers&, int threads, bool streams);
 
+  /// Repeats the block's lines, so that short rows can be mapped several at a time.
+  void lengthen_lines();
   void fold_tiles(Real* totals, Dim size, MergeKernel, Visitor<Tile&, Real*>);
   /// Calls `visit(tile, part, steps)` on each of `parts` threads.
   void share(int parts, const auto& visit);
@@ -172,6 +171,7 @@ class Slab {
   int threads_;
   Dim index_, pitch_;
   Real *lines_, *free_;
+  Real* long_lines_ = nullptr;
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION::reduce

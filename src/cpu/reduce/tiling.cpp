@@ -116,8 +116,10 @@ Tiling::Tiling(const Operation& op, const Problem& problem)
   const Layout& data = problem.data;
   for (int role = 0; role < kRoles; ++role) {
     slots[role] = problem.operands[role].slot;
-    if (role <= kOut) converters[role] = problem.operands[role].converter;
-    if (role <= kSecondOut && slots[role] != kNoSlot) bytes += data.elements() * sizeof(Real);
+    const Converter* converter = problem.operands[role].converter;
+    if (role <= kOut) converters[role] = converter;
+    if (role <= kSecondOut && slots[role] != kNoSlot)
+      bytes += data.elements() * (converter ? converter->bits / 8. : sizeof(Real));
   }
   cycles = static_cast<double>(data.elements()) / lanes * problem.cycles;
 
@@ -150,6 +152,8 @@ Tiling::Tiling(const Operation& op, const Problem& problem)
   runs = ceil_div(kept.spans, run);
   if (cols().inner.strides[kX] == 1 && !converters[kX])
     x_ahead = usual_step(reduced.spans > 1 ? reduced : kept);
+  joins_rows = form == Form::kAcross && kept.extent == kept.inner.size && kept.extent < 8 * lanes &&
+               op.kind != dnnl_layer_normalization;
   pitch = round_up(cols().extent, lanes) | lanes;  // An odd count spreads rows over L1's sets.
 }
 
@@ -204,6 +208,8 @@ void Tiling::choose_tile(const Problem& problem) {
     transposes |= cols().inner.strides[role] > 1 && rows().inner.strides[role] == 1;
   const bool converts = converters[kX] || converters[kOut];
   Dim tile = passes == 1 && !transposes && !converts ? 4 * kTile : kTile;
+  // Arithmetic hides L2's time from bf16, so that longer tiles only save on calls.
+  if (in_bf16 && passes > 1) tile *= 4;
   if (converts && form == Form::kAcross) tile /= 2;
 
   if (form == Form::kAlong) {
@@ -233,7 +239,12 @@ void Tiling::choose_tile(const Problem& problem) {
                                      : transposes || converts ? kChain / 4
                                                               : kChain,
                                      tallest);
-    reduced.cut(even_span(length, most_rows, is_huge ? 1 : lanes));
+    // A few tiles should share out evenly, as threads take them when slabs are fewer.
+    const Dim tiles = ceil_div(length, most_rows);
+    const bool evens = tiles > 2 && tiles < 32 && reduced.outer.empty() && !transposes &&
+                       !problem.needs_runs && kept.extent >= 2 * strip;
+    reduced.cut(evens ? ceil_div(length, round_up(tiles, 4))
+                      : even_span(length, most_rows, is_huge ? 1 : lanes));
   }
 }
 

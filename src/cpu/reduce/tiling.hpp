@@ -84,6 +84,8 @@ struct Tiling {
   Tiling(const Operation&, const Problem&);
 
   bool has(Role role) const { return slots[role] != kNoSlot; }
+  /// Of the data that the kernels take.
+  Dim element_bytes() const { return in_bf16 ? sizeof(uint16_t) : sizeof(Real); }
   const Side& rows() const { return form == Form::kAlong ? kept : reduced; }
   const Side& cols() const { return form == Form::kAlong ? reduced : kept; }
 
@@ -96,6 +98,7 @@ struct Tiling {
   const FoldKernels *folds, *crosswise_folds;  ///< of this form, and of the other
   const BlockKernels* maps;
   std::optional<Epilogue> epilogue;  ///< of `kOut`, if there is more to do than to store it
+  bool joins_rows = false;           ///< they are short, and what maps them varies only along them
   Dim lanes;
   Dim pitch;          ///< between the rows of a tile's copy
   Dim x_ahead = 0;    ///< from most tiles to the next
@@ -115,9 +118,9 @@ struct Tiling {
 bool can_tile(const Operation&);
 
 template <class FamilyPlan>
-Planned plan_tiled(const Operation& op) {
+Planned plan_tiled(const Operation& op, auto... more) {
   if (!can_tile(op)) return decline("a layout is blocked");
-  Planned planned{std::make_unique<FamilyPlan>(op)};
+  Planned planned{std::make_unique<FamilyPlan>(op, more...)};
   planned.plan->name = "reduce";
   return planned;
 }
