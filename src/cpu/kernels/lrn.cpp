@@ -170,17 +170,46 @@ HWY_INLINE Vector straddle(Vector first, Vector second, int skipped) {
                               hn::IndicesFromVec(d, lanes & hn::Set(integers, kLanes - 1)));
 }
 
+HWY_INLINE Vector sum_around(Vector before, Vector own, Vector after, int half) {
+  Vector sum = own;
+  HWY_UNROLL(2)
+  for (int i = 1; i <= half; ++i)
+    sum += straddle(before, own, kLanes - i) + straddle(own, after, i);
+  return sum;
+}
+
+/// Calls `visit(at, row, col, count)` for each vector. To go `kDown` columns, they must be whole.
+template <bool kDown>
+HWY_INLINE void for_each_vector(const Job& job, const auto& visit) {
+  if constexpr (kDown) {
+    for (Dim col = 0; col < job.cols; col += kLanes)
+      for (Dim row = 0; row < job.rows; ++row) visit(row * job.row_stride + col, row, col, kLanes);
+    return;
+  }
+  for (Dim row = 0; row < job.rows; ++row) {
+    Dim at = row * job.row_stride, col = 0;
+    for (; col + kLanes <= job.cols; col += kLanes, at += kLanes) visit(at, row, col, kLanes);
+    if (col < job.cols) visit(at, row, col, job.cols - col);
+  }
+}
+
 /// As `sum_windows`, for a window along the lines whose vectors are `read(at, row, col, count)`.
+template <bool kDown>
 HWY_INLINE void roll_windows(const Job& job, int half, const auto& read, const auto& finish) {
+  if constexpr (kDown)
+    return for_each_vector<true>(job, [&](Dim at, Dim row, Dim col, Dim count) HWY_ATTR {
+      const auto near = [&](Dim step) HWY_ATTR {
+        return Range{0, job.cols}.contains(col + step) ? read(at + step, row, col + step, count)
+                                                       : hn::Zero(d);
+      };
+      finish(sum_around(near(-kLanes), read(at, row, col, count), near(kLanes), half), at, row, col,
+             count);
+    });
   for (Dim row = 0; row < job.rows; ++row) {
     Dim at = row * job.row_stride, col = 0;
     Vector before = hn::Zero(d), own = read(at, row, 0, job.cols);
     const auto take = [&](Vector after, Dim count) HWY_ATTR {
-      Vector sum = own;
-      HWY_UNROLL(2)
-      for (int i = 1; i <= half; ++i)
-        sum += straddle(before, own, kLanes - i) + straddle(own, after, i);
-      finish(sum, at, row, col, count);
+      finish(sum_around(before, own, after, half), at, row, col, count);
       before = own;
       own = after;
     };
@@ -191,9 +220,9 @@ HWY_INLINE void roll_windows(const Job& job, int half, const auto& read, const a
 }
 
 /// In a single pass, each vector's chain of steps would be too long for the CPU to overlap.
-template <class T, bool kIsUsual, bool kBackward>
+template <class T, bool kIsUsual, bool kBackward, bool kDown = false>
 HWY_INLINE void damp_lines(const Job job, int half) {
-  roll_windows(
+  roll_windows<kDown>(
       job, half,
       [&](Dim, Dim row, Dim col, Dim count) HWY_ATTR {
         const Vector x = load(address<T>(job.x, row, col), count);
@@ -204,16 +233,11 @@ HWY_INLINE void damp_lines(const Job job, int half) {
         __builtin_prefetch(address<T>(job.out, row, col), 1, 2);
         hn::StoreU(base_of<kIsUsual>(job, sum), d, job.to + at);
       });
-  for (Dim row = 0; row < job.rows; ++row) {
-    Dim at = row * job.row_stride, col = 0;
-    const auto take = [&](Dim count) HWY_ATTR {
-      damp<T, kIsUsual, kBackward>(job, hn::LoadU(d, job.to + at), at, row, col, count);
-    };
-    for (; col + kLanes <= job.cols; col += kLanes, at += kLanes) take(kLanes);
-    if (col < job.cols) take(job.cols - col);
-  }
+  for_each_vector<kDown>(job, [&](Dim at, auto... where) HWY_ATTR {
+    damp<T, kIsUsual, kBackward>(job, hn::LoadU(d, job.to + at), at, where...);
+  });
   if constexpr (kBackward)
-    roll_windows(
+    roll_windows<kDown>(
         job, half, [&](Dim at, Dim, Dim, Dim count) HWY_ATTR { return load(job.to + at, count); },
         [&](Vector sum, auto... where) HWY_ATTR { put_gradient<T>(job, sum, where...); });
 }
@@ -221,8 +245,14 @@ HWY_INLINE void damp_lines(const Job job, int half) {
 template <class T, bool kBackward>
 HWY_FLATTEN void lines(const Response& job) {
   const int half = static_cast<int>(job.window.size() / 2);
-  if (kEstimates && half == 2 && is_usual(job))
-    return damp_lines<T, kEstimates, kBackward>(Job(job), 2);
+  if constexpr (kEstimates) {
+    // Blocks of channels are then read in the order of memory, and short lines make long loops.
+    const bool goes_down =
+        job.cols % kLanes == 0 && (job.x.col_stride > 1 || job.cols <= 2 * kLanes);
+    if (half == 2 && is_usual(job))
+      return goes_down ? damp_lines<T, true, kBackward, true>(Job(job), 2)
+                       : damp_lines<T, true, kBackward>(Job(job), 2);
+  }
   damp_lines<T, false, kBackward>(Job(job), half);
 }
 

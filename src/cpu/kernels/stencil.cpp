@@ -32,9 +32,9 @@ HWY_INLINE void for_each_row(const Resample& job, const auto& visit) {
 }
 
 /// Vector `v` of those that are `step` apart. bf16 goes by pairs, and `count` is then a pair's.
-template <class T>
+template <int kVectors, class T>
 HWY_INLINE Vector load_from_group(const T* from, int v, Dim step, Dim count) {
-  if constexpr (std::is_same_v<T, Bf16>) {
+  if constexpr (std::is_same_v<T, Bf16> && kVectors > 1) {
     return load_alternate(from + (v & -2) * step, v % 2, count);
   } else {
     return load(from + v * step, count);
@@ -44,7 +44,7 @@ HWY_INLINE Vector load_from_group(const T* from, int v, Dim step, Dim count) {
 template <int kVectors, class T>
 HWY_INLINE void store_group(const Vector (&values)[kVectors], T* to, Dim count) {
   FOR_EACH_VECTOR {
-    if constexpr (!std::is_same_v<T, Bf16>) {
+    if constexpr (!std::is_same_v<T, Bf16> || kVectors == 1) {
       store(values[v], to + v * kLanes, count);
     } else if (v % 2) {
       store_alternating(values[v - 1], values[v], to + (v - 1) * kLanes, count);
@@ -57,11 +57,12 @@ template <int kVectors, class T>
 HWY_INLINE void blend(const auto& row, const T* from, Dim step, Dim count,
                       Vector (&sums)[kVectors]) {
   FOR_EACH_VECTOR sums[v] =
-      splat(row[0].weight) * load_from_group(from + row[0].offset, v, step, count);
+      splat(row[0].weight) * load_from_group<kVectors>(from + row[0].offset, v, step, count);
   for (size_t i = 1; i < row.size(); ++i) {
     const auto [offset, weight] = row[i];
     FOR_EACH_VECTOR {
-      sums[v] = hn::MulAdd(splat(weight), load_from_group(from + offset, v, step, count), sums[v]);
+      sums[v] = hn::MulAdd(splat(weight), load_from_group<kVectors>(from + offset, v, step, count),
+                           sums[v]);
     }
   }
 }
@@ -137,6 +138,8 @@ HWY_FLATTEN void resample_pixels(const Resample& given) {
     }
     for (; c + kUnit <= job.channels; c += kUnit)
       resample_row<kLeast>(job, down, to, {c, c + kUnit}, kUnit);
+    if (kLeast > 1 && c + kLanes == job.channels)
+      return resample_row<1>(job, down, to, {c, job.channels}, kLanes);
     if (c < job.channels) resample_row<kLeast>(job, down, to, {c, job.channels}, job.channels - c);
   });
 }

@@ -10,7 +10,7 @@ void fold_sum(const Fold&);
 void fold_maximum(const Fold&);
 template <Reduction>
 void stream(const Sweep&);
-const SweepKernel* find_squares(bool is_gradient, Dim kernel, Dim stride, bool transposed);
+const SweepKernel* find_squares(Reduction, Dim kernel, Dim stride, bool transposed);
 void route_rows(const Sweep&);
 void scatter(const Scatter&);
 extern const std::array<SweepKernels, 3> gradient_sweeps;
@@ -137,7 +137,8 @@ struct Tile : Spot {
       Stepper<const Real> old(sweep.out + at.out, sweep.slide.step.out);
       const Mask used = hn::FirstN(d, lanes);
       TILEDNN_FOR_OUTPUTS {
-        const Vector x = kWhole ? hn::LoadU(d, old(p, v)) : load_where(used, old(p, v), 0);
+        const Vector x = HWY_MEM_OPS_MIGHT_FAULT && kWhole ? hn::LoadU(d, old(p, v))
+                                                           : load_where(used, old(p, v), 0);
         sums[p][v] = hn::MulAdd(x, hn::Set(d, finish.beta), sums[p][v]);
       }
     }

@@ -170,12 +170,12 @@ struct Scatter {
 struct WindowKernels {
   /// By reduction and fetch.
   std::array<const std::array<SweepKernels, 3>*, 5> sweeps;
-  /// The kernel, if there is one, for a depthwise sum whose window is a square. It slides along
-  /// both `rows` and `slide`, each of which has one segment, of which it heeds only `inside`. Its
-  /// `taps` are planes, its `groups` images, and its vectors channels in order. If it `broadcasts`
-  /// it is an average, whose weights are vectors of 1. With a stride of 1 it is never transposed.
-  /// If it is, output `o` takes tap `k` from source `(o - k) / stride + (kernel - 1) / stride`.
-  const SweepKernel* (*squares)(bool is_gradient, Dim kernel, Dim stride, bool transposed);
+  /// The kernel, if there is one, for a depthwise window that is a square. It slides along both
+  /// `rows` and `slide`, each of which has one segment, of which it heeds only `inside`. Its `taps`
+  /// are planes, its `groups` images, and its vectors channels in order. The caller undoes a
+  /// transposition that has no stride. With one, output `o` takes tap `k` from source
+  /// `(o - k) / stride + (kernel - 1) / stride`.
+  const SweepKernel* (*squares)(Reduction, Dim kernel, Dim stride, bool transposed);
   /// For windows that are wide and few.
   void (*sum)(const Fold&);
   void (*maximum)(const Fold&);

@@ -86,39 +86,56 @@ struct Square {
                                    along.step.out, visit);
   }
 
-  /// Calls `visit(source, output, tap)` for each product in one plane.
-  HWY_INLINE void for_each_product(const Tap& plane, Outputs& outputs, Taps& taps,
-                                   const auto& visit) const {
+  /// Calls `visit(source, output, y, x)` for each product in one plane, whose tap is (y, x).
+  HWY_INLINE void for_each_product(const Tap& plane, Outputs& outputs, const auto& visit) const {
     for_each_present<kShape.sources(kRows), kShape.sources(kCols)>(
         sweep.source + (at.source + plane.source), down.sources, along.sources, down.step.source,
         along.step.source, [&](const Real* from, int y, int x) HWY_ATTR {
           const Vector source = read(from);
           TILEDNN_FOR_SQUARE {
             if (kShape.meet(row, y) && kShape.meet(col, x))
-              visit(source, outputs[row][col], taps[kShape.tap(row, y)][kShape.tap(col, x)]);
+              visit(source, outputs[row][col], kShape.tap(row, y), kShape.tap(col, x));
           }
         });
+  }
+
+  HWY_INLINE void write(const Outputs& values) const {
+    for_each_output([&](Real* to, int row, int col)
+                        HWY_ATTR { store(values[row][col], to, kWhole ? kLanes : lanes); });
   }
 
   HWY_INLINE Dim weight_of(const Tap& plane, int y, int x) const {
     return at.weight + plane.weight + y * down.step.weight + x * along.step.weight;
   }
 
-  /// An average is a convolution whose weights are 1, and which has `scales`.
-  HWY_INLINE void convolve(const Scales* scales) const {
+  HWY_INLINE void average(const Scales& scales) const {
+    Outputs sums;
+    clear(sums);
+    // The units that multiply take their share of the additions.
+    const Vector one = in_register(hn::Set(d, 1));
+    for (const Tap& plane : sweep.taps)
+      for_each_product(plane, sums, [&](Vector source, Vector& sum, int y, int x) HWY_ATTR {
+        sum = (y + x) % 2 ? hn::MulAdd(source, one, sum) : sum + source;
+      });
+    TILEDNN_FOR_SQUARE sums[row][col] *= hn::Set(d, scales[row][col]);
+    write(sums);
+  }
+
+  HWY_INLINE void convolve() const {
     const Finish& finish = sweep.finish;
     Outputs sums;
     const Vector bias = finish.bias ? read(finish.bias + at.bias) : hn::Zero(d);
     TILEDNN_FOR_SQUARE sums[row][col] = bias;
     for (const Tap& plane : sweep.taps) {
+      const auto weight = [&](int y, int x) HWY_ATTR {
+        return hn::LoadU(d, sweep.weights + weight_of(plane, y, x));
+      };
+      constexpr bool kHolds = kTaps * kTaps < kRegisters;
       Taps weights;
-      TILEDNN_FOR_TAPS weights[y][x] = hn::LoadU(d, sweep.weights + weight_of(plane, y, x));
-      for_each_product(plane, sums, weights, [](Vector x, Vector& sum, Vector weight) HWY_ATTR {
-        sum = hn::MulAdd(x, weight, sum);
+      TILEDNN_FOR_TAPS weights[y][x] = kHolds ? weight(y, x) : hn::Zero(d);
+      for_each_product(plane, sums, [&](Vector source, Vector& sum, int y, int x) HWY_ATTR {
+        sum = hn::MulAdd(source, kHolds ? weights[y][x] : weight(y, x), sum);
       });
-    }
-    if (scales) {
-      TILEDNN_FOR_SQUARE sums[row][col] *= hn::Set(d, (*scales)[row][col]);
     }
     if (finish.beta != 0) {
       for_each_output([&](const Real* from, int row, int col) HWY_ATTR {
@@ -129,8 +146,7 @@ struct Square {
       const Vector low = hn::Set(d, finish.low), high = hn::Set(d, finish.high);
       TILEDNN_FOR_SQUARE sums[row][col] = clamp(sums[row][col], low, high);
     }
-    for_each_output([&](Real* to, int row, int col)
-                        HWY_ATTR { store(sums[row][col], to, kWhole ? kLanes : lanes); });
+    write(sums);
   }
 
   HWY_INLINE void add_gradients() const {
@@ -147,9 +163,9 @@ struct Square {
     for (const Tap& plane : sweep.taps) {
       Taps sums;
       clear(sums);
-      for_each_product(plane, gradients, sums, [](Vector x, Vector gradient, Vector& sum) HWY_ATTR {
-        sum = hn::MulAdd(x, gradient, sum);
-      });
+      for_each_product(plane, gradients,
+                       [&](Vector source, Vector gradient, int y, int x)
+                           HWY_ATTR { sums[y][x] = hn::MulAdd(source, gradient, sums[y][x]); });
       if (is_short && has_nan(sums)) [[unlikely]] {
         add_one_by_one(*this, plane);
         continue;
@@ -221,23 +237,26 @@ HWY_INLINE void prefetch(const Sweep& sweep, Offsets& next) {
   next = next + Offsets{kSources, kOutputs};
 }
 
-template <Shape kShape, bool kIsGradient>
+template <Reduction kReduction, Shape kShape>
 HWY_FLATTEN void sweep_squares(const Sweep& given) {
   constexpr int kRows = kShape.rows();
   const Sweep sweep = given;
   const Loop& vectors = sweep.vectors;
   const Dim whole = std::min(vectors.range.end, sweep.line.outputs / kLanes);
-  const bool averages = !kIsGradient && sweep.broadcasts, counts = averages && sweep.divisor == 0;
+  constexpr bool kAverages = kReduction == Reduction::kAverage;
+  const bool counts = kAverages && sweep.divisor == 0;
   Scales scales;
-  if (averages && !counts) std::fill_n(&scales[0][0], kRows * kCols, 1 / sweep.divisor);
+  if (kAverages && !counts) std::fill_n(&scales[0][0], kRows * kCols, 1 / sweep.divisor);
   std::pair<uint32_t, uint32_t> counted{~0u, ~0u};
   const Offsets ahead = sweep.ahead.empty() ? Offsets{} : Offsets{sweep.ahead[0], sweep.out_ahead};
 
   const auto run = [&](const auto& square) HWY_ATTR {
-    if constexpr (kIsGradient)
+    if constexpr (kReduction == Reduction::kWeightsGradient)
       square.add_gradients();
+    else if constexpr (kAverages)
+      square.average(scales);
     else
-      square.convolve(averages ? &scales : nullptr);
+      square.convolve();
   };
   const auto take_channels = [&](Side down, Side along, Offsets at) HWY_ATTR {
     if (counts && counted != std::pair{down.sources, along.sources}) {
@@ -266,25 +285,40 @@ HWY_FLATTEN void sweep_squares(const Sweep& given) {
   }
 }
 
-template <Shape kShape, bool kIsGradient = false>
-constexpr SweepKernel kKernel{sweep_squares<kShape, kIsGradient>, kCols, 1, kShape.kernel};
+struct Entry {
+  Reduction reduction;
+  Shape shape;
+  SweepKernel kernel;
+};
 
-template <bool kIsBuilt = kHasLargeTiles<false>>
-const SweepKernel* squares_of(bool is_gradient, Dim kernel, Dim stride, bool transposed) {
-  if constexpr (kIsBuilt) {
-    if (stride == 2 && transposed) return kernel == 4 ? &kKernel<Shape{4, 2, true}> : nullptr;
-    if (kernel == 3 && stride == 1)
-      return is_gradient ? &kKernel<Shape{3, 1}, true> : &kKernel<Shape{3, 1}>;
-    if (kernel == 3 && stride == 2)
-      return is_gradient ? &kKernel<Shape{3, 2}, true> : &kKernel<Shape{3, 2}>;
+template <Reduction kReduction, Shape kShape>
+constexpr Entry kEntry{
+    kReduction, kShape, {sweep_squares<kReduction, kShape>, kCols, 1, kShape.kernel}};
+
+/// Where outputs share fewer sources than in these, other kernels are as fast.
+template <bool kIsBuilt>
+std::span<const Entry> entries() {
+  if constexpr (!kIsBuilt) {
+    return {};
+  } else {
+    static constexpr std::array kEntries{kEntry<Reduction::kWeightedSum, Shape{3, 1}>,
+                                         kEntry<Reduction::kWeightedSum, Shape{3, 2}>,
+                                         kEntry<Reduction::kWeightedSum, Shape{4, 2, true}>,
+                                         kEntry<Reduction::kWeightsGradient, Shape{3, 1}>,
+                                         kEntry<Reduction::kWeightsGradient, Shape{3, 2}>,
+                                         kEntry<Reduction::kAverage, Shape{3, 1}>};
+    return kEntries;
   }
-  return nullptr;
 }
 
 }  // namespace
 
-const SweepKernel* find_squares(bool is_gradient, Dim kernel, Dim stride, bool transposed) {
-  return squares_of(is_gradient, kernel, stride, transposed);
+const SweepKernel* find_squares(Reduction reduction, Dim kernel, Dim stride, bool transposed) {
+  for (const Entry& entry : entries<kHasLargeTiles<false>>())
+    if (entry.reduction == reduction && entry.shape.kernel == kernel &&
+        entry.shape.stride == stride && entry.shape.transposed == (transposed && stride > 1))
+      return &entry.kernel;
+  return nullptr;
 }
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

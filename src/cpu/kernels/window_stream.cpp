@@ -162,22 +162,26 @@ struct Tile {
   }
 };
 
-/// Takes a row, `kOutputs` pixels at a time, for a multiple of `kVectors` of its `vectors`.
+/// Takes a row, `kOutputs` pixels at a time, for `kVectors` at a time of its `channels`. Only
+/// a pooling may have some left over, and its last tile then overlaps the one before.
 template <Reduction kReduction, int kOutputs, int kVectors, bool kWhole = true>
-HWY_NOINLINE HWY_FLATTEN void stream_row(const Sweep& sweep, Offsets at, Dim pixels, Dim vectors,
+HWY_NOINLINE HWY_FLATTEN void stream_row(const Sweep& sweep, Offsets at, Dim pixels, Dim channels,
                                          int lanes) {
   const Offsets pixel{sweep.slide.step.source, sweep.slide.step.out};
   const Offsets step{kLanes, kLanes,
                      kReduction == Reduction::kWeightedSum ? sweep.vectors.step.weight : 0, kLanes};
   const Real scale = scale_of_average(sweep);
   for (; pixels >= kOutputs; pixels -= kOutputs, at = at + pixel * kOutputs)
-    for (Dim v = 0; v < (kVectors > 1 ? vectors : 1); v += kVectors)
-      Tile<kReduction, kOutputs, kVectors>{sweep, at + step * v, kWhole ? kLanes : lanes, scale}
-          .run();
+    for (Dim v = 0; v < (kVectors > 1 ? ceil_div(channels, kLanes) : 1); v += kVectors) {
+      Offsets first = at + step * v;
+      if (const Dim over = (v + kVectors) * kLanes - channels; kVectors > 1 && over > 0)
+        first = first + Offsets{-over, -over};
+      Tile<kReduction, kOutputs, kVectors>{sweep, first, kWhole ? kLanes : lanes, scale}.run();
+    }
   if constexpr (kOutputs > 1)
     if (pixels > 0)
       stream_row<kReduction, kHasLargeTiles<false> ? kOutputs / 2 : 1, kVectors, kWhole>(
-          sweep, at, pixels, vectors, lanes);
+          sweep, at, pixels, channels, lanes);
 }
 
 /// One vector of a row in each of `kChannels`. Its lanes take the windows that hold them in turn,
@@ -274,13 +278,17 @@ void stream(const Sweep& sweep) {
   const Loop &images = sweep.groups, &vectors = sweep.vectors;
   const Dim channels =
       std::min(vectors.range.end * kLanes, sweep.line.outputs) - vectors.range.begin * kLanes;
-  const Dim whole = channels / kLanes, wide = whole & -kVectors, pixels = sweep.slide.range.size();
-  const int rest = channels % kLanes;
+  constexpr Dim kTile = kVectors * kLanes;
+  // A second pass over a row costs more than taking a few channels twice.
+  const bool overlaps = !kWeighs && channels > kTile && 4 * (-channels & (kTile - 1)) <= channels;
+  const Dim wide = overlaps ? channels : channels & -kTile, pixels = sweep.slide.range.size();
+  const Dim whole = channels / kLanes;
+  const int rest = overlaps ? 0 : channels % kLanes;
   const Offsets origin = sweep.origin + sweep.slide.start() + vectors.start();
   for (Dim image = images.range.begin; image < images.range.end; ++image) {
     for_each_row(sweep, origin + images.step * image, [&](Offsets at) HWY_ATTR {
       if (wide > 0) stream_row<kReduction, kTogether, kVectors>(sweep, at, pixels, wide, kLanes);
-      for (Dim v = wide; v < whole; ++v)
+      for (Dim v = wide / kLanes; v < whole; ++v)
         stream_row<kReduction, kPixels, 1>(sweep, at + vectors.step * v, pixels, 1, kLanes);
       if (rest > 0)
         stream_row<kReduction, kHasLargeTiles<false> ? kPixels : 1, 1, false>(

@@ -51,14 +51,20 @@ const SweepKernels& kernels_for(const Problem& problem, Fetch fetch) {
 
 const SweepKernel* squares_for(const Problem& problem, const Arrangement& plan) {
   const SlidingAxis &height = problem.axes[kHeight], &width = problem.axes[kWidth];
-  const bool sums = problem.has_weights() || problem.reduction == Reduction::kAverage;
+
   const bool is_dilated = height.dilation > 1 || width.dilation > 1;
-  if (!sums || plan.lanes != Lanes::kChannels || plan.fetch != Fetch::kInOrder ||
-      plan.slide != kWidth || height.kernel != width.kernel || height.stride != width.stride ||
+  if (!plan.in_strips || plan.fetch != Fetch::kInOrder || plan.slide != kWidth ||
+      height.kernel != width.kernel || height.stride != width.stride ||
       (is_dilated && width.stride > 1) || problem.groups <= kernels().lanes)
     return nullptr;
-  return kernels().window.squares(problem.reduction == Reduction::kWeightsGradient, width.kernel,
-                                  width.stride, problem.transposed);
+  // A gradient that walks down one vector reads each line once, where a square reads it twice. That
+  // is faster if the vector is a whole line, and its pixels spread over the sets of the caches.
+  if (problem.reduction == Reduction::kWeightsGradient && !problem.has_bias_gradient &&
+      width.stride == 1 && kernels().lanes == kLineValues &&
+      problem.src.pixel[kWidth] % (4 * kLineValues) != 0)
+    return nullptr;
+  return kernels().window.squares(problem.reduction, width.kernel, width.stride,
+                                  problem.transposed);
 }
 
 void choose_kernel(const Problem& problem, Arrangement& plan) {
@@ -210,8 +216,9 @@ std::optional<Arrangement> arrange(const Problem& problem) {
       plan.in_strips = lanes == Lanes::kChannels && problem.src.channel == 1;
       plan.writes_directly = can_write_directly(problem, lanes);
       // Pixels with gaps between them, as in a ragged block of channels, would be moved one by one.
-      if (lanes == Lanes::kPixels && !plan.writes_directly && problem.dst.channel == 1 &&
-          problem.channels() > 2)
+      const bool has_gaps =
+          !plan.writes_directly && problem.dst.channel == 1 && problem.channels() > 2;
+      if (lanes == Lanes::kPixels && (has_gaps || (plan.pixels == 1 && fetch == Fetch::kInOrder)))
         continue;
       for (const int slide : {kWidth, kHeight}) {
         plan.slide = slide;
@@ -220,7 +227,7 @@ std::optional<Arrangement> arrange(const Problem& problem) {
         choose_kernel(problem, plan);
         plan.cycles = estimate_cycles(problem, plan);
         if (lanes == Lanes::kChannels && slide == kHeight) plan.cycles *= kDownColumns;
-        const bool keeps_squares = best && best->in_squares && best->in_strips;
+        const bool keeps_squares = best && best->in_squares;
         if (keeps_squares || (best && plan.cycles >= best->cycles)) continue;
         const bool fits = fits_in_memory(problem, plan);
         const bool streams = can_stream(problem, plan) && (!fits || streams_faster(problem, plan));

@@ -102,12 +102,6 @@ void choose_block(const Problem& problem, Arrangement& plan) {
     grow.in_groups(problem.groups);
 }
 
-Spatial largest_block(const Problem& problem, const Arrangement& plan) {
-  const bool is_one_pass = plan.in_squares && plan.in_strips && plan.writes_directly &&
-                           plan.block_groups == problem.groups;
-  return is_one_pass ? problem.sizes(&SlidingAxis::outputs) : plan.block;
-}
-
 Range staged_sources(const Problem& problem, int index, Range outputs) {
   const SlidingAxis& axis = problem.axes[index];
   if (outputs.size() == axis.outputs) return {0, axis.sources};
@@ -159,18 +153,22 @@ Blocks::Blocks(const Problem& problem, const Spatial& pixels, Dim groups, bool c
 /// Gives each thread whole rows, as nearly as can be. Threads that took strips of the same rows
 /// would take each other's cache lines as they prefetch.
 void Blocks::cut_into_bands(Axes& axes, int parts) {
-  constexpr Dim kManyPerThread = 8;
   Dim bands = 1;
   for (const int i : {kImages, kDepth, kHeight, kWidth}) {
     Axis& axis = axes[i];
-    Dim pieces = axis.pieces();
+    // Rather than cut rows shorter than a tile, threads take different channels of them.
+    constexpr Dim kTile = 16;
+    if (i == kWidth && bands * axis.size < kTile * parts) bands *= axes[kGroups].pieces();
+    axis.extent = ceil_div(axis.size, axis.pieces());
+    // No thread has over a seventh more than the mean.
     const auto is_fair = [&] {
-      return bands * pieces % parts == 0 || bands * pieces >= kManyPerThread * parts;
+      return 7. * ceil_div(bands * axis.pieces(), parts) * axis.extent * parts <=
+             8. * bands * axis.size;
     };
-    while (!is_fair() && pieces < axis.size) ++pieces;
-    axis.extent = ceil_div(axis.size, pieces);
+    while (!is_fair() && axis.extent > 1)
+      axis.extent = std::min(axis.extent - 1, ceil_div(axis.size, axis.pieces() + 1));
     if (is_fair()) return;
-    bands *= pieces;
+    bands *= axis.pieces();
   }
 }
 

@@ -48,9 +48,6 @@ void copy_box(const View<const Real>& from, const View<Real>& to, Dim image, Ran
 /// Sets the arrangement's `block`, `block_groups` and `block_images`.
 void choose_block(const Problem&, Arrangement&);
 
-/// The pixels of a block whose outputs are left alone once they are written, or are only read.
-Spatial largest_block(const Problem&, const Arrangement&);
-
 /// The sources along one axis that are to be staged for some `outputs`.
 Range staged_sources(const Problem&, int axis, Range outputs);
 /// The most that it gives for any block.

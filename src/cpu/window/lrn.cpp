@@ -145,7 +145,10 @@ class Lrn final : public Plan {
                               ? axis.size
                               : std::max(i == 0 ? least_line : 1, 4 * axis.margin);
         while ((axis.half > 0) == windowed && axis.box >= 2 * least &&
-               volume() > (windowed ? 16 : 1) * kBoxValues)
+               volume() > (windowed ? 16
+                           : rolls_ ? 8
+                                    : 1) *
+                              kBoxValues)
           axis.box = round_up(ceil_div(axis.box, 2), i == 0 ? kLineValues : 1);
       }
     }

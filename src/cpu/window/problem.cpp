@@ -9,6 +9,7 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION::window {
 Problem::Problem(const Operation& op, Reduction reduction, Dim group_count)
     : reduction(reduction),
       transposed(op.kind == dnnl_deconvolution),
+      has_bias_gradient(op.has(DNNL_ARG_DIFF_BIAS)),
       groups(group_count),
       axes(sliding_axes(op)),
       given_axes_(op.window.axes) {

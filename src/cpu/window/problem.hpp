@@ -51,7 +51,7 @@ struct Problem {
   }
 
   Reduction reduction;
-  bool transposed;
+  bool transposed, has_bias_gradient;
   Dim images, groups;
   Dim inputs, outputs;  ///< channels of a group
   /// Axes of a single pixel come first, so that the last is as long as can be.

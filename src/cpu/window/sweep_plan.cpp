@@ -40,7 +40,7 @@ class SweepPlan final : public Plan {
   Dim packed_size_ = 0, packed_blocks_ = 0;
   Strides winners_;
   bool winners_are_bytes_ = false;
-  std::vector<Real> tap_values_;  ///< which a pooling has in place of weights
+  std::vector<Real> tap_indices_;
 };
 
 Epilogue make_epilogue(const Operation& op, const Arrangement& plan) {
@@ -69,15 +69,14 @@ SweepPlan::SweepPlan(const Operation& op, Problem problem, const Arrangement& pl
     packed_blocks_ =
         std::clamp<Dim>(kMaxPacked / packed_size_, 1, ceil_div(problem_.groups, plan.block_groups));
   }
-  if (plan.in_squares && !problem_.has_weights())
-    tap_values_.assign(static_cast<size_t>(problem_.taps()) + kernels().lanes, 1);
+
   if (workspace_ != kNoSlot) {
     const Layout& workspace = op.layout(DNNL_ARG_WORKSPACE);
     winners_ = problem_.strides(workspace);
     winners_are_bytes_ = workspace.type == dnnl_u8;
     writes_directly_ = writes_directly_ && winners_ == problem_.dst;
-    tap_values_.resize(static_cast<size_t>(problem_.taps()));
-    std::iota(tap_values_.begin(), tap_values_.end(), Real{0});
+    tap_indices_.resize(static_cast<size_t>(problem_.taps()));
+    std::iota(tap_indices_.begin(), tap_indices_.end(), Real{0});
   }
 }
 
@@ -97,7 +96,7 @@ void SweepPlan::run_blocks(const Buffers& buffers, int part, int parts) const {
   Sweep& sweep = pass.sweep;
   sweep.weights = weights_.packs ? packed
                   : weighs       ? buffers.at<Real>(weights_slot_)
-                                 : tap_values_.data();
+                                 : tap_indices_.data();
   sweep.broadcasts = !weighs || plan_.lanes == Lanes::kRow;
   sweep.finish = epilogue_.inlined(buffers);
   sweep.divisor = divisor_;
@@ -110,7 +109,9 @@ void SweepPlan::run_blocks(const Buffers& buffers, int part, int parts) const {
     sweep.finish.bias = bias;
   }
 
-  const Blocks blocks(problem_, finished ? largest_block(problem_, plan_) : plan_.block,
+  // Squares keep nothing in cache but for the epilogue, and every cut leaves some of them short.
+  const bool is_one_block = finished && plan_.in_squares && plan_.block_groups == problem_.groups;
+  const Blocks blocks(problem_, is_one_block ? problem_.sizes(&SlidingAxis::outputs) : plan_.block,
                       plan_.block_groups, plan_.in_strips, finished ? plan_.block_images : 1);
   blocks.for_each(part, parts, [&](const Block& block) {
     Dim weights = 0;

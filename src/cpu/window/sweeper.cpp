@@ -41,7 +41,7 @@ Sweeper::Sweeper(Problem given, const Arrangement& arrangement, const WeightStri
 
 const char* Sweeper::name() const {
   constexpr const char* kNames[]{"window:channels", "window:row", "window:pixels"};
-  if (plan.in_squares) return plan.stages_source ? "window:staged_squares" : "window:squares";
+  if (plan.in_squares) return "window:squares";
   return plan.stages_source ? "window:staged" : kNames[static_cast<int>(plan.lanes)];
 }
 

@@ -19,6 +19,13 @@ WeightStrides total_strides(const Problem& problem, const Arrangement& plan) {
           dense_strides(kernel, kernels().lanes)};
 }
 
+/// Squares go by single rows of them, so that shares are even.
+Spatial block_of(const Problem& problem, const Arrangement& plan) {
+  if (!plan.in_squares) return plan.block;
+  const Dim rows = SweepKernels::kSquareRows * problem.axes[kHeight].dilation;
+  return {1, std::min(rows, plan.block[kHeight]), plan.block[kWidth]};
+}
+
 /// The pixels are cut into shares, whose number depends on the shape alone. A task sums one share
 /// for some groups, and then the shares are added up.
 class WeightsGradient final : public Plan {
@@ -26,7 +33,7 @@ class WeightsGradient final : public Plan {
   WeightsGradient(const Operation& op, Problem problem, const Arrangement& plan,
                   const WeightStrides& totals)
       : sweeper_(std::move(problem), plan, totals),
-        pixel_blocks_(problem_, largest_block(problem_, plan), problem_.groups, plan.in_strips),
+        pixel_blocks_(problem_, block_of(problem_, plan), problem_.groups, cuts_bands()),
         src_(op.slot(DNNL_ARG_SRC)),
         diff_dst_(op.slot(DNNL_ARG_DST)),
         diff_weights_(op.slot(DNNL_ARG_DIFF_WEIGHTS)),
@@ -65,6 +72,8 @@ class WeightsGradient final : public Plan {
   }
 
  private:
+  /// Whether blocks are cut further for the shares, which would leave squares short.
+  bool cuts_bands() const { return plan_.in_strips && !plan_.in_squares; }
   Dim weights_size() const { return problem_.channels() * taps_; }
   /// Of a share, whose bias follows its weights.
   Dim size() const { return weights_size() + (diff_bias_ == kNoSlot ? 0 : problem_.channels()); }
@@ -72,13 +81,13 @@ class WeightsGradient final : public Plan {
   /// Enough that sums stay short and that many cores have work, but no share is so small that
   /// adding it would take long.
   int choose_shares() const {
-    constexpr Dim kLongSum = 4096, kEnoughTasks = 128, kLeastCycles = 30000, kMaxShares = 1024;
+    constexpr Dim kLongSum = 4096, kEnoughTasks = 128, kLeastCycles = 15000, kMaxShares = 1024;
     const Dim terms = problem_.pixels() / plan_.pixels;
     const Dim tasks = std::min<Dim>(kEnoughTasks, plan_.cycles / kLeastCycles);
     // Squares are fastest on long stretches of channels.
     const Dim blocks = plan_.in_squares ? ceil_div(problem_.groups, 512) : units_;
     const Dim wanted = std::max(terms / kLongSum, ceil_div(tasks, blocks));
-    const Dim most = plan_.in_strips ? kMaxShares : std::min(kMaxShares, pixel_blocks_.count());
+    const Dim most = cuts_bands() ? kMaxShares : std::min(kMaxShares, pixel_blocks_.count());
     const Dim shares = std::clamp<Dim>(
         std::min(wanted, terms / std::max<Dim>(plan_.in_squares ? 768 : 256, 8 * taps_)), 1, most);
     return static_cast<int>(std::bit_floor(static_cast<uint64_t>(shares)));
