@@ -41,8 +41,7 @@ void expect_right_on_any_threads(const Problem& problem) {
   omp_set_num_threads(before);
 }
 
-void expect_right_forward(Random& random, const Convolution& shape) {
-  Problem problem = channels_last(random, shape);
+void add_epilogue(Random& random, Problem& problem) {
   if (random.chance(0.7)) add_bias(random, problem);
   if (random.chance(0.4))
     problem.append(random, {PostOp::kSum, Algorithm::undef, 1}, problem.dims(kDst));
@@ -50,6 +49,11 @@ void expect_right_forward(Random& random, const Convolution& shape) {
     const auto activation = random.pick({Algorithm::eltwise_relu, Algorithm::eltwise_abs});
     problem.append(random, {PostOp::kEltwise, activation}, problem.dims(kDst));
   }
+}
+
+void expect_right_forward(Random& random, const Convolution& shape) {
+  Problem problem = channels_last(random, shape);
+  add_epilogue(random, problem);
   if (random.chance(0.3))
     problem = random.chance(0.5) ? in_floats(random, problem, kBf16) : in_int8(random, problem);
   expect_right_on_any_threads(problem);
@@ -96,6 +100,25 @@ TEST(TileOrders, PhasesGoBandByBand) {
     if (random.chance(0.4)) axes = {padded_axis(random, 2000, 5, 4)};
     expect_right_forward(random, {random.between(1, 3), random.between(2, 9), random.between(2, 19),
                                   axes, Algorithm::deconvolution_direct});
+  });
+}
+
+TEST(TileOrders, BlocksOfChannelsStayInPlace) {
+  using Tag = dnnl::memory::format_tag;
+  for_each_case(60, [](Random& random) {
+    const bool is_deep = random.chance(0.3);
+    const Axes axes{padded_axis(random, 2, 3, 2), padded_axis(random, is_deep ? 2 : 40, 3, 2)};
+    Problem problem = channels_last(
+        random, {random.between(1, 2), is_deep ? 400 : random.pick<int64_t>({3, 16, 24, 48}),
+                 random.pick<int64_t>({16, 24, 32, 80}), axes, either_way(random)});
+    for (const int data : {kSrc, kDst}) {
+      const Tag tag = random.pick({Tag::nChw16c, Tag::nChw16c, Tag::nChw8c, Tag::nhwc, Tag::nchw});
+      problem.lay_out(data, Desc(problem.dims(data), kF32, tag));
+    }
+    add_epilogue(random, problem);
+    if (random.chance(0.3))
+      problem.append(random, {PostOp::kBinary, Algorithm::binary_add}, problem.dims(kDst));
+    expect_right_on_any_threads(problem);
   });
 }
 

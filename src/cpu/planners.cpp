@@ -16,8 +16,8 @@ constexpr Planner kNarrowGroups{"window", plan_narrow_groups};
 constexpr Planner kWords{"words", FOR_FLOATS(plan_words)};
 constexpr Planner kTiled{"tile", plan_tiled_convolution};
 
-constexpr Planner kConvolution[]{
-    kNarrowGroups, {"winograd", plan_winograd}, kWords, kTiled, kConverted};
+constexpr Planner kConvolution[]{kNarrowGroups, {"winograd", plan_winograd},        kWords,
+                                 kTiled,        {"tile", plan_blocked_convolution}, kConverted};
 constexpr Planner kWeightsGradient[]{{"window", plan_narrow_weights_gradient},
                                      {"winograd", plan_winograd_gradient},
                                      kWords,

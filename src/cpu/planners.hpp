@@ -15,6 +15,7 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 // Tile family.
 Planned plan_winograd(Operation&);
 Planned plan_tiled_convolution(Operation&);
+Planned plan_blocked_convolution(Operation&);
 Planned plan_matmul(Operation&);
 /// Either, in bf16 or int8.
 Planned plan_words(Operation&);

@@ -54,7 +54,7 @@ void cut_sums(const Product& p, Dim most_terms, Blocking& blocking) {
   const Dim least_depth = std::min(depth, taps_inside ? lanes : most_terms);
   blocking.tap_chunk = even_piece(p.taps, std::max<Dim>(most_terms / least_depth, 1));
   Dim chunk = even_piece(depth, most_terms / blocking.tap_chunk);
-  if (chunk < depth) chunk = std::min(round_up(chunk, lanes), depth);
+  if (chunk < depth) chunk = std::min(round_up(chunk, std::max(lanes, p.a_blocks.size)), depth);
   blocking.depth_chunk = chunk;
   blocking.chunks = ceil_div(p.taps, blocking.tap_chunk) * ceil_div(depth, chunk);
 }
@@ -195,7 +195,7 @@ Blocking block_for_dots(const Product& p) {
 Blocking choose_blocking(const Product& p) {
   const Blocking outer = block_for_outer(p);
   if (p.a.depth_stride != 1 || p.b.panel || p.col_pixels || p.depth_pixels || p.joiner() ||
-      p.depth == 0)
+      p.depth == 0 || p.a_blocks.size)
     return outer;
   const Blocking dots = block_for_dots(p);
   return dots.cycles() < outer.cycles() ? dots : outer;

@@ -1,6 +1,8 @@
 // Direct convolution and deconvolution as products for the tile.
 #include "cpu/tile/convolution.hpp"
 
+#include <utility>
+
 #include "cpu/device.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/tile/product.hpp"
@@ -66,6 +68,21 @@ bool has_phases(const Operation& op) {
          std::ranges::max(std::span(op.window.strides).first(op.window.axes)) > 1;
 }
 
+/// If `data` has whole blocks of channels, it becomes plain, with its first block where it was.
+ChannelBlocks take_blocks(Layout& data) {
+  const Dim size = data.block_sizes[0], channels = data.dims[1];
+  if (data.blocks != 1 || data.block_axes[0] != 1 || (size != 8 && size != 16) ||
+      channels % size != 0 || data.elements() == 0)
+    return {};
+  data.blocks = 0;
+  const Dim stride = std::exchange(data.strides[1], 1);
+  return {channels > size ? size : 0, stride};
+}
+
+dnnl_alg_kind_t direct_algorithm(const Operation& op) {
+  return op.kind == dnnl_deconvolution ? dnnl_deconvolution_direct : dnnl_convolution_direct;
+}
+
 }  // namespace
 
 std::unique_ptr<Plan> plan_with_even_steps(Operation& op) {
@@ -92,8 +109,7 @@ Planned plan_tiled_convolution(Operation& op) {
   if (auto plan = plan_with_even_steps(op)) return {std::move(plan)};
   if (weights.is_any())
     weights = best_layout(weights, filters.output_axis, filters.output_axis + 1);
-  op.algorithm =
-      op.kind == dnnl_deconvolution ? dnnl_deconvolution_direct : dnnl_convolution_direct;
+  op.algorithm = direct_algorithm(op);
 
   // With pixels on the lanes instead, weights are read in place, and so is a channels-first result.
   const Product product = convolution_product(op);
@@ -103,6 +119,35 @@ Planned plan_tiled_convolution(Operation& op) {
     return {plan_product(op, std::array{product, product.transposed()})};
   return {plan_product(
       op, std::array{product, product.transposed(), convolution_product(op, false).transposed()})};
+}
+
+Planned plan_blocked_convolution(Operation& op) {
+  const Filters filters(op);
+  const bool is_direct = op.algorithm != dnnl_convolution_auto &&
+                         op.algorithm != dnnl_convolution_winograd &&
+                         op.algorithm != dnnl_deconvolution_winograd;
+  if (filters.groups > 1 || (filters.taps > 1 && !is_direct) ||
+      op.attributes.fpmath_mode != dnnl_fpmath_mode_strict)
+    return decline("another plan may repay converting the data");
+
+  Operation plain = op;
+  const ChannelBlocks a_blocks = take_blocks(plain.layout(DNNL_ARG_SRC));
+  const ChannelBlocks c_blocks = take_blocks(plain.layout(DNNL_ARG_DST));
+  Layout& weights = plain.layout(DNNL_ARG_WEIGHTS);
+  if (const char* refusal = why_tile_declines(plain, filters.output_axis)) return decline(refusal);
+  if (weights.is_any())
+    weights = panel_layout(weights, filters.output_axis, filters.output_axis + 1);
+  if (plain.layout(DNNL_ARG_DST).strides[1] != 1 || !filters.tap_stride(weights) ||
+      suits_dots(filters.outputs, filters.inputs))
+    return decline("the results are few, or not in runs of channels");
+  op.layout(DNNL_ARG_WEIGHTS) = weights;
+  op.algorithm = direct_algorithm(op);
+
+  Product product = convolution_product(plain);
+  if (!product.row_pixels) product.row_pixels = std::make_shared<const Pixels>(plain, true);
+  product.a_blocks = a_blocks;
+  product.c_blocks = c_blocks;
+  return {plan_product(plain, {&product, 1})};
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

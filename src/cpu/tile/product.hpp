@@ -16,6 +16,14 @@ struct Batch {
   Dim a = 0, b = 0, c = 0, row = 0, col = 0, bias = 0;
 };
 
+/// Channels that lie side by side only within blocks, which are `stride` apart. `size` is 0 if not.
+struct ChannelBlocks {
+  Dim size = 0, stride = 0;
+
+  /// How much further a channel lies than it would without blocks.
+  Dim shift(Dim channel) const { return size ? channel / size * (stride - size) : 0; }
+};
+
 class Joiner;
 struct Words;
 
@@ -31,6 +39,9 @@ struct Product {
   /// Set for the side, if any, whose indices are a convolution's pixels. It replaces the strides
   /// of that side, but for `depth_stride`; `c_col_stride` is 0 if pixels are not evenly spaced.
   std::shared_ptr<const Pixels> row_pixels, col_pixels;
+
+  /// With `row_pixels`: the blocks of A's depth, and of C's columns.
+  ChannelBlocks a_blocks, c_blocks;
 
   /// Set if the terms of each sum are the pixels, and B's columns are (tap of theirs, channel).
   std::shared_ptr<const Pixels> depth_pixels;

@@ -28,6 +28,7 @@ ProductPlan::ProductPlan(const Operation& op, const Product& product, const Bloc
       chunks_per_subtotal_(chunks_per_subtotal(product, blocking)),
       fits_destination_(
           (product.c_col_stride == 1 || product.cols == 1) && !chunks_per_subtotal_ &&
+          !product.c_blocks.size &&
           (!product.words || product.words->ender.route() == Ender::Route::kAsTheyAre)),
       epilogue_(op, product.row_axes, product.col_axes,
                 product.words ? Epilogue::Inlining{}

@@ -12,7 +12,9 @@ ProductPlan::Task::Task(const ProductPlan& plan, const Buffers& buffers, Range c
       finish_(plan.epilogue_.inlined(buffers)),
       cols_(cols),
       supply_(p_, blocking_, cols, arena_) {
-  if (p_.taps > 1 || p_.row_pixels) taps_ = arena_.take<TileTap>(blocking_.tap_chunk);
+  if (p_.taps > 1 || p_.row_pixels)
+    taps_ = arena_.take<TileTap>(p_.a_blocks.size ? blocking_.terms() / p_.a_blocks.size
+                                                  : blocking_.tap_chunk);
   if (p_.row_pixels) {
     const Dim rows = blocking_.sweeps_regions() ? blocking_.strip_rows : p_.rows;
     lines_ = arena_.take<PixelSteps>(rows);

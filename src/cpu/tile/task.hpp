@@ -27,6 +27,8 @@ class ProductPlan::Task {
   Dim strip_at(const Region&, Range left) const;
   void sweep_lines(const Region&, Range rows, Range cols, bool look_ahead);
   void sweep_taps(Range taps, Range cols);
+  void cut_taps_at_blocks();
+  void finish_blocks(Grid<Real> values, Walk rows, Range cols) const;
 
   void start_taps(Dim count) {
     tile_.taps = taps_;
@@ -42,7 +44,8 @@ class ProductPlan::Task {
 
   /// For pixels: where the chunk's channels start.
   const Real* first_source() const {
-    return buffers_.at<Real>(p_.a.slot) + at_.a + depth_.begin * p_.a.depth_stride;
+    return buffers_.at<Real>(p_.a.slot) + at_.a + depth_.begin * p_.a.depth_stride +
+           p_.a_blocks.shift(depth_.begin);
   }
   /// Where the rows of some results start from, in the destination.
   Dim first_result(Range rows, Range cols) const {
@@ -63,6 +66,7 @@ class ProductPlan::Task {
   }
   void finish(Grid<Real> values, Walk rows, Range cols) const {
     rows.first += at_.row;
+    if (p_.c_blocks.size) return finish_blocks(values, rows, cols);
     plan_.epilogue_.run(buffers_, values, rows, {at_.col + cols.begin, cols.size()});
   }
 

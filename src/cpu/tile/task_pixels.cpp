@@ -13,7 +13,9 @@ void ProductPlan::Task::sweep_regions(Range taps, Range cols) {
     start_taps(pixels.list_taps(region, taps, supply_.tap_step(), taps_));
     if (tile_.tap_count == 0 && !is_first_ && !is_last_ && !totals_) return;
     correct_for_zero_point();
-    if (!blocking_.dots && tile_.depth <= 24) fuse_taps(tile_, taps_, blocking_.paired);
+    if (p_.a_blocks.size) cut_taps_at_blocks();
+    if (!blocking_.dots && !p_.a_blocks.size && tile_.depth <= 24)
+      fuse_taps(tile_, taps_, blocking_.paired);
     for (Range rows{0, mine.begin}; rows.end < mine.end;) {
       rows = {rows.end, rows.end + strip_at(region, {rows.end, mine.end})};
       sweep_lines(region, rows, cols, rows.begin == mine.begin && rows.size() > 12);
@@ -83,6 +85,7 @@ void ProductPlan::Task::sweep_taps(Range taps, Range cols) {
     taps_[0] = {0, (tap - taps.begin) * supply_.tap_step()};
     start_taps(1);
     correct_for_zero_point();
+    if (p_.a_blocks.size) cut_taps_at_blocks();
     tile_.a = first_source();
     tile_.a_rows = {a_rows_};
     tile_.c_rows = {c_rows_};
@@ -94,6 +97,32 @@ void ProductPlan::Task::sweep_taps(Range taps, Range cols) {
   tile_.finish = ending;
   is_last_ = is_last;
   if (is_last) sweep_matrix({}, cols);
+}
+
+/// Each block of a tap's channels becomes a tap of its own.
+void ProductPlan::Task::cut_taps_at_blocks() {
+  const auto [size, stride] = p_.a_blocks;
+  const Dim blocks = tile_.depth / size;
+  for (Dim t = tile_.tap_count - 1; t >= 0; --t) {
+    const TileTap first = taps_[t];
+    for (Dim i = 0; i < blocks; ++i)
+      taps_[t * blocks + i] = {first.a + i * stride, first.b + i * size * tile_.b_step};
+  }
+  tile_.tap_count *= blocks;
+  tile_.depth = size;
+}
+
+/// The epilogue sees a plain destination, which is moved under each block in turn.
+void ProductPlan::Task::finish_blocks(Grid<Real> values, Walk rows, Range cols) const {
+  const Dim size = p_.c_blocks.size;
+  Buffers moved = buffers_;
+  Range{cols.begin / size * size, cols.end}.in_pieces(size, [&](Range block) {
+    const Range mine = block & cols;
+    moved.arguments[plan_.destination_] =
+        buffers_.at<Real>(plan_.destination_) + p_.c_blocks.shift(block.begin);
+    plan_.epilogue_.run(moved, values.from(0, mine.begin - cols.begin), rows,
+                        {mine.begin, mine.size()});
+  });
 }
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION
