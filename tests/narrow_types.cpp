@@ -78,6 +78,19 @@ TEST(Quantization, int8_and_f8_with_any_groups) { check(200, 2, random_grouped_m
 TEST(Quantization, dynamic_scales) { check(60, 1, random_dynamic_matmul); }
 TEST(Quantization, by_a_reorder) { check(300, 4, random_quantizing_reorder); }
 
+TEST(Quantization, int8_into_s32_with_scales_and_grouped_zero_points) {
+  for_each_case(8, [](Random& random) {
+    Problem problem = matmul_problem(random, {22, 54}, {54, 2});
+    for (auto& [arg, operand] : problem.operands) {
+      operand.desc = dense(operand.dims, "", arg == kDst ? kS32 : kS8);
+      for (double& value : operand.values) value = std::round(100 * value);
+    }
+    problem.add_scales(random, random.pick({kSrc, kWeights, kDst}), 0);
+    problem.add_zero_points(random, kDst, {3, kS32, {11, 1}});
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(Quantization, compressed_with_rows_known_at_execution) {
   for_each_case(40, [](Random& random) {
     Problem problem = random_compressed_product(random, Size::kSmall, true);

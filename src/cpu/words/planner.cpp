@@ -102,8 +102,11 @@ std::unique_ptr<Plan> plan_unblocked(Operation& op, const Shape& shape, dnnl_dat
 bool rounds_long_sums(const Operation& op) {
   const bool has_steps = op.has(DNNL_ARG_BIAS) || !op.attributes.post_ops.empty() ||
                          op.has(zero_points_id(DNNL_ARG_DST));
+  // A rewrite may pass scales that the attributes do not list.
+  const bool has_scales = op.has(scales_id(DNNL_ARG_SRC)) || op.has(scales_id(DNNL_ARG_WEIGHTS)) ||
+                          op.has(scales_id(DNNL_ARG_DST));
   return has_steps && op.layout(DNNL_ARG_DST).type == dnnl_s32 && ops::multiplies_integers(op) &&
-         op.attributes.scales.empty() && !op.attributes.dropout;
+         !has_scales && !op.attributes.dropout;
 }
 
 /// Stores the sums as they are, and leaves the epilogue to a pass that works in doubles.
