@@ -43,6 +43,19 @@ TEST(Words, few_channels_beside_their_neighbours) {
   });
 }
 
+TEST(Words, pointwise_layers_of_planes) {
+  for_each_case(40, [](Random& random) {
+    const int64_t side = random.between(3, 20);
+    const Convolution shape{random.between(1, 3),
+                            2 * random.between(1, 40),
+                            random.pick({side, random.between(1, 70)}),
+                            {{random.between(1, 20), 1}, {side, 1}}};
+    Problem problem = in_floats(random, dressed(random, shape), kBf16);
+    for (const int arg : {kSrc, kWeights, kDst}) lay_out_dense(problem, arg, "");
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(Words, sums_of_several_chunks) {
   for_each_case(12, [](Random& random) {
     const int64_t rows = random.pick<int64_t>({1, 7, 50}), depth = random.between(4100, 9400);

@@ -202,7 +202,7 @@ HWY_INLINE Vector load_inputs(const std::byte* from, hn::Vec<decltype(kHalves)> 
 
 /// Sums `kVectors` vectors, from vector `first` on, of the block of outputs that starts at
 /// `output`.
-template <class E, int kCount, auto kAdd, int kTaps, int kVectors>
+template <class E, int kCount, auto kAdd, int kTaps, int kVectors, bool kBroadcasts>
 HWY_INLINE void sum_block(const Roll& job, Dim output, int first) {
   constexpr int kRows = kBlockOutputs, kPositions = kBlockOutputs + kTaps - 1;
   const Dim lane = Dim{first} * kLanes;
@@ -220,8 +220,8 @@ HWY_INLINE void sum_block(const Roll& job, Dim output, int first) {
           inside.contains(j) ? rows.sources[0] + job.first + (output + j) * job.step : job.padding;
     }
     const Real* weights = job.weights + rows.weights + lane;
-    const int32_t *patterns = job.patterns + lane, *const end = patterns + job.units * kRolled;
-    for (; patterns != end; patterns += kRolled, weights += job.unit_weights) {
+    for (Dim unit = 0; unit < job.units; ++unit, weights += job.unit_weights) {
+      const int32_t* const patterns = job.patterns + unit * kRolled + lane;
       Vector w[kTaps][kVectors];
       VectorOf<int32_t> picks[kVectors];
       TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -233,7 +233,10 @@ HWY_INLINE void sum_block(const Roll& job, Dim output, int first) {
         forget(from[j]);
         const Vector words = load_inputs<E, kCount>(from[j], flip);
         TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const Vector x = hn::TableLookupLanes(words, hn::IndicesFromVec(d, picks[v]));
+          const Vector x =
+              kBroadcasts
+                  ? hn::Set(d, reinterpret_cast<const Real*>(from[j])[unit + v * kLanes / kCount])
+                  : hn::TableLookupLanes(words, hn::IndicesFromVec(d, picks[v]));
           TILEDNN_UNROLL for (int k = 0; k < kTaps; ++k) {
             if (j >= k && j - k < kRows) sums[j - k][v] = kAdd(x, w[k][v], sums[j - k][v]);
           }
@@ -248,9 +251,16 @@ HWY_INLINE void sum_block(const Roll& job, Dim output, int first) {
 template <class E, int kCount, auto kAdd, int kTaps>
 void sum_blocks(const Roll& job) {
   constexpr int kVectors = kRegisters == 32 ? kRolledVectors : 1;
-  for (Dim output = 0; output < job.outputs; output += kBlockOutputs)
+  for (Dim output = 0; output < job.outputs; output += kBlockOutputs) {
+    if constexpr (E::kBits == 16) {
+      if (job.fills_vectors) {
+        sum_block<E, kCount, kAdd, kTaps, kRolledVectors, true>(job, output, 0);
+        continue;
+      }
+    }
     for (int v = 0; v < kRolledVectors; v += kVectors)
-      sum_block<E, kCount, kAdd, kTaps, kVectors>(job, output, v);
+      sum_block<E, kCount, kAdd, kTaps, kVectors, false>(job, output, v);
+  }
 }
 
 /// The values are integers, or else floats whose lower bits a word can do without.

@@ -35,6 +35,7 @@ struct Roll {
 
   const int32_t* patterns;  ///< for each unit, which of the pixel's words each lane takes
   Dim units;
+  bool fills_vectors;  ///< whether each vector is one group, with as many inputs as outputs
   const Real* weights;
   Dim unit_weights;
 

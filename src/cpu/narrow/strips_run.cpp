@@ -44,6 +44,8 @@ class Strips::Worker {
              .flip = p_.source_type_ == dnnl_s8 ? signs : uint16_t{0},
              .patterns = p_.patterns_.data(),
              .units = p_.units_,
+             .fills_vectors = problem_.inputs == problem_.outputs &&
+                              problem_.inputs * kRolledVectors == p_.lanes_,
              .unit_weights = p_.width_.kernel * p_.lanes_,
              .sums = sums_};
   }

@@ -23,6 +23,28 @@ Product describe(const Operation& op) {
   return op.kind == dnnl_matmul ? matmul_product(op) : convolution_product(op);
 }
 
+/// A pointwise layer of channels-first bf16 is a matrix product with its pixels on the lanes, which
+/// transposes nothing. Null for all else, and if too many lanes would be empty.
+std::unique_ptr<Plan> plan_by_planes(Operation& op, const WordTile& tile) {
+  const Layout &src = op.layout(DNNL_ARG_SRC), &dst = op.layout(DNNL_ARG_DST);
+  Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
+  const int width = src.ndims - 1;
+  if (op.kind == dnnl_matmul || src.type != dnnl_bf16 || src.strides[width] != 1 ||
+      dst.strides[width] != 1 || dst.dims[width] == 1 || weights.ndims != src.ndims ||
+      !weights.is_plain() || !is_in_words(weights, 1, weights.dims[1], dnnl_bf16))
+    return nullptr;
+  const Product image = convolution_product(op, false);
+  if (image.row_pixels || 4 * image.rows < 3 * round_up(image.rows, kernels().lanes))
+    return nullptr;
+
+  const Joiner joiner(dnnl_bf16, dnnl_bf16, weights.dims[1]);
+  weights = as_words(weights, 1);
+  Product product = convolution_product(op, false).transposed();
+  product.kernels = &tile;
+  product.words = std::make_shared<Words>(Words{{}, 0, joiner, Ender(op, width, dnnl_f32)});
+  return plan_product(op, {&product, 1});
+}
+
 /// Runs `staging` on the source, and then `plan` on its result.
 std::unique_ptr<Plan> after(std::unique_ptr<Staging> staging, std::unique_ptr<Plan> plan,
                             const Operation& op) {
@@ -66,6 +88,7 @@ bool is_in_words(const Layout& tensor, int depth_axis, Dim depth, dnnl_data_type
 }
 
 std::unique_ptr<Plan> plan_in_words(Operation op, const WordTile& tile) {
+  if (auto plan = plan_by_planes(op, tile)) return plan;
   std::optional<Patches> patches;
   if (Patches::weights_for(op)) patches.emplace(op);
   const Shape shape(op);
