@@ -85,6 +85,27 @@ TEST(NarrowWindows, OfLargeBatches) {
   });
 }
 
+TEST(NarrowWindows, OfBands) {
+  for_each_case(60, [](Random& random) {
+    const auto axis = [&] {
+      return Axis{.input = random.between(3, 13),
+                  .kernel = 3,
+                  .before = random.between(0, 2),
+                  .after = random.between(0, 2)};
+    };
+    const Convolution shape{
+        .batch = random.between(1, 2), .axes = {axis(), axis()}, .groups = random.between(8, 140)};
+    Problem problem = channels_last(convolution_problem(random, shape));
+    if (random.chance(0.7)) add_bias(random, problem);
+    if (random.chance(0.5)) problem.post_ops = {random_function(random, eltwise_clip)};
+    problem = in_floats(random, problem, kBf16);
+    problem.lay_out(kDst, dense(problem.dims(kDst), "a*b", kBf16));
+    for (const int arg : {kSrc, kWeights})
+      if (random.chance(0.2)) problem.values(arg)[0] = INFINITY;
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(NarrowWindows, GradientsOfDepthwiseWeights) {
   for_each_case(40, [](Random& random) {
     const Convolution shape{.batch = random.pick({1, 2, 9}),

@@ -56,6 +56,21 @@ TEST(Words, pointwise_layers_of_planes) {
   });
 }
 
+TEST(Words, few_rows_against_transposed_weights) {
+  for_each_case(12, [](Random& random) {
+    const int64_t rows = random.pick({16, 31, 48}), depth = 2 * random.between(200, 300);
+    const int64_t columns = random.pick({rows, random.between(200, 400)});
+    Problem problem = matmul_problem(random, {rows, depth}, {depth, columns});
+    if (random.chance(0.7))
+      problem.add(random, kBias, dense(random.pick<Dims>({{1, columns}, {rows, 1}})));
+    problem = in_floats(random, problem, kBf16);
+    lay_out_dense(problem, kSrc, "ab");
+    lay_out_dense(problem, kWeights, "ba");
+    lay_out_dense(problem, kDst, random.pick({"ab", "ba"}));
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(Words, sums_of_several_chunks) {
   for_each_case(12, [](Random& random) {
     const int64_t rows = random.pick<int64_t>({1, 7, 50}), depth = random.between(4100, 9400);

@@ -10,6 +10,9 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
+
+extern const BandKernels band_kernels;
+
 namespace {
 
 constexpr Lanes<uint32_t> kWords;
@@ -313,7 +316,8 @@ constexpr StripKernels kStrips{
     {kRolls<kType, kCount, kAdd, Source::kRows>, kRolls<kType, kCount, kAdd, Source::kRows, 2>},
     kRolls<kType, kCount, kAdd, Source::kPermutedRows>,
     kBlocks<kType, kCount, kAdd>,
-    join<kCount, kType == dnnl_u8>};
+    join<kCount, kType == dnnl_u8>,
+    kType == dnnl_bf16&& kCount == 2 ? &band_kernels : nullptr};
 
 }  // namespace
 

@@ -48,6 +48,29 @@ struct Roll {
   Range cols;
 };
 
+/// One or two rows of a depthwise 3x3 convolution of bf16 with unit strides. They go a few columns
+/// at a time through all their channels, so that short rows cost no more than long ones.
+struct Band {
+  static constexpr int kRows = 2, kTaps = 3;
+  /// For each `kRolledVectors` of channels, the taps and then the bias: even channels, and odd
+  /// ones.
+  static constexpr int kVectors = (kTaps * kTaps + 1) * kRolledVectors;
+
+  const uint16_t* source;  ///< the first window's first, which may be padding
+  uint16_t* out;
+  Dim source_row, source_col, out_row, out_col;  ///< strides
+  Range source_rows, source_cols;                ///< that are not padding
+  Dim rows, cols, channels;
+  const Real* weights;
+  Real low, high;
+};
+
+struct BandKernels {
+  /// Makes a band's weights from a vector for each tap of the first channels, then of the others.
+  void (*deal)(const Real* taps, const Real* bias, Real* to);
+  void (*convolve)(const Band&);
+};
+
 /// With bytes, the source is u8 once it is flipped, and sums are s32.
 struct StripKernels {
   using ByTaps = std::span<void (*const)(const Roll&)>;  ///< less one
@@ -60,6 +83,7 @@ struct StripKernels {
   /// offset of the first vector of `values`, with the others `step` apart, or negative for zeros.
   /// Returns whether they are all finite.
   bool (*join)(const Real* values, Dim step, std::span<const int32_t> picks, Real* to);
+  const BandKernels* bands;  ///< null but for pairs
 };
 
 }  // namespace tilednn::cpu::inline TILEDNN_PRECISION

@@ -201,6 +201,8 @@ Planned plan_strips(Operation& op) {
   if (!weights && !is_narrow) return decline("the weights are laid out for the tile");
   if (!weights) return {adapt_to_row_major(op, DNNL_ARG_WEIGHTS)};
   op.algorithm = problem.transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
+  if (strips->bands)
+    if (auto plan = plan_bands(op, problem, *weights, *strips->bands)) return {std::move(plan)};
   const double taps = problem.taps();
   return {guard_zero_points(
       std::make_unique<Strips>(op, std::move(problem), *weights, *strips, per_vector), op, taps,

@@ -27,6 +27,10 @@ class StripWeights {
   Dim tap_stride_, channel_stride_, vector_stride_;
 };
 
+/// Null unless the problem is what a `Band` takes, and has the usual ending.
+std::unique_ptr<Plan> plan_bands(const Operation&, const Problem&, const StripWeights&,
+                                 const BandKernels&);
+
 class Strips final : public Plan {
  public:
   Strips(Operation, Problem, const StripWeights&, const StripKernels&, Dim groups_per_vector);

@@ -24,6 +24,7 @@ class Ender {
   Ender(Operation& op, int channel_axis, dnnl_data_type_t sums, int excess = 0, int planes = 0);
 
   Route route() const { return route_; }
+  bool is_usual() const { return ending_.is_usual; }
   bool sums_integers() const { return sums_integers_; }
 
   class Task;

@@ -185,7 +185,8 @@ Planned plan_gradient_in_words(Operation& op) {
   const bool is_narrow = diff_weights.type != kRealType;
   Layout& sums = in_words.layout(DNNL_ARG_DIFF_WEIGHTS);
   if (is_narrow) sums = Layout::any(sums.shape(), kRealType);
-  std::unique_ptr<Plan> plan = plan_thin_gradient(in_words, tile);
+  std::unique_ptr<Plan> plan = plan_gradient_by_taps(in_words, tile);
+  if (!plan) plan = plan_thin_gradient(in_words, tile);
   if (!plan) plan = plan_gradient_as_product(in_words, tile);
   if (diff_weights.is_any()) diff_weights = with_type(sums, diff_weights.type);
   ops::View& result = views[op.slot(DNNL_ARG_DIFF_WEIGHTS)];

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "cpu/device.hpp"
+#include "cpu/tile/blocking.hpp"
 #include "cpu/tile/convolution.hpp"
 #include "cpu/tile/product.hpp"
 #include "cpu/words/shape.hpp"
@@ -127,7 +128,15 @@ std::unique_ptr<Plan> plan_in_words(Operation op, const WordTile& tile) {
   if (patches && product.row_pixels) product = convolution_product(op, false);
   product.depth = weights.dims[shape.depth_axis];
   product.kernels = &tile;
-  const Ender ender(op, shape.channel_axis, type == dnnl_s8 ? dnnl_s32 : dnnl_f32,
+  // Pairs multiply either way round, so large weights can stay where they lie while few rows turn.
+  int cols_axis = shape.channel_axis;
+  if (op.kind == dnnl_matmul && type == dnnl_bf16 && !joiner && !stager && !staging &&
+      !product.b.panel) {
+    const Product turned = product.transposed();
+    if (choose_blocking(turned).cycles() < choose_blocking(product).cycles())
+      product = turned, --cols_axis;
+  }
+  const Ender ender(op, cols_axis, type == dnnl_s8 ? dnnl_s32 : dnnl_f32,
                     recoding == Recoding::kFlipped ? 128 : 0, tile.planes);
   product.words =
       std::make_shared<Words>(Words{stager, staging ? staging->plane() : 0, joiner, ender});
