@@ -122,6 +122,24 @@ TEST(TileOrders, BlocksOfChannelsStayInPlace) {
   });
 }
 
+TEST(TileOrders, AnAxisOfOneMayHaveAnyStride) {
+  Random random(2);
+  const Axis padded{.input = 1, .kernel = 3, .stride = 2, .before = 4, .after = 4};
+  const Problem dense_problem = channels_last(random, {1,
+                                                       16,
+                                                       16,
+                                                       {padded, {.input = 9, .kernel = 3}},
+                                                       Algorithm::convolution_direct,
+                                                       0,
+                                                       Propagation::forward_training});
+  for (const int64_t far : {int64_t{1} << 35, int64_t{1} << 60}) {
+    Problem problem = dense_problem;
+    problem.lay_out(kSrc, Desc(problem.dims(kSrc), kF32, Dims{far, 1, far, 16}));
+    EXPECT_TRUE(is_right(problem));
+    EXPECT_TRUE(is_right(gradient_problem(random, problem, Gradient::kWeights)));
+  }
+}
+
 TEST(TileOrders, GradientsGoTapByTap) {
   for_each_case(40, [](Random& random) {
     Axes axes{padded_axis(random, 20, 3, 2), padded_axis(random, 25, 3, 2)};

@@ -1,4 +1,6 @@
 // What stands between a valid operation and a device's planners.
+#include <cmath>
+
 #include "ops/attention.hpp"
 #include "ops/rewrites.hpp"
 #include "ops/table.hpp"
@@ -64,11 +66,26 @@ bool is_too_large(const Layout& layout) {
   return elements > Dim{1} << kMostElementsPower;
 }
 
+/// Whether the offsets of positions that a window passes, in its padding too, might overflow.
+bool slides_too_far(const Window& window, const Layout& data) {
+  for (int i = 0; i < window.axes; ++i) {
+    const int axis = data.ndims - window.axes + i;
+    const double reach = double(window.kernel[i]) * double(window.dilations[i] + 1) +
+                         double(window.strides[i] + window.padding_l[i] + window.padding_r[i]);
+    if (data.dims[axis] > 1 && std::abs(reach) * double(data.strides[axis]) > 0x1p60) return true;
+  }
+  return false;
+}
+
 void require_supported(const Operation& op) {
   for (const Argument& argument : op.arguments) {
     if (is_too_large(argument.layout))
       fail(dnnl_unimplemented, ArgumentName{argument.id}, " is ", Sizes{argument.layout.shape()},
            ", and the limit is 2^", kMostElementsPower, " elements");
+    if (op.is(dnnl_convolution, dnnl_deconvolution) && argument.layout.ndims >= op.window.axes &&
+        slides_too_far(op.window, argument.layout))
+      fail(dnnl_unimplemented, "the window reaches past 2^60 elements of ",
+           ArgumentName{argument.id});
     if (!has_supported_type(op, argument))
       fail(dnnl_unimplemented, ArgumentName{argument.id}, " is ", name_of(argument.layout.type),
            ", which ", name_of(op.kind), " does not support");
@@ -131,6 +148,32 @@ std::unique_ptr<Plan> plan_or_rewrite(const Device& device, Operation& op) {
   }
 }
 
+/// An axis of size 1 may have any stride, and planners multiply strides without a second look.
+bool is_wild(const Layout& layout, int axis) {
+  return layout.strides[axis] > 1 << 28 && layout.padded_dims[axis] <= 1 &&
+         layout.strides[axis] > layout.elements();
+}
+
+/// Plans a product as if such strides were 0. Null if it has none.
+std::unique_ptr<Plan> plan_with_tame_strides(const Device& device, Operation& op) {
+  if (!op.is(dnnl_convolution, dnnl_deconvolution, dnnl_matmul, dnnl_inner_product)) return nullptr;
+  std::unique_ptr<Operation> tame;
+  for (Slot slot = 0; slot < std::ssize(op.arguments); ++slot) {
+    for (int axis = 0; axis < op.arguments[slot].layout.ndims; ++axis) {
+      if (!is_wild(op.arguments[slot].layout, axis)) continue;
+      if (!tame) tame = std::make_unique<Operation>(op);
+      tame->arguments[slot].layout.strides[axis] = 0;
+    }
+  }
+  if (!tame) return nullptr;
+  std::unique_ptr<Plan> plan = plan_or_rewrite(device, *tame);
+  op.algorithm = tame->algorithm;
+  for (Slot slot = 0; slot < std::ssize(op.arguments); ++slot)
+    if (Layout& given = op.arguments[slot].layout; given.is_any())
+      given = tame->arguments[slot].layout;
+  return plan;
+}
+
 }  // namespace
 
 bool is_idle(const Operation& op) {
@@ -150,7 +193,8 @@ std::unique_ptr<Plan> plan(const Device& device, Operation& op) {
   // Winograd would round sums of integers.
   if (op.kind == dnnl_convolution && multiplies_integers(op))
     op.algorithm = dnnl_convolution_direct;
-  std::unique_ptr<Plan> plan = plan_or_rewrite(device, op);
+  std::unique_ptr<Plan> plan = plan_with_tame_strides(device, op);
+  if (!plan) plan = plan_or_rewrite(device, op);
   if (op.algorithm == dnnl_convolution_auto) op.algorithm = dnnl_convolution_direct;
   if (op.kind == dnnl_deconvolution && !op.is_backward()) op.algorithm = dnnl_deconvolution_direct;
   return plan;
