@@ -52,6 +52,11 @@ class Outer {
                     vectors == 1 && Arithmetic::kPlanes == 1 ? 10 : 8);
   }
 
+  /// The tallest tile within `rows`. Doubles make do with a few, which keeps the library small.
+  static constexpr Dim built_rows(Dim rows, Dim most) {
+    return sizeof(Real) == 4 || rows == most ? rows : rows >= 4 ? 4 : std::min<Dim>(rows, 2);
+  }
+
   template <int kRows, int kVectors>
   static HWY_INLINE void add_term(const Tile& tile, const Real* const (&a)[kRows], Dim& at,
                                   const Real*& b, Vector (&sums)[kRows][kVectors], bool masks,
@@ -120,8 +125,8 @@ class Outer {
 
   template <int kVectors, int... kIndex>
   static void sweep_rows(const Tile& tile, std::integer_sequence<int, kIndex...>) {
-    static constexpr std::array kByRows{compute<kIndex + 1, kVectors>...};
     constexpr Dim kMost = sizeof...(kIndex);
+    static constexpr std::array kByRows{compute<built_rows(kIndex + 1, kMost), kVectors>...};
     const bool a_is_one_stream = !tile.a_rows.table && tile.a_rows.stride == tile.depth;
     Prefetch ahead = tile.ahead;
     if (ahead.data && ahead.group_step == 0) {
@@ -132,7 +137,7 @@ class Outer {
     for (Dim row = 0, rows = 0, group = 0; row < tile.rows; row += rows, ++group) {
       // The last two tiles share what is left: one with very few rows would wait for B.
       const Dim left = tile.rows - row;
-      rows = left <= kMost ? left : std::min(kMost, (left + 1) / 2);
+      rows = built_rows(left <= kMost ? left : std::min(kMost, (left + 1) / 2), kMost);
       // Old values arrive while the sums are made.
       for (Dim r = row; tile.finish.beta != 0 && r < row + rows; ++r) {
         TILEDNN_UNROLL for (int col = 0; col < kVectors * kLanes; col += kLineValues) {

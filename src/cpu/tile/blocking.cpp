@@ -66,7 +66,9 @@ Supply choose_supply(const Product& p) {
   if (p.b.panel || p.b.depth_stride <= p.tile().max_cols ||
       static_cast<double>(p.b.depth_stride) * p.depth * p.taps <= 8 << 10)
     return Supply::kInPlace;
-  return p.rows <= kStripUnit ? Supply::kStreamed : Supply::kPacked;
+  // A panel that ends inside a line leaves the rest of that line to be fetched again.
+  return p.rows <= (p.tile().max_cols % kLineValues ? 24 : 48) ? Supply::kStreamed
+                                                               : Supply::kPacked;
 }
 
 /// As 49 pixels are three vectors and one dot product.
@@ -149,7 +151,8 @@ Blocking block_for_outer(const Product& p) {
   blocking.strip_rows =
       kStripUnit * std::clamp<Dim>(std::min<Dim>(256 / blocking.terms(), 5) / panels, 1, 5);
   // With only a few terms C is the main stream, and the hardware follows few of its rows at once.
-  if (blocking.terms() <= 6 && panels > 1 && p.c_col_stride == 1) blocking.strip_rows = 12;
+  if (blocking.terms() <= 6 && panels > 1 && p.c_col_stride == 1)
+    blocking.strip_rows = width > 3 * table.lanes ? 6 : 8;
   blocking.dotted_cols = choose_dotted_cols(p, blocking);
   if (blocking.dotted_cols) blocking.supply = Supply::kPacked;
 

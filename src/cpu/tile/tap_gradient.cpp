@@ -60,13 +60,14 @@ class TapGradient final : public Plan {
 
   /// `rows` are by (tap, channel), and `panels` are numbered through all groups.
   void sum_slice(const Buffers& buffers, Dim slice, Range rows, Range panels) const {
-    // A chunk stays in L2 while all taps meet it. It is whole lines, unless those are long.
-    constexpr Dim kChunk = 512;
-    const Dim unit = pixels_.inner().count <= kChunk ? pixels_.inner().count : 1;
+    // A chunk stays in L2 while all taps meet it, or in L1 if L2 would deliver lines that a panel
+    // only partly uses. It is whole lines of pixels, unless those are long.
+    const Dim most = filters_.taps == 1 && width_ % kLineValues ? 96 : 512;
+    const Dim unit = pixels_.inner().count <= most ? pixels_.inner().count : 1;
     const Range units = Range{0, pixels_.count() / unit}.piece(slice, slices_);
     const Dim size = filters_.groups * filters_.taps * a_.channels * b_.channels;
     Real* gradient = buffers.at<Real>(gradient_) + slice * size;
-    units.in_pieces(even_piece(units.size(), kChunk / unit), [&](Range chunk) {
+    units.in_pieces(even_piece(units.size(), most / unit), [&](Range chunk) {
       sum_chunk(buffers, {chunk.begin * unit, chunk.end * unit}, chunk.begin == units.begin,
                 gradient, rows, panels);
     });
@@ -146,9 +147,11 @@ std::unique_ptr<Plan> plan_gradient_by_taps(Operation& op, const TileKernels* of
       !is_channels_last(DNNL_ARG_DIFF_DST) || !Pixels(forward, true).is_linear_in_dst())
     return nullptr;
 
-  // Fuller vectors are worth a reorder of the result.
+  // Fuller vectors, whose loads do not cross lines, are worth a reorder of the result.
   const Dim lanes = kernels().lanes;
-  const auto rate = [&](Dim cols) { return cols / step_cycles(ceil_div(cols, lanes)); };
+  const auto rate = [&](Dim cols) {
+    return cols / step_cycles(ceil_div(cols, lanes)) * (cols % lanes ? 0.9 : 1);
+  };
   const Layout& weights = op.layout(DNNL_ARG_DIFF_WEIGHTS);
   const bool inputs_are_last = !weights.is_any() && weights.strides[filters.output_axis + 1] == 1;
   const bool outputs_last =
