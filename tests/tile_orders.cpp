@@ -94,6 +94,13 @@ TEST(TileOrders, TheLastChunkOfPairsMayBeOneChannel) {
   }
 }
 
+TEST(TileOrders, LargeImagesGoOneByOne) {
+  for_each_case(4, [](Random& random) {
+    const Axis axis{.input = random.between(46, 52), .kernel = 3, .before = 1, .after = 1};
+    expect_right_forward(random, {random.between(2, 5), 2, random.between(3, 18), {axis, axis}});
+  });
+}
+
 TEST(TileOrders, PhasesGoBandByBand) {
   for_each_case(20, [](Random& random) {
     Axes axes{padded_axis(random, 60, 4, 3), padded_axis(random, 90, 4, 3)};

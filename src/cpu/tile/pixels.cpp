@@ -43,11 +43,12 @@ Pixels::Pixels(const Operation& op, bool all_images)
     live_taps_ *= pairs / axis.outputs;
   }
   density_ = live_taps_ / kernel;
-  if (has_phases_) cut_into_bands();
+  const bool has_large_images = axes_[0].is_pointwise() && axes_[0].index_stride >= 2048;
+  if (has_phases_ || has_large_images) cut_into_bands();
 }
 
-/// The phases of a deconvolution share their sources, and the lines of the cache that they write.
-/// So all of them go through one band of the pixels before any starts the next.
+/// The phases of a deconvolution share their sources, and the lines of the cache that they write,
+/// as an image's borders do with its inside. So one band of the pixels is done before the next.
 void Pixels::cut_into_bands() {
   constexpr Dim kLeastPixels = 96, kMostBands = 32;
   Dim in_phase = 1;
@@ -57,6 +58,7 @@ void Pixels::cut_into_bands() {
     const Dim bands = std::min(wanted, axis.outputs / axis.output_step);
     if (bands < 2) continue;
     wanted = std::bit_floor<size_t>(wanted / bands);
+    if (&axis == axes_.data()) bands_ = bands;
     std::vector<Run> runs;
     runs.reserve(bands + axis.runs.size());
     for (Dim band = 0; band < bands; ++band) {
@@ -73,6 +75,7 @@ void Pixels::cut_into_bands() {
       }
     }
     axis.runs = std::move(runs);
+    if (!has_phases_) return;
   }
 }
 
@@ -92,7 +95,7 @@ void Pixels::add_axis(Axis axis) {
   axes_.push_back(std::move(axis));
 }
 
-Dim Pixels::row_at(double share, Dim depth) const {
+Dim Pixels::row_at(double share, Dim depth, Dim slack) const {
   if (share <= 0 || share >= 1) return share <= 0 ? 0 : count_;
   const double store = 24. / std::max<Dim>(depth, 1);  // in taps
   double left = share * count_ * (live_taps_ + store);
@@ -102,6 +105,10 @@ Dim Pixels::row_at(double share, Dim depth) const {
     row += std::clamp<Dim>(std::llround(left / each), 0, region.pixels);
     left -= each * region.pixels;
   });
+  for (Dim band = 1; band < bands_; ++band) {
+    const Dim start = Range{0, axes_[0].outputs}.piece(band, bands_).begin * axes_[0].index_stride;
+    if (std::abs(start - row) <= slack) return start;
+  }
   return row;
 }
 

@@ -45,8 +45,9 @@ class Pixels {
     Region region;
     visit_regions(region, visit);
   }
-  /// The row that `share` of all the work comes before, if each tap is `depth` terms.
-  Dim row_at(double share, Dim depth) const;
+  /// The row that `share` of all the work comes before, if each tap is `depth` terms. Or the
+  /// start of a band, if that is within `slack` of it.
+  Dim row_at(double share, Dim depth, Dim slack) const;
   /// Lists the region's taps that are among `wanted`, with B's `tap_step` apart from the first.
   Dim list_taps(const Region&, Range wanted, Dim tap_step, TileTap* taps) const;
   /// Describes some of a region's pixels as lines: where each starts, and its count. Returns how
@@ -114,6 +115,7 @@ class Pixels {
   std::vector<Axis> axes_;  ///< outermost first, merged where they can be; at least one
   PixelSteps inner_;
   Dim count_ = 1;
+  Dim bands_ = 1;  ///< of the outermost axis
   double density_ = 1, live_taps_ = 1;
   bool is_transposed_, is_matrix_, is_linear_in_dst_ = true, has_phases_ = false;
 };

@@ -68,7 +68,8 @@ void ProductPlan::run(const Buffers& buffers) const {
     const auto [batch, rest] = std::div(part * batch_count_, split.row_parts);
     return std::pair(
         batch, blocking_.sweeps_regions()
-                   ? product_.row_pixels->row_at(double(rest) / split.row_parts, product_.depth)
+                   ? product_.row_pixels->row_at(double(rest) / split.row_parts, product_.depth,
+                                                 product_.rows / split.row_parts / 10)
                    : rest * product_.rows / split.row_parts);
   };
   parallel_for(split.parts(), [&](int part) {
