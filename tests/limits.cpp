@@ -21,6 +21,12 @@ TEST(Limits, OfSize) {
                        dnnl::resampling_forward::primitive_desc(
                            cpu(), Propagation::forward_inference, Algorithm::resampling_linear,
                            dense({1, 1, 2}), dense({1, 1, int64_t{1} << 31})));
+  constexpr int64_t kFar = int64_t{1} << 30;
+  EXPECT_UNIMPLEMENTED(
+      "2^60", dnnl::convolution_forward::primitive_desc(
+                  cpu(), Propagation::forward_inference, Algorithm::convolution_direct,
+                  Desc({1, 1, 2}, kF32, Dims{1, 1, kFar << 5}), dense({1, 1, 1}), dense({1, 1, 1}),
+                  {kFar}, {0}, {0}));
   const Desc data = dense({1, 1, 1}), weights = any({1025, 1, 1, 3, 1});
   EXPECT_UNIMPLEMENTED(
       "1024", dnnl::gru_forward::primitive_desc(cpu(), Propagation::forward_inference,
