@@ -134,7 +134,7 @@ std::vector<Layer> layers() {
       {"DecodingBf16", 32, product_of(1, 1, 2048, 2048, bf16, bf16)},
       {"DecodingInt8", 32, product_of(1, 1, 4096, 4096, f32, s8)},
       {"DecodingInt4", 32, product_of(1, 1, 4096, 4096, f32, u4)},
-      {"DecodingAttention", 12, attention(8, 1, 4096)},
+      {"DecodingAttention", 64, attention(8, 1, 4096)},
       LAYER("UNetDeconvolution", 64, deconvolution_forward, kInference, deconvolution_direct,
             image(256, 28), any({128, 256, 2, 2}), image(128, 56), {2, 2}, {0, 0}, {0, 0}),
       LAYER("ResNetMaxPooling", 16, pooling_forward, kInference, pooling_max, image(64, 112),
@@ -231,16 +231,12 @@ TEST_P(ManyCores, ShareALayer) {
   const Descriptor descriptor = GetParam().create(attributes);
   Watched run(descriptor);
 
-  // What the caller writes between loops, and each loop's largest part, lie on the longest path.
-  int64_t all = 0, longest_path = 0, most_parts = 0;
-  const auto count_callers = [&] {
-    const int64_t words = run.words_changed();
-    all += words;
-    longest_path += words;
-  };
+  // Of the loop with the most parts that do something. Others only convert or merge.
+  int64_t most_parts = 0;
+  double share = 1;
   const auto in_turn = [&](int parts, const Pool::Part& run_part) {
-    count_callers();
-    int64_t largest = 0, busy = 0;
+    run.words_changed();
+    int64_t all = 0, largest = 0, busy = 0;
     for (int part = 0; part < parts; ++part) {
       run_part(part, parts);
       const int64_t words = run.words_changed();
@@ -248,12 +244,11 @@ TEST_P(ManyCores, ShareALayer) {
       largest = std::max(largest, words);
       busy += words > 0;
     }
-    longest_path += largest;
-    most_parts = std::max(most_parts, busy);
+    if (busy <= most_parts) return;
+    most_parts = busy;
+    share = double(largest) / double(all);
   };
   const std::vector<uint8_t> shared = run.on(Pool(kCores, in_turn));
-  count_callers();
-  const double share = double(longest_path) / double(all);
   std::printf("%-28s %2d parts, the largest %5.1f%%  %s\n", GetParam().name.c_str(),
               int(most_parts), 100 * share, descriptor.impl_info_str());
   EXPECT_GE(most_parts, GetParam().cores * 3 / 4);

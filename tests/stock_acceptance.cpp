@@ -9,8 +9,8 @@ namespace {
 
 using enum DataType;
 
-// Mistakes that stock lets pass, by the words of our refusal. compatibility.md lists them.
-const std::vector<std::string> kRefusedOnPurpose{
+// Mistakes that stock lets pass, by the words of our refusal.
+constexpr std::array kRefusedOnPurpose{
     "has run-time sizes or strides",  // Stock does not resolve them either.
     "cannot be dynamic",              // It reads a source's scales all the same.
     "a sum of a type of another size",
@@ -28,7 +28,7 @@ class Blind {
                                : random_.pick(formats()).type;
   }
 
-  Desc layout(Dims dims, DataType type) {
+  Desc layout(const Dims& dims, DataType type) {
     const double draw = random_.fraction();
     if (draw < 0.2) return any(dims, type);
     if (draw < 0.4) return random_blocked(random_, dims, type);
@@ -137,7 +137,7 @@ void compare(int cases, const std::function<void(Random&, Blind&)>& create) {
     if (ours.verdict != Outcome::kRefused || stocks.verdict != Outcome::kAccepted) return;
     EXPECT_TRUE(std::ranges::any_of(
         kRefusedOnPurpose,
-        [&](const std::string& words) { return ours.words.find(words) != std::string::npos; }))
+        [&](const char* words) { return ours.words.find(words) != std::string::npos; }))
         << ours.words << " TILEDNN_TEST_SEED=" << current_seed();
   });
 }

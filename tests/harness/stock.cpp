@@ -90,14 +90,24 @@ void print(const std::string& name, const Counts& counts) {
   std::cout << '\n' << std::flush;
 }
 
-std::map<std::string, Counts> totals;
-
-class PrintsTotals : public testing::Environment {
-  void TearDown() override {
-    for (const auto& [suite, counts] : totals) print("All of " + suite, counts);
+class Totals : public testing::EmptyTestEventListener {
+ public:
+  static Counts& of(const std::string& suite) {
+    static Totals* const totals = [] {
+      auto* made = new Totals;  // GoogleTest owns it.
+      testing::UnitTest::GetInstance()->listeners().Append(made);
+      return made;
+    }();
+    return totals->counts_[suite];
   }
+
+ private:
+  void OnTestProgramEnd(const testing::UnitTest&) override {
+    for (const auto& [suite, counts] : counts_) print("All of " + suite, counts);
+  }
+
+  std::map<std::string, Counts> counts_;
 };
-[[maybe_unused]] const auto* const printer = testing::AddGlobalTestEnvironment(new PrintsTotals);
 
 }  // namespace
 
@@ -119,7 +129,7 @@ void side_by_side(int cases, const Trial& trial,
     const bool both_drew = ours.verdict != Outcome::kRefused && stocks.verdict != Outcome::kCrashed;
     if (both_drew && report.next_draw != next_draw(random)) stocks.verdict = Outcome::kRefused;
     ++counts[stocks.verdict];
-    ++totals[test.test_suite_name()][stocks.verdict];
+    ++Totals::of(test.test_suite_name())[stocks.verdict];
     if (std::getenv("TILEDNN_TEST_SHOW_STOCK")) {
       if (stocks.verdict == Outcome::kWrong) std::cout << "Wrong: " << stocks.words << '\n';
       if (stocks.verdict == Outcome::kCrashed) std::cout << "Crashed: " << ours.words << '\n';

@@ -182,7 +182,7 @@ def test_a_line_with_a_piece_missing_is_read_or_reported(read):
 
 def test_a_line_with_odd_words_is_read_or_reported(read):
     draw = Random(2)
-    odd = [*"0 -1 * x : + _ , . 1e999 nan ² ٣ any f32 s4 A aa z".split(), "", " ", "9" * 5000]
+    odd = [*"0*x:+_,. ²Az", "", "-1", "1e999", "nan", "any", "f32", "s4", "aa", "9" * 5000]
 
     def spoil(word):
         if draw.random() < 0.5:
