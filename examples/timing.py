@@ -1,5 +1,6 @@
 """Times a PyTorch call with and without tileDNN."""
 
+import resource
 import statistics
 import time
 from collections.abc import Callable, Container, Mapping
@@ -20,8 +21,18 @@ class Comparison:
         return self.stock / self.ours
 
 
+def _page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
 def _seconds(call: Callable[[], object]) -> float:
-    call()  # The other side has just had the caches and the heap to itself.
+    # The other side has just had the caches and the heap to itself. `enable` takes a few calls to
+    # grow the heap that `disable` has trimmed.
+    for _ in range(3 if tilednn.torch.is_enabled() else 1):
+        before = _page_faults()
+        call()
+        if _page_faults() - before < 100:
+            break
     start = time.perf_counter()
     call()
     return time.perf_counter() - start

@@ -53,8 +53,10 @@ class Signature {
     if (place < tensors.count) return add(kSameTensor, place);
     tensors.add(object, TorchTensor(object));
     const TorchTensor& tensor = tensors.tensors[place];
+    if (tensor.shape().size() > DNNL_MAX_NDIMS) return false;
     // A storage may have been resized to nothing.
-    if (tensor.shape().size() > DNNL_MAX_NDIMS || !tensor.data(/*is_written=*/false)) return false;
+    if (!tensor.data(/*is_written=*/false) && std::ranges::count(tensor.shape(), 0) == 0)
+      return false;
     add(kTensor, tensor.type());
     key.add(tensor.shape());
     key.add(tensor.strides());
@@ -95,9 +97,10 @@ class Kernel {
     const nb::object result = decision[0], is_served = decision[1];
     if (!is_signed || is_known || is_served.is_none()) return result;
     Outcome outcome{.replay = {}, .multiply_adds = nb::cast<std::int64_t>(decision[2])};
-    if (is_served.is(Py_True) &&
-        !(outcome.replay = Replay::of(recording, signature.tensors, result)))
-      return result;
+    if (is_served.is(Py_True)) {
+      outcome.replay = Replay::of(recording, signature.tensors, result);
+      if (!outcome.replay) return result;
+    }
     if (outcomes.size() == kMostOutcomes) outcomes.clear();
     outcomes.emplace(signature.key.bytes(), std::make_shared<Outcome>(std::move(outcome)));
     return result;
@@ -117,7 +120,7 @@ class Kernel {
     for (std::size_t at = 1; at < arguments.size(); ++at) {  // The first is the dispatch keys.
       if (!signature.add(arguments[at])) return false;
     }
-    if (options.size() == 0) return true;
+    if (options.empty()) return true;
     for (const auto [name, value] : options) {
       if (!signature.add(name) || !signature.add(value)) return false;
     }

@@ -148,9 +148,9 @@ class RunningStatistics {
         share_(number_from<double>(momentum, "momentum")) {}
 
   // Each of the batch's statistics is over `count` values.
-  void update(const Normalization& batch, double count) const {
-    move(0, *batch.mean, share_);
-    move(1, *batch.variance, share_ * count / (count - 1));
+  void update(const Array& mean, const Array& variance, double count) const {
+    move(0, mean, share_);
+    move(1, variance, share_ * count / (count - 1));
   }
 
  private:
@@ -189,10 +189,12 @@ nb::object batch_norm(nb::handle source, nb::handle running_mean, nb::handle run
     return normalized(pass, input, kMostAxes - 1, out);
 
   const RunningStatistics running(*mean, *variance, momentum);
-  pass.mean = allocated(dense(dnnl_f64, channels));
-  pass.variance = allocated(dense(dnnl_f64, channels));
+  const Array batch_mean = allocated(dense(dnnl_f64, channels));
+  const Array batch_variance = allocated(dense(dnnl_f64, channels));
+  pass.mean = batch_mean;
+  pass.variance = batch_variance;
   nb::object result = normalized(pass, input, kMostAxes - 1, out);
-  running.update(pass, static_cast<double>(count));
+  running.update(batch_mean, batch_variance, static_cast<double>(count));
   return result;
 }
 
@@ -241,7 +243,8 @@ void normalize(std::string_view over, nb::handle source, nb::handle weight, nb::
                      .variance = variance,
                      .groups = mean.shape[1]};
   pass.run_on(input, view_of(results[0]));
-  if (running) running->update(pass, static_cast<double>(input.elements()) / mean.elements());
+  if (running)
+    running->update(wide_mean, variance, static_cast<double>(input.elements()) / mean.elements());
   copy_unless_same(wide_mean, mean);
   map<float>(variance, variance, inverse_deviation,
              [epsilon](float value, float) { return 1 / std::sqrt(value + epsilon); });

@@ -90,7 +90,7 @@ def test_freed_blocks_are_not_faulted_in_again(run_python):
 
         def faults_in_a_pass():
             before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-            activations = [bytearray(12 << 20) for _ in range(8)]
+            activations = [bytearray(40 << 20) for _ in range(3)]
             return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
 
         tilednn.torch.enable()

@@ -5,9 +5,10 @@ import os
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-# Left to itself, glibc raises its thresholds to these as it sees large blocks freed.
-LARGEST_HEAP_BLOCK, USUALLY_KEPT = 32 << 20, 64 << 20
-KEPT = 512 << 20
+# The largest block that comes from the heap, and the free memory that the heap keeps at its end.
+RAISED = {M_MMAP_THRESHOLD: 128 << 20, M_TRIM_THRESHOLD: 512 << 20}
+# Left to itself, glibc comes to these as it sees large blocks freed.
+USUAL = {M_MMAP_THRESHOLD: 32 << 20, M_TRIM_THRESHOLD: 64 << 20}
 
 
 def _is_tuned_by_the_user() -> bool:
@@ -19,6 +20,5 @@ def _is_tuned_by_the_user() -> bool:
 def keep_freed_memory(is_wanted: bool) -> None:
     """Faulting those pages in again would take up to half of a pass."""
     if platform.libc_ver()[0] == "glibc" and not _is_tuned_by_the_user():
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK)
-        mallopt(M_TRIM_THRESHOLD, KEPT if is_wanted else USUALLY_KEPT)
+        for threshold, size in (RAISED if is_wanted else USUAL).items():
+            ctypes.CDLL(None).mallopt(threshold, size)

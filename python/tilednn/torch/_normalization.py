@@ -15,6 +15,7 @@ Results = tuple[Tensor | None, Tensor | None, Tensor | None]
 
 # Measured in whole models: both sides wait for memory, and ours gains only by starting sooner.
 LARGEST_INFERENCE = 65_536
+PYTORCH_KEEPS_UP = f"outside training PyTorch is as fast above {LARGEST_INFERENCE:,} elements"
 
 
 def _parameter_type(source: Tensor, *parameters: Tensor | None) -> torch.dtype:
@@ -64,7 +65,7 @@ def _batch_norm(
     channels, running = source.shape[1:2], (running_mean, running_variance)
     if not training:
         if source.numel() > LARGEST_INFERENCE:
-            return f"in inference PyTorch is as fast above {LARGEST_INFERENCE:,} elements"
+            return PYTORCH_KEEPS_UP
         saved = source.new_empty(0, dtype=_parameter_type(source, weight, bias, *running))
         result = result_like(source)
         _native.batch_norm(
@@ -95,6 +96,8 @@ def _batch_norm_backward(
 ) -> Results | str:
     if reason := objection_to_gradient(gradient, source):
         return reason
+    if not training and source.is_contiguous() and source.numel() > LARGEST_INFERENCE:
+        return PYTORCH_KEEPS_UP
     spread = inverse_deviation if training else running_variance
     mean = mean if training else running_mean
     if weight is None or mean is None or spread is None:
