@@ -263,6 +263,15 @@ TEST_F(Fusion, ALargeBatchGoesThroughSeveralLayersAFewImagesAtATime) {
   EXPECT_THROW(graph.run(y), dnnl::error);
 }
 
+TEST_F(Fusion, ConstantWeightsMayHaveABatchInRounds) {
+  GraphBuilder graph;
+  Id y = graph.input({4, 64, 8});
+  for (int layer = 0; layer < 6; ++layer)
+    y = graph.op(Kind::MatMul, {y, graph.constant({4, 8, 8})});
+  setenv(kRoundBytes, "4400", 1);
+  expect_same_when_fused(graph, {y});
+}
+
 TEST_F(Fusion, AResidualBlockIsItsConvolutions) {
   GraphBuilder graph;
   const auto layer = [&](Id x) {

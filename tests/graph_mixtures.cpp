@@ -317,6 +317,7 @@ TEST(Mixtures, GiveWhatTheirOperationsDo) {
     Mixture made(random);
     const std::vector<Array> apart = made.graph.run_all(made.outputs, Policy::debug);
     made.graph.shares_pairs = true;
+    setenv("TILEDNN_GRAPH_ROUND_BYTES", random.pick({"0", "32", "128", "512"}), 1);
     std::vector<Array> fused;
     ASSERT_NO_THROW(fused = made.graph.run_all(made.outputs, Policy::fusion, 2));
     // Fusion skips the roundings of narrow types, and a few steps may magnify each.
@@ -332,6 +333,7 @@ TEST(Mixtures, GiveWhatTheirOperationsDo) {
     }
   });
   dnnl::graph::set_constant_tensor_cache(0);
+  unsetenv("TILEDNN_GRAPH_ROUND_BYTES");
 }
 
 }  // namespace

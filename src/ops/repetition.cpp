@@ -70,8 +70,9 @@ Dim independent_images(const Operation& op) {
   const Dim batch = result_of(op).dims[0];
   const auto can_be_cut = [&](const Argument& argument) {
     const Layout& layout = argument.layout;
-    return !has_images(op, argument) ||
-           (layout.dims[0] == batch && layout.block_of(0) == 1 && bits_of(layout.type) >= 8);
+    // Weights that are `any` have no stride yet, and their planner must see them whole.
+    return !has_images(op, argument) || (layout.dims[0] == batch && !layout.is_any() &&
+                                         layout.block_of(0) == 1 && bits_of(layout.type) >= 8);
   };
   return batch > 1 && std::ranges::all_of(op.arguments, can_be_cut) ? batch : 1;
 }
