@@ -1,6 +1,8 @@
 // Where a rule of fusion or of scheduling must not apply.
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "graph_builder.hpp"
 
 namespace harness {
@@ -157,6 +159,30 @@ TEST(Corners, AnEmptyProductTakesAnEmptyFactor) {
   EXPECT_EQ(graph.run(graph.op(Kind::Multiply, {product, graph.constant({2, 0})})).dims,
             (Dims{2, 0}));
   dnnl::graph::set_constant_tensor_cache(0);
+}
+
+TEST(Corners, AQuantizedResidualMayBeEmptyOrScaledTwice) {
+  for (const int64_t rows : {0, 2}) {
+    GraphBuilder graph;
+    const Settings halves{{Attr::scales, std::vector{0.5F}}};
+    Id x = graph.op(Kind::Dequantize, {graph.input({2 * rows}, kS8, Values(2 * rows, 3))}, halves,
+                    kF32);
+    if (rows > 0) x = graph.op(Kind::Quantize, {x}, halves, kF32);
+    x = graph.op(Kind::StaticReshape, {x}, {{Attr::shape, {rows, 2}}, {Attr::special_zero, 0.0}});
+    const Id ones = graph.input({rows, 1}, kF32, Values(rows, 1));
+    const Id product = graph.op(Kind::MatMul, {ones, graph.input({1, 2}, kF32, {1, 2})});
+    const Id y = graph.op(Kind::Quantize, {graph.op(Kind::Add, {product, x})}, halves, kS8);
+    EXPECT_EQ(graph.run(y).values, (rows ? Values{8, 10, 8, 10} : Values{}));
+  }
+}
+
+TEST(Corners, SoftmaxKeepsItsStatisticsInPlace) {
+  GraphBuilder graph;
+  const std::vector results =
+      graph.op(Kind::SoftMax, {graph.input({1, 2}, kF32, {5, 5})}, {}, {kF32, kF32});
+  EXPECT_EQ(pairs_of(graph, results[0]), 1);
+  graph.shares_pairs = true;
+  EXPECT_NEAR(graph.run_all(results)[1].values.at(0), 5 + std::log(2), 1e-5);
 }
 
 TEST(Corners, DropoutDoesNotDependOnLayouts) {

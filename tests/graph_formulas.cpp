@@ -113,6 +113,22 @@ TEST_F(GraphFormulas, AutoPadPutsTheOddOneAtEitherEnd) {
   expect(padded(ConvTranspose, "SAME_LOWER"), {1, 3, 1}, {21, 32, 3});
 }
 
+TEST_F(GraphFormulas, AStatedShapeOverrulesOutputPadding) {
+  const Id x = line({1, 2}), taps = graph.input({2, 1, 1}, kF32, {10, 1});
+  const auto spread = [&](Kind kind, int64_t extra, int64_t size) {
+    const Id y = graph.op(kind, {x, taps},
+                          window({2}, {{Attr::dilations, {1}}, {Attr::output_padding, {extra}}}));
+    graph.lay_out(y, {1, size, 1}, {size, 1, 1});
+    return y;
+  };
+  for (const Kind kind : {ConvTranspose, ConvolutionBackwardData}) {
+    expect(spread(kind, 1, 4), {1, 4, 1}, {10, 1, 20, 2});
+    expect(spread(kind, 0, 5), {1, 5, 1}, {10, 1, 20, 2, 0});
+  }
+  const Id too_long = spread(ConvTranspose, 0, 6);
+  EXPECT_THROW(graph.run(too_long), dnnl::error);
+}
+
 TEST_F(GraphFormulas, RoundingUpAddsNoPaddingToAMean) {
   const Id x = line({3, 6, 9, 12, 15});
   const auto pooled = [&](Kind kind, Settings settings) {

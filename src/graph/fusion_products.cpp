@@ -40,8 +40,11 @@ std::optional<Quantization> quantization_of(int id, const Shape& whole, const Sh
   return result;
 }
 
+/// Whether the node only dequantizes, and has elements that a trail can carry to `result`.
 bool is_dequantization(const Network& network, const Node* node, Value result) {
-  return is_bare(node, dnnl_reorder) && is_quantized(*node) && is_real(network.type(result));
+  return is_bare(node, dnnl_reorder) && is_quantized(*node) &&
+         node->operand(scales_id(DNNL_ARG_DST)) == kNoValue && is_real(network.type(result)) &&
+         elements_of(network.shape(result)) > 0;
 }
 
 /// The number in a literal that has only one.
@@ -61,8 +64,7 @@ std::optional<Quantized> quantized(Network& network, const Node& product, int id
   const Node* source = trail.writer();
   if (!is_dequantization(network, source, operand)) return std::nullopt;
   const Value stored = source->operand(DNNL_ARG_SRC);
-  if (bits_of(network.type(stored)) > 8 || elements_of(network.shape(stored)) == 0)
-    return std::nullopt;
+  if (bits_of(network.type(stored)) > 8) return std::nullopt;
 
   // A row of 4-bit values cannot start inside a byte, as it might after a reshape, or in a
   // convolution's channels-last copy.
@@ -74,7 +76,6 @@ std::optional<Quantized> quantized(Network& network, const Node& product, int id
   Quantized result{trail.forward(stored)};
   const auto carry = [&](std::vector<Quantization> Attributes::* list, int (*row_id)(int)) {
     return std::ranges::all_of(source->op.attributes.*list, [&](const Quantization& given) {
-      if (given.id != DNNL_ARG_SRC) return false;
       const Value factor = trail.forward(network.reshaped(source->operand(row_id(given.id)),
                                                           groups_of(network.shape(stored), given)));
       if (factor == kNoValue) return false;

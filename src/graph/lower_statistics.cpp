@@ -198,6 +198,8 @@ Results lower_softmax(const Lowering& of) {
   const int axis = softmax_axis(of);
   const dnnl_alg_kind_t algorithm =
       of.is(Attr::mode, "inf_as_zero") ? ops::kSoftmaxInfAsZero : of.algorithm;
+  // The statistics come first, since the caller may let the result overwrite the source.
+  const Value statistics = of.op.outputs.size() > 1 ? log_sum_exp(of, axis) : kNoValue;
   const Value src = of.inputs[0], dst = of.net.tensor(of.net.shape(src), of.type);
   of.net.add(
       [=](const Layouts& layouts, const Attributes& attributes) {
@@ -205,7 +207,7 @@ Results lower_softmax(const Lowering& of) {
                             attributes);
       },
       {{DNNL_ARG_SRC, src}}, {{DNNL_ARG_DST, dst}});
-  return {dst, of.op.outputs.size() > 1 ? log_sum_exp(of, axis) : kNoValue};
+  return {dst, statistics};
 }
 
 Results lower_softmax_backward(const Lowering& of) {

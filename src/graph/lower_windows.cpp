@@ -229,8 +229,7 @@ Results lower_deconvolution(const Lowering& of) {
   Filtering filtering(of);
   Slide& slide = filtering.slide;
   const bool is_gradient = of.op.kind == dnnl_graph_op_convolution_backward_data;
-  const std::optional<Shape> stated =
-      is_gradient ? stated_image(of, Attr::dst_shape, filtering.rank) : std::nullopt;
+  const std::optional<Shape> stated = stated_image(of, Attr::dst_shape, filtering.rank);
   const std::span<const Dim> given = of.integers(Attr::output_padding);
   const Dims extra = std::ranges::count(given, 0) == std::ssize(given)
                          ? Dims{}
@@ -240,9 +239,12 @@ Results lower_deconvolution(const Lowering& of) {
   shape[1] = elements_of(std::array{filtering.filter[1], of.integer(Attr::groups, 1)});
   for (int i = 0; i < slide.axes; ++i) {
     Dim& size = shape[2 + i];
-    slide.pad(of, i, stated ? (*stated)[2 + i] : size * slide.strides[i]);
-    slide.padding_r[i] -= extra[i];
+    slide.pad(of, i, is_gradient && stated ? (*stated)[2 + i] : size * slide.strides[i]);
     size = slide.reach(i, size) - slide.padding_l[i] - slide.padding_r[i];
+    // A stated shape overrules `output_padding`, and may end anywhere short of another stride.
+    const Dim added = stated ? std::clamp<Dim>((*stated)[2 + i] - size, 0, extra[i]) : extra[i];
+    slide.padding_r[i] -= added;
+    size += added;
     require(size >= 0, "the padding is longer than spatial axis ", i, " of the result");
   }
   const int axes = of.net.rank(filtering.weights), inputs = axes - filtering.rank;
