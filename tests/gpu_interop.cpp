@@ -99,6 +99,22 @@ TEST_F(GpuInterop, GivesTheContextBack) {
   EXPECT_EQ(references(), 1u);
 }
 
+TEST_F(GpuInterop, AnImageIsNoBuffer) {
+  const cl_image_format format{CL_RGBA, CL_FLOAT};
+  const cl_image_desc sizes{CL_MEM_OBJECT_IMAGE2D, 4, 4};
+  cl_mem image = cl().clCreateImage(context, CL_MEM_READ_WRITE, &format, &sizes, nullptr, nullptr);
+  if (!image) GTEST_SKIP() << "the device has no images";
+  EXPECT_INVALID("must be a buffer", interop::make_memory(dense({2}), engine, image));
+  cl().clReleaseMemObject(image);
+}
+
+TEST_F(GpuInterop, ADriverWithAnEmptyTableIsRefused) {
+  const cl_icd_dispatch empty{}, *object = &empty;
+  EXPECT_TRUE(fails_with(dnnl_unimplemented, "has no clGetContextInfo", [&] {
+    interop::make_engine(device, reinterpret_cast<cl_context>(&object));
+  }));
+}
+
 TEST_F(GpuInterop, MistakesAreNamed) {
   const dnnl::stream stream = new_stream(0);
   EXPECT_INVALID("queue is not", interop::make_stream(gpu(), interop::get_command_queue(stream)));

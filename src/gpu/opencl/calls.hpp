@@ -41,6 +41,7 @@ enum Property : uint32_t {
   kQueueContext = 0x1090,
   kQueueDevice = 0x1091,
   kQueueFlags = 0x1093,
+  kMemoryType = 0x1100,
   kBufferBytes = 0x1102,
   kBufferContext = 0x1106,
   kBinarySizes = 0x1165,
@@ -63,9 +64,12 @@ inline Table table_of(const void* object) { return *static_cast<const Table*>(ob
 
 template <class Signature>
 struct Call {
-  /// The function of the driver that made `object`.
+  /// The function of the driver that made `object`. Since version 2 of `cl_khr_icd`, a driver may
+  /// leave its table empty, and give its functions only to a loader.
   Signature* of(const void* object) const {
-    return reinterpret_cast<Signature*>(table_of(object)[slot]);
+    void* function = table_of(object)[slot];
+    if (!function) fail(dnnl_unimplemented, "an OpenCL driver has no ", name, " in its table");
+    return reinterpret_cast<Signature*>(function);
   }
   int slot;
   const char* name;

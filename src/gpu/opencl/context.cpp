@@ -78,6 +78,9 @@ Owned<Buffer> Context::share_buffer(void* handle) const {
   require(table_of(buffer) == buffers_table_ &&
               ask<cl::Context>(clGetMemObjectInfo, buffer, kBufferContext) == handle_.get(),
           "the handle of memory on a GPU must be a cl_mem of the engine's context");
+  constexpr uint32_t kBuffer = 0x10f0;
+  require(ask<uint32_t>(clGetMemObjectInfo, buffer, kMemoryType) == kBuffer,
+          "the cl_mem is an image or a pipe, and must be a buffer");
   return share(clRetainMemObject, buffer);
 }
 
