@@ -1,7 +1,6 @@
 """What tilednn-bench does with its options."""
 
 import argparse
-import io
 import os
 import re
 import sys
@@ -12,15 +11,16 @@ from rich.console import Console
 from rich.progress import track
 
 from .chart import check_chart, draw_chart, read_points
+from .creation import time_creation
 from .growth import SHAPES, memory_growth
 from .library import OURS, PEER, Library
-from .lines import convolution, matmul
 from .log import read_log
-from .measure import Result, Side, time_creation, time_execution
+from .measure import Result, Side, time_execution
 from .options import HERE, make_parser
 from .problem import BenchError, NotReplayed
 from .report import Report, Source, print_entries
 from .shapes import FAMILIES, random_lines
+from .spreadsheet import as_csv
 
 DISAGREED, FAILED, INTERRUPTED = 1, 2, 130
 
@@ -132,10 +132,7 @@ def _sides(options: argparse.Namespace, console: Console) -> list[Side]:
 
 def _measure(source: Source, sides: list[Side], options: argparse.Namespace) -> list[Result]:
     if options.mode == "create":
-        warm_up = read_log(
-            map(str.encode, (convolution(3, 5, 7, (11, 13), 3), matmul((3, 37), (37, 41))))
-        )
-        return time_creation(source.entries, sides, warm_up)
+        return time_creation(source.entries, sides)
     bar = Console(stderr=True)
     # No refresh thread: it would take a core from the code being timed.
     entries = track(
@@ -157,15 +154,14 @@ def _compare(options: argparse.Namespace, console: Console) -> int:
     for source in sources:
         runs.append((source, _measure(source, sides, options)))
         report.print(console, *runs[-1])
-    table = io.StringIO()
-    report.write_csv(table, runs)
+    table = as_csv(report, runs)
     if options.csv:
-        options.csv.write_text(table.getvalue(), encoding="utf-8", newline="")
+        options.csv.write_text(table, encoding="utf-8", newline="")
     results = [result for _, source_results in runs for result in source_results]
     if all(result.reason for result in results):
         raise BenchError("no problem could be compared.")
     if options.chart:
-        draw_chart(read_points(table.getvalue(), "the results"), options.chart)
+        draw_chart(read_points(table, "the results"), options.chart)
     return DISAGREED if any(result.disagreement for result in results) else 0
 
 

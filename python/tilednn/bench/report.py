@@ -1,11 +1,9 @@
-"""Results as a table and as CSV."""
+"""Results as a table, for the terminal."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
-from typing import TextIO
 
 from rich import box
 from rich.console import Console
@@ -28,7 +26,7 @@ class Source:
     is_suite: bool
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A log's control characters must not reach the terminal."""
     return "".join(character if character.isprintable() else "?" for character in text)
 
@@ -40,12 +38,12 @@ def _duration(seconds: float) -> str:
     return f"{seconds * scale:.4g} {unit}"
 
 
-def _gflops(result: Result, side: int) -> float | None:
+def gflops(result: Result, side: int) -> float | None:
     problem = result.entry.problem
     return problem.flops / result.seconds[side] / 1e9 if problem and problem.flops else None
 
 
-def _worst_first(results: Sequence[Result]) -> list[Result]:
+def worst_first(results: Sequence[Result]) -> list[Result]:
     return sorted(
         (r for r in results if not r.reason), key=lambda r: (not r.disagreement, r.ratio(1))
     )
@@ -56,9 +54,9 @@ def _print_skipped(console: Console, source: Source, skipped: Sequence[tuple[Ent
     for entry, reason in skipped:
         by_reason[reason].append(entry)
     for reason, entries in by_reason.items():
-        console.print(_printable(f"Not compared: {reason}"), style="yellow")
+        console.print(printable(f"Not compared: {reason}"), style="yellow")
         for entry in entries[:SHOWN_PER_REASON]:
-            console.print(_printable(f"  {source.name}:{entry.line}: {entry.label}"))
+            console.print(printable(f"  {source.name}:{entry.line}: {entry.label}"))
         if len(entries) > SHOWN_PER_REASON:
             console.print(f"  and {len(entries) - SHOWN_PER_REASON} more, all of which --csv lists")
 
@@ -66,9 +64,7 @@ def _print_skipped(console: Console, source: Source, skipped: Sequence[tuple[Ent
 def print_entries(console: Console, source: Source) -> None:
     for entry in source.entries:
         note = f": not replayed: {entry.reason}" if entry.reason else ""
-        console.print(
-            _printable(f"{source.name}:{entry.line}: {entry.calls} x {entry.label}{note}")
-        )
+        console.print(printable(f"{source.name}:{entry.line}: {entry.calls} x {entry.label}{note}"))
 
 
 @dataclass
@@ -88,12 +84,12 @@ class Report:
             numbers = [f"{result.ratio(side):.2f}" for side in range(1, len(self.sides))]
             numbers += map(_duration, result.seconds)
             if self.rated:
-                rates = filter(None, (_gflops(result, side) for side in range(len(self.sides))))
+                rates = filter(None, (gflops(result, side) for side in range(len(self.sides))))
                 numbers.append(" / ".join(f"{rate:.{int(rate < 10)}f}" for rate in rates))
             if not source.is_suite:
                 numbers.append(str(result.entry.calls))
             flag = "" if result.status == "ok" else f" ({result.status})"
-            problem = Text(_printable(result.entry.label) + flag)
+            problem = Text(printable(result.entry.label) + flag)
             names = Text(" / ".join(result.implementations), "dim")
             words = (problem, names) if wide else (Text("\n").join((problem, names)),)
             table.add_row(*numbers, *words, style=STYLES.get(result.status))
@@ -124,8 +120,8 @@ class Report:
         console.print(text, style="bold")
 
     def print(self, console: Console, source: Source, results: Sequence[Result]) -> None:
-        timed = _worst_first(results)
-        console.print("\n" + _printable(source.name), style="bold")
+        timed = worst_first(results)
+        console.print("\n" + printable(source.name), style="bold")
         if timed:
             console.print(self._table(source, timed, console.width >= WIDE))
         _print_skipped(
@@ -135,9 +131,9 @@ class Report:
             place = f"{source.name}:{result.entry.line}: {result.entry.label}"
             if result.disagreement:
                 text = f"Disagreement: {place}: {result.disagreement}"
-                console.print(_printable(text), style=STYLES["differs"])
+                console.print(printable(text), style=STYLES["differs"])
             elif result.remark:
-                console.print(_printable(f"Note: {place}: {result.remark}"), style="dim")
+                console.print(printable(f"Note: {place}: {result.remark}"), style="dim")
         agreed = [result for result in timed if result.status in ("ok", "unsteady")]
         steady = [result for result in agreed if result.steady]
         if steady:
@@ -151,51 +147,3 @@ class Report:
                 f"{PEER} refuses the types of the {len(alone)} marked 'alone'. They are checked "
                 f"against its f32, and timed beside {OURS}'s own: {geometric_mean(alone):.2f}x"
             )
-
-    def write_csv(self, file: TextIO, runs: Sequence[tuple[Source, list[Result]]]) -> None:
-        names = [side.lower() for side in self.sides]
-        ratios = [*(f"ratio_to_{name}" for name in names[1:-1]), "ratio"]
-        per_side = [
-            f"{name}_{what}" for what in ("us", "gflops", "implementation") for name in names
-        ]
-        columns = [
-            "source",
-            "line",
-            "calls",
-            "problem",
-            "status",
-            *ratios,
-            *per_side,
-            "error",
-            "note",
-            "record",
-        ]
-        writer = csv.DictWriter(file, columns)
-        writer.writeheader()
-        for source, results in runs:
-            for result in _worst_first(results) + [result for result in results if result.reason]:
-                entry = result.entry
-                row: dict[str, str | float | None] = {
-                    "source": source.name,
-                    "line": entry.line,
-                    "calls": entry.calls,
-                    "problem": entry.label,
-                    "status": result.status,
-                    "error": result.error,
-                    "note": result.reason or result.disagreement or result.remark,
-                    "record": entry.text,
-                }
-                if not result.reason:
-                    row |= {column: result.ratio(side) for side, column in enumerate(ratios, 1)}
-                    for side, name in enumerate(names):
-                        row[f"{name}_us"] = result.seconds[side] * 1e6
-                        row[f"{name}_gflops"] = _gflops(result, side) if self.rated else None
-                        row[f"{name}_implementation"] = result.implementations[side]
-                writer.writerow({column: _cell(value) for column, value in row.items()})
-
-
-def _cell(value: str | float | None) -> str | float | None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if isinstance(value, str):
-        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + _printable(value)
-    return f"{value:.6g}" if isinstance(value, float) else value

@@ -13,8 +13,9 @@ from time import perf_counter
 
 import numpy as np
 
-from ..cli import DISAGREED, FAILED, HERE, count, seconds
+from ..cli import DISAGREED, FAILED
 from ..library import GPU_ENGINE, OURS, Library
+from ..options import HERE, count, seconds
 from ..problem import BenchError, NotReplayed, Problem
 from .clblast import on_clblast
 from .engine import DeviceTensors, Runner, inputs_of, on_engine

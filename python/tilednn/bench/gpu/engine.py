@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..builder import Builder
 from ..check import seeded
 from ..layouts import plain_strides
 from ..library import Library
 from ..problem import Operand, Problem
-from ..replay import Array, Builder
+from ..replay import Array
 
 ALLOCATE = -1
 
