@@ -1,17 +1,25 @@
 """Enough of oneDNN's graph API to run a graph of PyTorch tensors on a library loaded by path."""
 
 import ctypes
-import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from ctypes import addressof, c_int, c_size_t
-from pathlib import Path
+from ctypes import addressof, c_size_t
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from tilednn.bench.library import CDims, Library
+from graph_abi import (
+    ATTRIBUTES,
+    CONSTANT,
+    FUSION,
+    KINDS,
+    STRIDED,
+    VARIABLE,
+    LogicalTensor,
+    Setting,
+    encoded,
+)
+from tilednn.bench.library import CPU_ENGINE, CDims, Library
 
 TYPES = {
     torch.float16: 1,
@@ -22,31 +30,6 @@ TYPES = {
     torch.uint8: 6,
     torch.bool: 8,
 }
-CPU, VARIABLE, CONSTANT, STRIDED, FUSION = 1, 1, 2, 2, 1
-Setting = str | float | Sequence[float]
-
-
-def _enumerators(prefix: str) -> dict[str, int]:
-    headers = sorted((Path(__file__).parents[1] / "include/oneapi/dnnl").rglob("*graph*.h"))
-    text, values, value = "".join(header.read_text() for header in headers), {}, -1
-    for name, given in re.findall(rf"^ +{prefix}(\w+)(?: = (\w+))?,", text, re.MULTILINE):
-        values[name] = value = int(given, 0) if given else value + 1
-    return values
-
-
-KINDS, ATTRIBUTES = _enumerators("dnnl_graph_op_(?!attr)"), _enumerators("dnnl_graph_op_attr_")
-
-
-class LogicalTensor(ctypes.Structure):
-    _fields_ = (
-        ("id", c_size_t),
-        ("ndims", c_int),
-        ("dims", CDims),
-        ("data_type", c_int),
-        ("property", c_int),
-        ("layout_type", c_int),
-        ("strides", CDims),
-    )
 
 
 class Graph:
@@ -57,7 +40,7 @@ class Graph:
 
     def __init__(self, library: Library, owner: ExitStack) -> None:
         self._library, self._owner = library, owner
-        self._graph = library.create(owner, "graph_graph", "graph_graph_create", CPU)
+        self._graph = library.create(owner, "graph_graph", "graph_graph_create", CPU_ENGINE)
         self._tensors: dict[int, tuple[Tensor, LogicalTensor]] = {}
         self._kept: list[object] = []
         owner.callback(lambda: self._kept.clear())  # It keeps all of `self`.
@@ -69,17 +52,6 @@ class Graph:
             id(tensor), tensor.dim(), dims, TYPES[tensor.dtype], role, STRIDED, strides
         )
         return addressof(self._tensors.setdefault(id(tensor), (tensor, logical))[1])
-
-    def _set(self, op: int, attribute: int, value: Setting) -> None:
-        if isinstance(value, str):
-            suffix, values = "str", np.frombuffer(value.encode() + b"\0", "u1")[:-1]
-        else:
-            # An attribute's number tells its type.
-            kind = (attribute >= ATTRIBUTES["axis"]) + (attribute >= ATTRIBUTES["exclude_pad"])
-            suffix, element = [("f32", "f4"), ("s64", "i8"), ("bool", "u1")][kind]
-            values = np.array(value, element)
-        setter = f"graph_op_set_attr_{suffix}"
-        self._library.call(setter, op, attribute, values.ctypes.data, values.size)
 
     def add(
         self,
@@ -98,7 +70,8 @@ class Graph:
         for tensor in (output, *more_outputs):
             call("graph_op_add_output", op, self._logical(tensor))
         for attribute, value in settings.items():
-            self._set(op, ATTRIBUTES[attribute], value)
+            setter, values = encoded(attribute, value)
+            call(setter, op, ATTRIBUTES[attribute], values.ctypes.data, values.size)
         call("graph_add_op", self._graph, op)
         return output
 

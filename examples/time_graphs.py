@@ -11,7 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graph_client import Graph, Setting
+from graph_abi import Setting
+from graph_client import Graph
 from tilednn.bench.library import OURS, PEER, Library
 from tilednn.bench.problem import NotReplayed
 from two_libraries import Side, add_library_options, both_libraries, measure

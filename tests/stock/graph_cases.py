@@ -3,7 +3,9 @@
 import random
 
 import numpy as np
-from graphs import BF16, BOOLEAN, F16, F32, HOST_SCALAR, S4, S8, S32, S64, U4, U8, Case, Input
+from graphs import BF16, BOOLEAN, F16, F32, S4, S8, S32, S64, U4, U8, Case, Input
+
+from graph_abi import HOST_SCALAR
 
 DRAWERS = {}
 

@@ -1,50 +1,26 @@
 """Runs a graph of one operation through either library's C API."""
 
-import re
-from ctypes import (
-    Structure,
-    addressof,
-    byref,
-    c_float,
-    c_int,
-    c_int64,
-    c_size_t,
-    c_uint8,
-    c_void_p,
-)
+from ctypes import addressof, byref, c_size_t, c_uint8, c_void_p
 from dataclasses import dataclass, field
 
 import numpy as np
-from c_api import ROOT, Refused, dims
+from c_api import Refused, dims
+
+from graph_abi import (
+    ATTRIBUTES,
+    CONSTANT,
+    FUSION,
+    HOST_SCALAR,
+    KINDS,
+    STRIDED,
+    VARIABLE,
+    LogicalTensor,
+    encoded,
+)
 
 F16, BF16, F32, S32, S8, U8, BOOLEAN, S4, U4, S64 = 1, 2, 3, 4, 5, 6, 8, 11, 12, 16
 STORED = {F16: "f2", BF16: "u2", F32: "f4", S32: "i4", S8: "i1", U8: "u1", BOOLEAN: "u1", S64: "i8"}
-VARIABLE, CONSTANT, HOST_SCALAR = 1, 2, 3
-STRIDED, FUSION = 2, 1
 UNSUPPORTED = "unsupported"
-
-
-def _enumerators(prefix):
-    headers = sorted((ROOT / "include/oneapi/dnnl").rglob("*graph*.h"))
-    text, values, value = "".join(header.read_text() for header in headers), {}, -1
-    for name, given in re.findall(rf"^ +{prefix}(\w+)(?: = (\w+))?,", text, re.MULTILINE):
-        values[name] = value = int(given, 0) if given else value + 1
-    return values
-
-
-KINDS, ATTRIBUTES = _enumerators("dnnl_graph_op_(?!attr)"), _enumerators("dnnl_graph_op_attr_")
-
-
-class Logical(Structure):
-    _fields_ = (
-        ("id", c_size_t),
-        ("ndims", c_int),
-        ("dims", c_int64 * 12),
-        ("type", c_int),
-        ("property", c_int),
-        ("layout", c_int),
-        ("strides", c_int64 * 12),
-    )
 
 
 @dataclass
@@ -73,45 +49,30 @@ class Case:
     types: list | None = None  # of the outputs; one like the first input if None
 
 
-def _set(library, op, name, value):
-    attribute = ATTRIBUTES[name]
-    if isinstance(value, str):
-        library.call("graph_op_set_attr_str", op, attribute, value.encode(), c_size_t(len(value)))
-        return
-    suffix, element = (
-        ("f32", c_float)
-        if attribute < ATTRIBUTES["axis"]
-        else ("s64", c_int64)
-        if attribute < ATTRIBUTES["exclude_pad"]
-        else ("bool", c_uint8)
-    )
-    values = np.ravel(value).tolist()
-    array = (element * len(values))(*values)
-    library.call("graph_op_set_attr_" + suffix, op, attribute, array, c_size_t(len(values)))
-
-
 def _pointers(addresses):
     return c_size_t(len(addresses)), (c_void_p * len(addresses))(*addresses)
 
 
 def _read(logical, buffer):
     shape, strides = logical.dims[: logical.ndims], logical.strides[: logical.ndims]
-    stored = np.dtype(STORED[logical.type])
+    stored = np.dtype(STORED[logical.data_type])
     array = np.ndarray(shape, stored, buffer, strides=[stored.itemsize * s for s in strides])
-    return (np.array(array.astype("u4") << 16).view("f4") if logical.type == BF16 else array) * 1.0
+    if logical.data_type == BF16:
+        array = np.array(array.astype("u4") << 16).view("f4")
+    return array * 1.0
 
 
 def _logical(identity, shape, data_type, role, draw):
     if shape is None:
         unknown = dims([-(2**63)] * 12)
-        return Logical(identity, -1, unknown, data_type, role, STRIDED, unknown)
+        return LogicalTensor(identity, -1, unknown, data_type, role, STRIDED, unknown)
     order, strides, size = list(range(len(shape))), [0] * len(shape), 1
     if draw and role == VARIABLE and data_type in STORED:
         draw.shuffle(order)
         role = draw.choice([VARIABLE, CONSTANT])
     for axis in reversed(order):
         strides[axis], size = size, size * shape[axis]
-    return Logical(identity, len(shape), dims(shape), data_type, role, STRIDED, dims(strides))
+    return LogicalTensor(identity, len(shape), dims(shape), data_type, role, STRIDED, dims(strides))
 
 
 def build(library, kind, case, shapes=None, draw=None):
@@ -121,7 +82,8 @@ def build(library, kind, case, shapes=None, draw=None):
     """
     op = library.make("graph_op_create", c_size_t(0), KINDS[kind], b"the operation")
     for name, value in case.attributes.items():
-        _set(library, op, name, value)
+        setter, values = encoded(name, value)
+        library.call(setter, op, ATTRIBUTES[name], values.ctypes, c_size_t(values.size))
     inputs, outputs = [], []
     for given in case.inputs:
         inputs.append(_logical(len(inputs), given.values.shape, given.type, given.property, draw))

@@ -12,8 +12,10 @@ import numpy as np
 import pytest
 from c_api import OURS, STOCK, Library, Refused
 from graph_cases import DRAWERS, Draw
-from graphs import BF16, F16, F32, HOST_SCALAR, KINDS, S64, U8, Case, Input, build, run
+from graphs import BF16, F16, F32, S64, U8, Case, Input, build, run
 from test_dropout import SHAPE, dropped
+
+from graph_abi import HOST_SCALAR, KINDS
 
 SEEDS = range(26)
 library = cache(Library)
@@ -140,6 +142,14 @@ def test_gradients_are_the_transposes_of_stocks_forward_passes(stock, kind):
         assert result.shape == of_result.values.shape
         expected = np.vdot(result, of_result.values)
         assert np.vdot(direction.values, gradient) == pytest.approx(expected, 1e-4, 1e-3), case
+
+
+def test_a_batch_normalizations_gradient_is_the_same_alone():
+    """Stock's is not: it then ignores the scale, and takes the statistics as constants."""
+    for case in cases("batch_norm_backward"):
+        expected = run(library(OURS), "batch_norm_backward", case)[:1]
+        alone = replace(case, types=case.types[:1])
+        assert_close(run(library(OURS), "batch_norm_backward", alone), expected, case)
 
 
 def test_dropout_keeps_what_stocks_primitive_keeps():
