@@ -110,7 +110,7 @@ TEST(Winograd, ServesAutoButNeverDirect) {
                                             {same(28, 5), same(28, 5)},
                                             {same(28, 7), same(28, 7)},
                                             {same(64, 5, 0, 2), same(64, 5, 0, 2)},
-                                            {same(28, 7), same(28, 1)},
+                                            {same(28, 1), same(56, 7)},
                                             {same(2000, 3)}}) {
     Random random(0);
     Convolution shape{1, 64, 64, axes, Algorithm::convolution_auto};

@@ -51,12 +51,12 @@ WinogradChoice estimate(const Operation& op, const KernelPieces& pieces) {
   const Dim tiles = dst.tile_count(), points = pieces.count() * pieces.points;
   const double output_vectors = vectors_of(filters, filters.outputs);
   const double weight_vectors = output_vectors * filters.inputs;
-  const double weights = weight_vectors * kernels().lanes, transformed = pieces.products * weights;
+  const double weights = weight_vectors * kernels().lanes, transformed = points * weights;
 
   WinogradChoice choice{WeightsTransform::kStored};
   choose_blocks(choice, filters, pieces, transformed / filters.groups);
 
-  double once = 0, per_block = 0.3 * pieces.products * std::max(fetch_cycles(transformed) - 2, 0.);
+  double once = 0, per_block = 0.3 * points * std::max(fetch_cycles(transformed) - 2, 0.);
   const bool is_stored = op.kind == dnnl_convolution && pieces.code() != 0 &&
                          op.layout(DNNL_ARG_WEIGHTS).winograd_tile == pieces.code();
   if (!is_stored && !may_store(op, pieces)) {
@@ -82,11 +82,17 @@ WinogradChoice estimate(const Operation& op, const KernelPieces& pieces) {
   };
   choice.input_cycles = tiles * vectors_of(filters, filters.inputs) *
                         (4 * points + staging(src) * planes.taps * down.stride * across.stride);
+  if (filters.inputs > choice.depth_chunk)
+    choice.input_cycles *= ceil_div(filters.outputs, WinogradChoice::kWaitingOutputs);
   choice.weights_cycles = weight_vectors * per_block;
   choice.reading_cycles = weight_vectors * pieces.products * fetch_cycles(transformed);
-  choice.other_cycles =
-      weight_vectors * pieces.products * tiles * dst.needed_share() * kMultiplyAdd * 1.05 +
-      tiles * output_vectors * (4 * pieces.points + staging(dst));
+  // Skipped points leave gaps in both factors, and each further piece restarts the tile's loop.
+  const double gaps = 0.5 * (points - pieces.products) / points;
+  const double restarts =
+      pieces.count() > 1 ? 2. / std::min(filters.inputs, choice.depth_chunk) : 0;
+  const double product = kMultiplyAdd * (1.05 + gaps + restarts);
+  choice.other_cycles = weight_vectors * dst.needed_products(pieces) * product +
+                        tiles * output_vectors * (5.5 * pieces.points + staging(dst));
   choice.cycles = choice.of_part(1, 1, ceil_div(tiles, choice.block_tiles)) + weight_vectors * once;
   return choice;
 }

@@ -73,6 +73,10 @@ enum class WeightsTransform {
 
 /// Fixed by the shape alone.
 struct WinogradChoice {
+  /// The output channels whose sums wait between chunks of the inputs. The source is transformed
+  /// again for each so many.
+  static constexpr Dim kWaitingOutputs = 256;
+
   WeightsTransform weights;
   Dim block_tiles;  ///< the most tiles that go through the three stages together
   Dim depth_chunk;  ///< and the most input channels

@@ -40,11 +40,15 @@ class SlicesPlan final : public Plan {
     const Dim rows = slices_ * filters_.groups * strips;
     const double cycles = kMultiplyAdd * pieces_.products * src_.tile_count() * filters_.groups *
                           filters_.outputs * filters_.inputs / kernels_.lanes;
+    // Cores that add to one row of the gradient trade its lines, once for each block of tiles.
+    const double trading = 1500. / std::min(src_.tile_count(), block_tiles(pieces_));
     // Transforming a channel costs about as much as multiplying it by 16 others.
     const Split split = best_split(threads_for(cycles), rows, panels, [&](Split split) {
       const Dim mine = ceil_div(rows, split.row_parts);
       const double outputs = mine * kStrip, inputs = ceil_div(panels, split.col_parts) * width_;
-      return outputs * inputs + 16 * (outputs / pieces_.count() + inputs * ceil_div(mine, strips));
+      const double sharing = split.col_parts > 1 ? outputs * trading : 0;
+      return outputs * inputs + sharing +
+             16 * (outputs / pieces_.count() + inputs * ceil_div(mine, strips));
     });
     parallel_for(split.parts(), [&](int part) {
       const Range mine = Range{0, rows}.piece(part / split.col_parts, split.row_parts);
@@ -236,15 +240,15 @@ class SlicesPlan final : public Plan {
   const Dim slices_, width_, points_ = pieces_.points;
 };
 
-/// An estimate for one core.
+/// An estimate for one core. Threads that share out the outputs each transform the source.
 double cycles_of(const Filters& filters, const KernelPieces& pieces, Dim tiles) {
   const double inputs = ceil_div(filters.inputs, kernels().lanes);
   const double outputs = ceil_div(filters.outputs, kernels().lanes);
   const double blocks = ceil_div(tiles, block_tiles(pieces)), points = pieces.points;
   const double per_vector =
       tiles * pieces.products * kMultiplyAdd * 1.05 + blocks * pieces.count() * points * 3;
-  return filters.groups * (inputs * filters.outputs * per_vector +
-                           tiles * points * 4 * (pieces.count() * inputs + outputs));
+  return filters.groups * (inputs * round_up(filters.outputs, kStrip) * per_vector +
+                           tiles * points * 4 * (2 * pieces.count() * inputs + outputs));
 }
 
 }  // namespace
@@ -257,7 +261,7 @@ Planned plan_winograd_gradient(Operation& op) {
   const Filters filters(forward);
   const TiledImages src(forward, DNNL_ARG_SRC, pieces), dst(forward, DNNL_ARG_DST, pieces);
   const Dim tiles = dst.tile_count();
-  const bool gains = std::min(filters.inputs, filters.outputs) >= 16 && tiles >= 4 &&
+  const bool gains = std::min(filters.inputs, filters.outputs) >= 16 && tiles >= 8 &&
                      cycles_of(filters, pieces, tiles) <= 0.95 * direct_cycles(forward);
   if (tiles == 0 || (op.algorithm == dnnl_convolution_auto && !gains))
     return decline("direct convolution is as fast");

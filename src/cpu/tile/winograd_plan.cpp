@@ -1,4 +1,5 @@
 // Runs a Winograd convolution: each thread takes blocks of tiles through all three stages in cache.
+#include <bit>
 #include <utility>
 
 #include "cpu/tile/blocking.hpp"
@@ -53,8 +54,6 @@ class WinogradPlan final : public Plan {
 /// One thread's share.
 class WinogradPlan::Task {
  public:
-  /// The most panels whose sums wait between chunks of the input channels.
-  static constexpr Dim kMostWaitingPanels = 4;
   /// Beside the bits of faulty vectors.
   static constexpr unsigned kSpoilt = 1U << 31;
 
@@ -81,7 +80,7 @@ class WinogradPlan::Task {
     const Dim blocks = ceil_div(tiles.size(), plan_.choice_.block_tiles);
     const Range panels{outputs.begin / width_, ceil_div(outputs.end, width_)};
     const bool is_chunked = inputs_ > chunk_;
-    panels.in_pieces(is_chunked ? even_piece(panels.size(), kMostWaitingPanels) : panels.size(),
+    panels.in_pieces(is_chunked ? even_piece(panels.size(), most_waiting_) : panels.size(),
                      [&](Range some) {
                        for (Dim block = 0; block < blocks; ++block)
                          run_block(tiles.piece(block, blocks),
@@ -102,8 +101,7 @@ class WinogradPlan::Task {
                             pieces_.count() * chunk_};
     const Dim sums_stride = points_ * width_ + 16;
     const Dim sums_per_panel = inputs_ > chunk_ ? tiles_ * sums_stride : 0;
-    Real* all_sums =
-        arena.take<Real>(tiles_ * sums_stride + (kMostWaitingPanels - 1) * sums_per_panel);
+    Real* all_sums = arena.take<Real>(tiles_ * sums_stride + (most_waiting_ - 1) * sums_per_panel);
     const TilesByNeed needs(plan_.dst_, bands_, tiles_, points_stride, sums_stride, arena);
 
     Range{0, inputs_}.in_pieces(chunk_, [&](Range inputs) {
@@ -166,8 +164,10 @@ class WinogradPlan::Task {
       tile.c = &sums(0, point);
       tile.c_rows = c_rows;
       tile.rows = needing;
-      tile.ahead = is_whole_panel ? Prefetch::panel(&weights(point + 1, 0), width_)
-                                  : Prefetch{&weights(point + 1, 0), width_};
+      // The first piece meets nearly every point that any does.
+      const uint64_t later = pieces_.list[0].points >> (point + 1);
+      const Real* next = &weights(later ? point + 1 + std::countr_zero(later) : weights_.points, 0);
+      tile.ahead = is_whole_panel ? Prefetch::panel(next, width_) : Prefetch{next, width_};
       tile.tap_count = 0;
       for (Dim i = 0; i < pieces_.count(); ++i) {
         if (pieces_.list[i].points >> point & 1)
@@ -260,6 +260,7 @@ class WinogradPlan::Task {
   const KernelPieces& pieces_ = weights_.pieces;
   const Dim points_ = pieces_.points, width_ = weights_.width;
   const Dim inputs_ = weights_.filters.inputs, chunk_ = plan_.choice_.depth_chunk;
+  const Dim most_waiting_ = ceil_div(WinogradChoice::kWaitingOutputs, width_);  ///< in panels
   const WinogradForm& form_ = pieces_.form();
 
   // The block in hand.

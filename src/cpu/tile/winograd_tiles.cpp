@@ -168,11 +168,16 @@ std::span<const Band> TiledImages::bands(Range tiles, Arena& arena) const {
   return {first, band};
 }
 
-double TiledImages::needed_share() const {
-  double share = 1;
-  for (const Axis& axis : axes)
-    if (axis.spare_outputs() > 0) share *= 1 - (1. + axis.lead) / (axis.tiles * axis.points());
-  return share;
+double TiledImages::needed_products(const KernelPieces& pieces) const {
+  const auto per_tile = [](const Axis& axis, Range places) {
+    const double skipped =
+        (axis.lead && places.contains(0)) + (axis.spare_outputs() > 0 && places.contains(2));
+    return places.size() + axis.m - 1 - skipped / std::max<Dim>(axis.tiles, 1);
+  };
+  double products = 0;
+  for (const KernelPieces::Piece& piece : pieces.list)
+    products += per_tile(axes[kRows], piece.rows.places) * per_tile(axes[kCols], piece.cols.places);
+  return products * tile_count();
 }
 
 Dim TiledImages::tile_count() const {

@@ -101,8 +101,8 @@ class TiledImages {
   /// Tiles are numbered by image, phase, row and column.
   std::span<const Band> bands(Range tiles, Arena&) const;
   Dim tile_count() const;
-  /// The share of the tiles' points that their outputs need.
-  double needed_share() const;
+  /// Of all the pieces' points in all the tiles, about how many some output needs.
+  double needed_products(const KernelPieces&) const;
 
   std::array<Axis, 3> axes;
 
