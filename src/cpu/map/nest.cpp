@@ -113,7 +113,7 @@ Nest::Nest(const Box& box, std::span<const Argument> arguments, Slot written)
   Shape shape(box, arguments, written);
   const Level cols = shape.take(0);
   const int transposed = shape.transposed_loop(cols);
-  const bool transposes = transposed >= 0;
+  const bool transposes = transposes_ = transposed >= 0;
   const Level rows = shape.take(transposes ? transposed : shape.row_loop(cols));
 
   const Dim lanes = kernels().lanes;

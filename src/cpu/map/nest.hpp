@@ -8,11 +8,23 @@
 
 namespace tilednn::cpu::inline TILEDNN_PRECISION {
 
+/// One of `parts` even shares. Parts may outnumber the items, so those that get one are spread
+/// evenly.
+inline Range share_of(Dim items, Dim part, Dim parts) {
+  const auto edge = [&](Dim index) { return static_cast<Dim>(2. * index / parts * items + 1) / 2; };
+  return parts == 1 ? Range{0, items} : Range{edge(part), edge(part + 1)};
+}
+
 class Nest {
  public:
   /// A tile's columns are the innermost axis of argument `written`. Its rows are that of another
   /// argument if it differs, so that a transpose uses whole cache lines on both sides.
   Nest(const Box&, std::span<const Argument>, Slot written);
+
+  bool transposes() const { return transposes_; }
+  Dim tiles() const { return tiles_; }
+  Dim height() const { return rows_.whole; }
+  Dim width() const { return cols_.whole; }
 
   /// Keeps each visit to one tile, which stays in L1.
   void keep_tiles_apart() { joins_ = false; }
@@ -23,11 +35,7 @@ class Nest {
   /// Calls `visit(places, rows, cols)` on each tile of one of `parts` even shares.
   template <class Visit>
   void for_each_tile(Dim part, Dim parts, const Visit& visit) const {
-    // Parts may outnumber tiles, so those that get one are spread evenly.
-    const auto edge = [&](Dim index) {
-      return static_cast<Dim>(2. * index / parts * tiles_ + 1) / 2;
-    };
-    const Range share = parts == 1 ? Range{0, tiles_} : Range{edge(part), edge(part + 1)};
+    const Range share = share_of(tiles_, part, parts);
     if (share.empty()) return;
     Place places[kMaxArguments];
     Dim position[Box::kMaxSides + 2];
@@ -84,6 +92,7 @@ class Nest {
   int tensors_, loops_, cycles_per_vector_;
   Dim vectors_, tiles_ = 1;
   Edge rows_, cols_;
+  bool transposes_;
   bool joins_;  ///< a share's tiles along the innermost loop are visited as one
   std::vector<Dim> table_;
 };

@@ -1,6 +1,6 @@
 // Reorder, eltwise and binary: the source passes through the chain, in any layouts.
 #include "cpu/kernels/table.hpp"
-#include "cpu/map/nest.hpp"
+#include "cpu/map/gather.hpp"
 #include "cpu/planners.hpp"
 #include "cpu/threads.hpp"
 
@@ -33,9 +33,16 @@ class Map final : public Plan {
   explicit Map(const Operation& op) : chain_(op), slots_(op.arguments.size()) {
     const Slot written = chain_.destination();
     const Layout& destination = op.arguments[written].layout;
-    for_each_box(op.arguments, destination,
-                 [&](const Box& box) { data_.emplace_back(box, op.arguments, written); });
-    if (!data_.empty()) shared_padding_ = shared_padding(op, destination);
+    const bool only_copies = op.kind == dnnl_reorder && chain_.empty() && written == 1;
+    for_each_box(op.arguments, destination, [&](const Box& box) {
+      const Nest& nest = data_.emplace_back(box, op.arguments, written);
+      if (!only_copies) return;
+      if (auto gather = Gather::of(box, op.arguments[0], op.arguments[1], nest)) {
+        cycles_ += gathers_.emplace_back(std::move(*gather)).cycles();
+        data_.pop_back();
+      }
+    });
+    if (!data_.empty() && gathers_.empty()) shared_padding_ = shared_padding(op, destination);
     if (shared_padding_ > 0) {
       data_.back().keep_tiles_apart();
     } else {
@@ -63,6 +70,7 @@ class Map final : public Plan {
 
  private:
   void run_share(const Buffers& buffers, Dim share, Dim shares, Traffic traffic) const {
+    for (const Gather& gather : gathers_) gather.run(chain_, buffers, share, shares);
     for (const Nest& nest : data_) {
       const Dim more = &nest == &data_.back() ? shared_padding_ : 0;
       nest.for_each_tile(share, shares, [&](const Place* places, Dim rows, Dim cols) {
@@ -87,6 +95,7 @@ class Map final : public Plan {
   Chain chain_;
   int slots_;
   std::vector<Nest> data_, padding_;
+  std::vector<Gather> gathers_;
   /// Boxes may share cache lines, so they take turns, each doing a little in every round.
   Dim rounds_ = 1;
   Dim shared_padding_ = 0;  ///< after the columns of the last box
