@@ -75,6 +75,9 @@ Tile::Tile(const Tiling& tiling, const Buffers& buffers, bool streams)
   for (Real*& copy : copies_) copy = arena_.take<Real>(tiling.rows().extent * tiling.pitch);
   lines_ = arena_.take<Real>(2 * (tiling.reduced.extent + tiling.lanes));
   block.x_ahead = tiling.x_ahead;
+  // Rows are joined in whichever of these a plan sets.
+  block.y.data = block.center = block.factor = block.offset = block.slope = nullptr;
+  block.mask.data = nullptr;
 }
 
 Tile::~Tile() {
@@ -241,9 +244,7 @@ void Slab::lengthen_lines() {
   const Dim strip = 4 * tiling.lanes, width = count();
   Dim factor = std::min(tiling.lanes, strip / std::clamp<Dim>(width & -width, 1, strip));
   tile_.joined_ = 1;
-  if (!tiling.joins_rows || factor == 1 ||
-      tiling.reduced.extent < (tiling.in_bf16 ? 4 : 16) * factor)
-    return;
+  if (factor == 1 || tiling.reduced.extent < (tiling.in_bf16 ? 4 : 16) * factor) return;
   while (factor < tiling.lanes && factor * width < 4 * strip &&
          tiling.reduced.extent >= 32 * factor)
     factor *= 2;
@@ -260,11 +261,10 @@ void Slab::lengthen_lines() {
 }
 
 void Slab::for_each_tile(Visitor<Tile&> visit) {
-  lengthen_lines();
+  if (tile_.tiling_.joins_rows) lengthen_lines();
   share(threads_, [&](Tile& tile, int, Range steps) {
-    // Backwards, since the tiles that a fold read last are the likeliest to be in cache.
-    for (Dim i = 0; i < steps.size(); ++i) {
-      tile.move_to(tile.tiling_.passes > 1 ? steps.end - 1 - i : steps.begin + i);
+    for (Dim step = steps.begin; step < steps.end; ++step) {
+      tile.move_to(step);
       visit(tile);
     }
   });

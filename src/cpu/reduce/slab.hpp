@@ -67,7 +67,7 @@ class Tile {
   /// Room for two lines with a value for each reduced index.
   Real* lines() const { return lines_; }
 
-  Block block{};
+  Block block;
   Side::Span kept, reduced;
 
  private:

@@ -152,8 +152,10 @@ Tiling::Tiling(const Operation& op, const Problem& problem)
   runs = ceil_div(kept.spans, run);
   if (cols().inner.strides[kX] == 1 && !converters[kX])
     x_ahead = usual_step(reduced.spans > 1 ? reduced : kept);
-  joins_rows = form == Form::kAcross && kept.extent == kept.inner.size && kept.extent < 8 * lanes &&
-               op.kind != dnnl_layer_normalization;
+  // bf16 is stored in pairs of vectors, and so loses more by the odd ones at a row's end.
+  const Dim longest_joined = (in_bf16 && kept.extent % lanes == 0 ? 32 : 8) * lanes;
+  joins_rows = form == Form::kAcross && kept.extent == kept.inner.size &&
+               kept.extent < longest_joined && op.kind != dnnl_layer_normalization;
   pitch = round_up(cols().extent, lanes) | lanes;  // An odd count spreads rows over L1's sets.
 }
 
