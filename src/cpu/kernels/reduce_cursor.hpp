@@ -70,6 +70,14 @@ struct GatedCursor : At {
   }
 };
 
+struct Product {
+  static constexpr Real kNeutral = 1;
+  static HWY_INLINE Vector step(Vector product, Vector x) { return product * x; }
+};
+
+/// `pow`, which is too long to inline.
+Vector any_power(Vector x, Vector y);
+
 extern const reduce::FoldKernels fold_kernels[2], bf16_fold_kernels[2];
 extern const reduce::TotalKernels total_kernels;
 
