@@ -79,10 +79,10 @@ class Slices final : public Plan {
   }
 
   void run(const Buffers& buffers) const override {
-    // The threads take whole slices, and share each of those that are left.
-    const int parts = threads_for(cycles_);
-    const Dim all = images_.count * slices_.count,
-              whole = scratchpad_bytes ? 0 : all / parts * parts;
+    // The threads take whole slices, and share each of those that are left if that employs more.
+    const Dim all = images_.count * slices_.count, left = all % threads_for(cycles_);
+    const bool shares = left < threads_for(cycles_ / double(all));
+    const Dim whole = scratchpad_bytes ? 0 : shares ? all - left : all;
     parallel_ranges(whole, cycles_, [&](Range some) { run_slices(buffers, some); });
     run_slices(buffers, {whole, all});
   }
@@ -162,7 +162,6 @@ Planned in_slices(Operation op, Dim size, bool cuts_images) {
   if (rest > 0 && channels > size) last = device().plan(slice_of(op, size, rest)->op);
   std::unique_ptr<Plan>& ragged = last ? last : plan;
   if (rest > 0) ragged = std::make_unique<Padded>(std::move(ragged), op, size);
-
   const double cycles = 0.5 * images.count * source_of(op).elements();
   return {
       std::make_unique<Slices>(std::move(plan), std::move(last),
