@@ -13,7 +13,7 @@ template <class Arithmetic>
 class Paired {
  public:
   /// For `TileKernels::paired`. Short vectors are seldom half empty.
-  static constexpr auto kernel() -> void (*)(const Tile&) {
+  static constexpr auto kernel() noexcept -> void (*)(const Tile&) {
     if constexpr (sizeof(Real) == 4 && kLanes >= 8) return run<>;
     return nullptr;
   }
