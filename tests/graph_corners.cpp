@@ -125,6 +125,17 @@ TEST(Corners, FourBitWeightsMayBeTransposedToOddRowsAndBroadcast) {
   EXPECT_EQ(graph.run(y).values, (Values{3, 7, 11}));
 }
 
+TEST(Corners, FourBitWeightsMayBeOddColumns) {
+  GraphBuilder graph;
+  Id weights = graph.op(Kind::Dequantize, {graph.input({3, 2}, kU4, {1, 2, 3, 4, 5, 6})},
+                        {{Attr::scales, std::vector{1.F}}}, kF32);
+  weights = graph.op(Kind::StaticTranspose, {weights}, {{Attr::order, {1, 0}}});
+  weights = graph.op(Kind::StaticReshape, {weights},
+                     {{Attr::shape, {2, 3, 1}}, {Attr::special_zero, 0.0}});
+  const Id ones = graph.input({2, 1, 3}, kF32, Values(6, 1));
+  EXPECT_EQ(graph.run(graph.op(Kind::MatMul, {ones, weights})).values, (Values{9, 12}));
+}
+
 TEST(Corners, AnEmptyProductTakesFourBitWeightsWithOddRows) {
   dnnl::graph::set_constant_tensor_cache(1);
   GraphBuilder graph;

@@ -32,11 +32,12 @@ Describe binary_of(dnnl_alg_kind_t algorithm) {
 
 Layout dense(const Shape& shape, dnnl_data_type_t type) {
   if (shape.empty()) return dense({1}, type);
-  if (bits_of(type) >= 8 || shape.back() % 2 == 0 || shape.back() == 1)
-    return Layout::strided(shape, type);
-  // Each row of 4-bit values starts a byte.
+  // Each row of 4-bit values starts a byte. Rows lie along the last axis that is not of size 1.
+  int row = shape.size() - 1;
+  while (row >= 0 && shape[row] == 1) --row;
+  if (bits_of(type) >= 8 || row < 0 || shape[row] % 2 == 0) return Layout::strided(shape, type);
   Shape even = shape;
-  ++even.back();
+  ++even[row];
   return dense(even, type).view(shape, Dims{});
 }
 
