@@ -11,11 +11,15 @@ namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
 /// Vectors in the strips of long rows, and in all others.
-constexpr int kLong = kIsDouble ? 8 : kRegisters / 2, kShort = Ragged::kVectors;
+constexpr int kLong = kIsDouble ? 8 : std::min(kStripVectors, kRegisters - 4),
+              kShort = Ragged::kVectors;
+
+HWY_INLINE Vector prelu(Vector x, Vector y) { return hn::IfThenElse(x > hn::Zero(d), x, x * y); }
 
 /// Whether a long strip takes it.
 bool is_light(const Instruction& step) {
-  return step.opcode <= Opcode::kAdd || (step.opcode == Opcode::kMultiply && step.alpha == 1);
+  return step.opcode <= Opcode::kAdd || step.opcode == Opcode::kPrelu ||
+         (step.opcode == Opcode::kMultiply && step.alpha == 1);
 }
 
 // The second is the answer if either is a NaN.
@@ -67,7 +71,7 @@ HWY_INLINE void combine(Opcode opcode, Vector* x, const Vector* y, Vector alpha,
       TILEDNN_FOR_STRIP x[i] = hn::IfThenZeroElse(x[i] == y[i], hn::Set(d, 1));
       return;
     case Opcode::kPrelu:
-      TILEDNN_FOR_STRIP x[i] = hn::IfThenElse(x[i] > zero, x[i], x[i] * y[i]);
+      TILEDNN_FOR_STRIP x[i] = prelu(x[i], y[i]);
       return;
     case Opcode::kHold:
       TILEDNN_FOR_STRIP hn::Store(y[i], d, held + i * kLanes);
@@ -93,7 +97,7 @@ HWY_INLINE void execute(const Instruction& step, const At& at, Vector* x, Real* 
     return;
   }
   if (step.opcode == Opcode::kLeak) {
-    TILEDNN_FOR_STRIP x[i] = hn::IfThenElse(x[i] > hn::Zero(d), x[i], x[i] * alpha);
+    TILEDNN_FOR_STRIP x[i] = prelu(x[i], alpha);
     return;
   }
   const auto read_y = [&](const auto& take) HWY_ATTR { read_strip(step.y, at, take); };
@@ -101,6 +105,8 @@ HWY_INLINE void execute(const Instruction& step, const At& at, Vector* x, Real* 
   if constexpr (!At::kIsRagged && 2 * At::kVectors >= kRegisters) {
     if (step.opcode == Opcode::kAdd)
       return read_y([&](int i, Vector y) HWY_ATTR { x[i] = hn::MulAdd(y, alpha, x[i]); });
+    if (step.opcode == Opcode::kPrelu)
+      return read_y([&](int i, Vector y) HWY_ATTR { x[i] = prelu(x[i], y); });
     if (At::kVectors > kShort || is_light(step))
       return read_y([&](int i, Vector y) HWY_ATTR { x[i] *= y; });
   }
@@ -158,16 +164,19 @@ bool reads_results(const Pass& pass) {
 void evaluate(const Pass& pass) {
   constexpr Dim kShortStrip = kShort * kLanes;
   const Storing how = storing(pass.out.type == Held::kBf16, pass.streams);
-  const Dim cols = pass.cols, in_short = cols & -kShortStrip, whole = cols & -kLanes;
-  const bool are_light = in_short > 0 && std::ranges::all_of(pass.instructions, is_light);
+  const Dim cols = pass.cols, whole = cols & -kLanes;
+  const bool are_light = cols >= kShortStrip && std::ranges::all_of(pass.instructions, is_light);
   // Long bursts of loads and then of stores are slower where the last cache sets the pace.
-  const bool waits = pass.out.type == Held::kReal && (pass.out.ahead != 0 || pass.streams);
-  const Dim in_long = are_light && !waits ? cols & -(kLong * kLanes) : 0;
+  const bool waits = kLanes == kLineValues && pass.out.type == Held::kReal &&
+                     (pass.out.ahead != 0 || pass.streams);
+  const Dim in_long = are_light && !waits ? cols - cols % (kLong * kLanes) : 0;
+  const Dim in_short = in_long + ((cols - in_long) & -kShortStrip);
   const auto in_strips = [&](bool are_long) HWY_ATTR {
     (are_long ? evaluate_along<kLong> : evaluate_along<kShort>)(pass, {0, pass.rows}, {0, cols},
                                                                 how);
   };
-  if (in_long == cols || (in_long == 0 && in_short == cols)) return in_strips(in_long > 0);
+  if (in_long == cols || (in_long < 2 * kShortStrip && cols % kShortStrip == 0))
+    return in_strips(in_long > 0 && in_long == cols);
   // To do some values twice is cheaper than a ragged end, if they are few or cheap.
   const bool is_long = cols > 8 * kShortStrip;
   if ((is_long || (are_light && cols - in_short > kLanes)) && !pass.streams && !reads_results(pass))
