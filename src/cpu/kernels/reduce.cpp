@@ -104,8 +104,9 @@ constexpr reduce::BlockKernels kMapsByForm[]{kMaps<Form::kAlong, T>, kMaps<Form:
 
 }  // namespace
 
-extern const ReduceKernels reduce_kernels{fold_kernels, kMapsByForm<Real>, bf16_fold_kernels,
-                                          kMapsByForm<Narrowest>, total_kernels};
+extern const ReduceKernels reduce_kernels{fold_kernels, kMapsByForm<Real>,
+                                          kFoldsBf16 ? bf16_fold_kernels : nullptr,
+                                          kMapsByForm<Folded>, total_kernels};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -10,6 +10,11 @@ namespace tilednn::cpu::TILEDNN_ISA {
 
 using reduce::Block, reduce::Form;
 
+/// Kernels that take bf16 where it lies are built for floats, where vectors are 256 bits or more.
+/// Elsewhere those made for `Folded` are the usual ones, and take no room.
+inline constexpr bool kFoldsBf16 = !kIsDouble && kLanes >= 8;
+using Folded = std::conditional_t<kFoldsBf16, Bf16, Real>;
+
 /// The operands of `count` values in a row, of a block whose data has type `T`.
 template <Form kForm, class T>
 struct Cursor {

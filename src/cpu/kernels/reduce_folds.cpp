@@ -253,8 +253,8 @@ constexpr reduce::FoldKernels kFolds{kFold<kForm, T, Values<Sum>>,
 }  // namespace
 
 const reduce::FoldKernels fold_kernels[2]{kFolds<Form::kAlong, Real>, kFolds<Form::kAcross, Real>};
-const reduce::FoldKernels bf16_fold_kernels[2]{kFolds<Form::kAlong, Narrowest>,
-                                               kFolds<Form::kAcross, Narrowest>};
+const reduce::FoldKernels bf16_fold_kernels[2]{kFolds<Form::kAlong, Folded>,
+                                               kFolds<Form::kAcross, Folded>};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA
 HWY_AFTER_NAMESPACE();

@@ -192,7 +192,7 @@ void Tiling::choose_kernels() {
     return !has(role) ||
            (converters[role] == table.map.converter(dnnl_bf16) && cols().inner.strides[role] == 1);
   };
-  in_bf16 = table.map.takes_bf16 && !epilogue && !has(kSecondOut) &&
+  in_bf16 = table.reduce.bf16_folds && !epilogue && !has(kSecondOut) &&
             std::ranges::all_of(std::array{kX, kY, kOut}, is_bf16_in_rows);
   if (in_bf16) std::ranges::fill(converters, nullptr);
   const FoldKernels* both = in_bf16 ? table.reduce.bf16_folds : table.reduce.folds;
