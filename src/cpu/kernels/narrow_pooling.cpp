@@ -263,7 +263,7 @@ struct Greatest {
 };
 
 template <dnnl_data_type_t kType>
-constexpr NarrowKernels::OfType::Streams streams() {
+constexpr NarrowKernels::OfType::Streams streams() noexcept {
   using E = Element<kType>;
   constexpr int kInfinity = kType == dnnl_bf16 ? 0x7f80 : 0x7c00;
   if constexpr (E::kBits == 8)

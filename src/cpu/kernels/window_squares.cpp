@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/window_loops.hpp"
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `index`
 #define TILEDNN_FOR(index, count) TILEDNN_UNROLL for (int index = 0; (index) < (count); ++(index))
 #define TILEDNN_FOR_SQUARE TILEDNN_FOR(row, kRows) TILEDNN_FOR(col, kCols)
 #define TILEDNN_FOR_TAPS TILEDNN_FOR(y, kTaps) TILEDNN_FOR(x, kTaps)

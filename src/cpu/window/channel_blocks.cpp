@@ -13,6 +13,15 @@ bool is_weights(const Argument& argument) {
   return argument.id == DNNL_ARG_WEIGHTS || argument.id == DNNL_ARG_DIFF_WEIGHTS;
 }
 
+/// The first `count` channels of a block, as a plain tensor.
+Layout channels_of_block(Layout layout, Dim count) {
+  layout.dims[1] = layout.padded_dims[1] = count;
+  layout.strides[1] = 1;
+  layout.blocks = 0;
+  layout.block_sizes = layout.block_axes = {};
+  return layout;
+}
+
 /// A tensor's part of some channels, and the bytes from one such part to the next.
 struct Part {
   Layout layout;
@@ -29,13 +38,9 @@ std::optional<Part> part_of(const Argument& argument, Dim size, Dim count) {
   const Dim own = layout.is_plain() ? 1 : block_along(layout, axis);
   if (own == 0 || size % own != 0 || (axis == 1 && own != 1 && own != size)) return {};
   const Dim step = size / own * layout.strides[axis] * (bits_of(layout.type) / 8);
+  if (axis == 1 && own != 1) return Part{channels_of_block(layout, count), step};
   layout.dims[axis] = count;
-  layout.padded_dims[axis] = axis == 0 ? round_up(count, own) : count;
-  if (axis == 1 && own != 1) {
-    layout.strides[1] = 1;
-    layout.blocks = 0;
-    layout.block_sizes = layout.block_axes = {};
-  }
+  layout.padded_dims[axis] = round_up(count, own);
   return Part{layout, step};
 }
 
@@ -117,7 +122,8 @@ class Padded final : public Plan {
     if (!op.has(id) || op.layout(id).is_plain()) return;
     slot_ = op.slot(id);
     const Dim rest = op.layout(id).dims[1] % size;
-    Layout padding = part_of(op.arguments[slot_], size, size - rest)->layout, zero = padding;
+    const Layout padding = channels_of_block(op.layout(id), size - rest);
+    Layout zero = padding;
     zero.strides = {};
     offset_ = rest * (bits_of(padding.type) / 8);
     Operation fill{.kind = dnnl_reorder,
@@ -159,7 +165,8 @@ Planned in_slices(Operation op, Dim size, bool cuts_images) {
   std::optional<Slice> slice = slice_of(op, size, std::min(size, channels));
   if (!slice) return decline("data is blocked in several ways");
   std::unique_ptr<Plan> plan = device().plan(slice->op), last;
-  if (rest > 0 && channels > size) last = device().plan(slice_of(op, size, rest)->op);
+  if (auto end = rest > 0 && channels > size ? slice_of(op, size, rest) : std::nullopt)
+    last = device().plan(end->op);
   std::unique_ptr<Plan>& ragged = last ? last : plan;
   if (rest > 0) ragged = std::make_unique<Padded>(std::move(ragged), op, size);
   const double cycles = 0.5 * images.count * source_of(op).elements();

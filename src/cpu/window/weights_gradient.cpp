@@ -81,9 +81,11 @@ class WeightsGradient final : public Plan {
   /// Enough that sums stay short and that many cores have work, but no share is so small that
   /// adding it would take long.
   int choose_shares() const {
-    constexpr Dim kLongSum = 4096, kEnoughTasks = 128, kLeastCycles = 15000, kMaxShares = 1024;
+    constexpr Dim kLongSum = 4096, kEnoughTasks = 128, kLeastCycles = 30000, kMaxShares = 1024;
     const Dim terms = problem_.pixels() / plan_.pixels;
-    const Dim tasks = std::min<Dim>(kEnoughTasks, plan_.cycles / kLeastCycles);
+    // The first few are worth having at half the size.
+    const Dim large = static_cast<Dim>(plan_.cycles / kLeastCycles);
+    const Dim tasks = std::min(kEnoughTasks, large + std::min<Dim>(large, 8));
     // Squares are fastest on long stretches of channels.
     const Dim blocks = plan_.in_squares ? ceil_div(problem_.groups, 512) : units_;
     const Dim wanted = std::max(terms / kLongSum, ceil_div(tasks, blocks));
