@@ -56,5 +56,17 @@ TEST(WideTensors, ConcatOfTensorsThatAreAlike) {
   });
 }
 
+TEST(WideTensors, ABlockOfOneChannelPoolsToALoneElement) {
+  for_each_case(12, [](Random& random) {
+    const Axis whole{.input = 5, .kernel = 5};
+    const auto algorithm =
+        random.pick({Algorithm::pooling_max, Algorithm::pooling_avg_exclude_padding});
+    Problem problem = pooling_problem(random, {1, 1, {whole, whole}, algorithm});
+    problem.lay_out(kSrc, {problem.dims(kSrc), kF32, Tag::aBcd16b});
+    EXPECT_TRUE(is_right(problem));
+    EXPECT_TRUE(is_right(gradient_problem(random, problem)));
+  });
+}
+
 }  // namespace
 }  // namespace harness

@@ -182,7 +182,8 @@ std::unique_ptr<Plan> as_images(const Operation& op, Dim size) {
   std::optional<Slice> slice = slice_of(op, size, size);
   for (Slot slot = 0; slice && slot < std::ssize(op.arguments); ++slot) {
     const Layout& given = op.arguments[slot].layout;
-    if (given.elements() == 1 && given.is_plain()) continue;
+    // With one channel, a lone element may be data, which has no room for a block.
+    if (given.elements() == 1 && given.is_plain() && source_of(op).dims[1] > 1) continue;
     if (is_weights(op.arguments[slot]) || block_along(given, 1) != size ||
         given.dims[0] != images || (images > 1 && given.strides[0] != blocks * given.strides[1]))
       return nullptr;
