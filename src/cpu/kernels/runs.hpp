@@ -51,7 +51,7 @@ HWY_INLINE auto encode_bytes(const V* x) {
   if (HWY_ARCH_X86 &&
       HWY_UNLIKELY(!hn::AllFalse(halves, hn::Min(low, high) == hn::Set(halves, INT16_MIN)))) {
     const auto tame = [&](int i) HWY_ATTR {
-      return hn::IfThenElseZero(x[i] == x[i], hn::Min(x[i], hn::Set(d, UINT8_MAX)));
+      return hn::IfThenZeroElse(hn::IsNaN(x[i]), hn::Min(x[i], hn::Set(d, UINT8_MAX)));
     };
     low = nearest_halves(tame(0), tame(1));
     high = nearest_halves(tame(2), tame(3));
