@@ -32,7 +32,7 @@ struct Layout {
   Dims block_axes{};
 
   /// Opaque weights are a blocked tensor that any kernel can read, followed by an appendix that a
-  /// reorder derives from it: its Winograd transform F(`winograd_tile`, 3). 0 means no appendix.
+  /// reorder derives from it: the Winograd transform that this `WinogradCode` names, or 0 for none.
   int winograd_tile = 0;
 
   /// A sparse matrix has three buffers: `stored` values, and two lists of indices. For CSR those

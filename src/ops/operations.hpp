@@ -95,7 +95,7 @@ std::unique_ptr<Plan> plan_inner_product(const Device&, Operation&);
 /// Lays out `any` weights for a matmul whose other sizes are not known yet.
 void settle_matmul_weights(const Device&, Layout& weights);
 
-/// A matmul with its run-time values filled in from `given(id)`, an argument's actual layout.
-Operation bound(const Operation& matmul, const std::function<const Layout&(int id)>& given);
+/// A matmul or a reorder, with its run-time values filled in from the arguments' actual layouts.
+Operation bound(const Operation&, const std::function<const Layout&(int id)>& given);
 
 }  // namespace tilednn::ops
