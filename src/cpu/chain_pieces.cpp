@@ -1,4 +1,5 @@
 // How a block passes through a chain's steps.
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -13,6 +14,8 @@ namespace {
 constexpr Dim kSquare = 16;
 /// Rows shorter than this neither stream, nor gain by a pass in place of a copy.
 constexpr Dim kShortRow = 64;
+/// The C library copies rows this long fastest, however they are aligned.
+constexpr Dim kLongRow = 1024;
 /// In one pass. Each is three instructions at most.
 constexpr int kMostSteps = 12;
 
@@ -304,6 +307,10 @@ void Chain::run(const Buffers& buffers, const Place* places, const Grid<const Re
     if (values.data == out.data) return;
     if (!traffic.prefetches || values.col_stride != 1 || out.col_stride != 1 || cols < kShortRow)
       return kernels_.copy(values, out, rows, cols);
+    if (cols >= kLongRow && !traffic.streams) {
+      for (Dim row = 0; row < rows; ++row) std::copy_n(&values(row, 0), cols, &out(row, 0));
+      return;
+    }
   }
   Pieces(*this, buffers, places, &values, traffic).run(rows, cols);
 }
