@@ -22,9 +22,9 @@ constexpr Dim kRolled = Dim{kRolledVectors} * kLanes;
 
 enum class Source { kRows, kPermutedRows };
 
-/// Whether kernels that pair or quadruple their terms end their sums themselves.
+/// Whether kernels end their sums themselves. For bytes that is slower than a pass of its own.
 template <class E, int kCount>
-constexpr bool kEnds = HWY_TARGET == HWY_AVX3 && kCount * E::kBits == 32;
+constexpr bool kEnds = E::kBits == 16 && kCount == 2;
 
 using Pixel = Vector[kRolledVectors];
 
@@ -158,9 +158,8 @@ HWY_FLATTEN void roll(const Roll& job) {
     };
     if constexpr (kEnds<E, kCount> && kSource == Source::kRows) {
       if (is_last && job.ending) {
-        using Usual = UsualEnding<std::conditional_t<E::kBits == 8, int32_t, Real>>;
-        const Usual usual(*job.ending, job.cols.begin);
-        auto* out = static_cast<typename Usual::Code*>(job.ending->out) + job.cols.begin;
+        const UsualEnding<Real> usual(*job.ending, job.cols.begin);
+        auto* out = static_cast<uint16_t*>(job.ending->out) + job.cols.begin;
         const Dim step = job.ending->out_rows.stride, cols = job.cols.size();
         return roll_to([&](const Pixel& sums) HWY_ATTR {
           usual.store(sums, 0, out, cols);
@@ -218,9 +217,14 @@ HWY_INLINE void sum_block(const Roll& job, Dim output, int first) {
   for (const Roll::Rows& rows : job.rows) {
     const Range inside = rows.sources[0] ? job.inside - output : Range{};
     const std::byte* from[kPositions];
+    HWY_ALIGN Real recoded[kPositions][kLanes];
     TILEDNN_UNROLL for (int j = 0; j < kPositions; ++j) {
       from[j] =
           inside.contains(j) ? rows.sources[0] + job.first + (output + j) * job.step : job.padding;
+      if constexpr (kBroadcasts && E::kBits == 8) {
+        hn::Store(load_inputs<E, kCount>(from[j], flip), d, recoded[j]);
+        from[j] = reinterpret_cast<const std::byte*>(recoded[j]);
+      }
     }
     const Real* weights = job.weights + rows.weights + lane;
     for (Dim unit = 0; unit < job.units; ++unit, weights += job.unit_weights) {
@@ -233,13 +237,13 @@ HWY_INLINE void sum_block(const Roll& job, Dim output, int first) {
             hn::Load(d, weights + k * kRolled + v * kLanes);
       }
       TILEDNN_UNROLL for (int j = 0; j < kPositions; ++j) {
-        forget(from[j]);
+        if (!kBroadcasts) forget(from[j]);
         const Vector words = load_inputs<E, kCount>(from[j], flip);
         TILEDNN_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const Vector x =
-              kBroadcasts
-                  ? hn::Set(d, reinterpret_cast<const Real*>(from[j])[unit + v * kLanes / kCount])
-                  : hn::TableLookupLanes(words, hn::IndicesFromVec(d, picks[v]));
+          const Vector x = kBroadcasts
+                               ? hn::Set(d, reinterpret_cast<const Real*>(
+                                                from[j])[unit + (first + v) * kLanes / kCount])
+                               : hn::TableLookupLanes(words, hn::IndicesFromVec(d, picks[v]));
           TILEDNN_UNROLL for (int k = 0; k < kTaps; ++k) {
             if (j >= k && j - k < kRows) sums[j - k][v] = kAdd(x, w[k][v], sums[j - k][v]);
           }
@@ -254,15 +258,14 @@ HWY_INLINE void sum_block(const Roll& job, Dim output, int first) {
 template <class E, int kCount, auto kAdd, int kTaps>
 void sum_blocks(const Roll& job) {
   constexpr int kVectors = kRegisters == 32 ? kRolledVectors : 1;
+  // Bytes must first be recoded in memory, which pays only where permuting is the limit.
+  constexpr bool kMayBroadcast = E::kBits == 16 || (HWY_TARGET == HWY_AVX2 && kCount == 2);
   for (Dim output = 0; output < job.outputs; output += kBlockOutputs) {
-    if constexpr (E::kBits == 16) {
-      if (job.fills_vectors) {
-        sum_block<E, kCount, kAdd, kTaps, kRolledVectors, true>(job, output, 0);
-        continue;
-      }
+    for (int v = 0; v < kRolledVectors; v += kVectors) {
+      kMayBroadcast&& job.fills_vectors
+          ? sum_block<E, kCount, kAdd, kTaps, kVectors, kMayBroadcast>(job, output, v)
+          : sum_block<E, kCount, kAdd, kTaps, kVectors, false>(job, output, v);
     }
-    for (int v = 0; v < kRolledVectors; v += kVectors)
-      sum_block<E, kCount, kAdd, kTaps, kVectors, false>(job, output, v);
   }
 }
 

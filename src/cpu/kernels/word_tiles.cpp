@@ -157,8 +157,7 @@ using Pairs = ByInstruction<float, add_pairs>;
 using Quads = ByInstruction<int32_t, add_quads>;
 constexpr const WordTile* kPairs =
     &kTile<Pairs, dnnl_cpu_isa_avx512_core_bf16, Paired<Pairs>::kernel()>;
-constexpr const WordTile* kQuads =
-    &kTile<Quads, dnnl_cpu_isa_avx512_core_vnni, Paired<Quads>::kernel()>;
+constexpr const WordTile* kQuads = &kTile<Quads, dnnl_cpu_isa_avx512_core_vnni>;
 constexpr const WordTile* kSevens = &kTile<Sevens, dnnl_cpu_isa_default>;
 #elif HWY_TARGET == HWY_AVX2
 using Quads = ByInstruction<int32_t, add_quads>;
