@@ -110,12 +110,19 @@ TEST(Decoding, BatchesShareWeightsOrHaveTheirOwn) {
 
 TEST(Decoding, LargeWeightsOfWideTypesAreStreamed) {
   Random random(3);
-  for (const auto& [type, order] : {std::pair{f32, ""}, {f32, "ab"}, {bf16, "ab"}, {bf16, "ba"}}) {
+  for (const auto& [type, order] : {std::pair{f32, ""}, {f32, "ab"}, {bf16, "ab"}}) {
     Problem problem = coded_matmul(random, {2, 250}, {250, 4300}, type, order);
     problem.lay_out(kSrc, dense(problem.dims(kSrc), "", type));
     problem.add(random, kBias, dense({1, 4300}));
     EXPECT_TRUE(is_right(problem));
   }
+}
+
+TEST(Decoding, HugeTransposedWeightsOfBf16AreStreamed) {
+  Random random(4);
+  Problem problem = coded_matmul(random, {2, 1030}, {1030, 8150}, bf16, "ba");
+  problem.lay_out(kSrc, dense(problem.dims(kSrc), "", bf16));
+  EXPECT_TRUE(is_right(problem));
 }
 
 // Taking the zero point's share from a finished sum would leave its rounding error.

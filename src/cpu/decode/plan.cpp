@@ -9,11 +9,11 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 /// With more rows, decoding once into a panel costs less than decoding for each tile of rows.
-constexpr Dim kFewRows = 24, kFewRowsOfPairs = 32;
+constexpr Dim kFewRows = 24, kFewRowsOfNibblePairs = 32;
 /// The same, if only the panel would be multiplied in pairs.
 constexpr Dim kFewRowsAgainstPairs = 14;
 /// Up to these rows, against at least these weights, memory sets the pace.
-constexpr Dim kStreamedRows = 8, kLeastStreamed = 1 << 20;
+constexpr Dim kStreamedRows = 8, kLeastStreamed = 1 << 20, kLeastUncached = 8 << 20;
 constexpr Dim kBlockRows = 256;
 /// Few rows read this deep into a panel of B before they go on to the next.
 constexpr Dim kPanelSlab = 1024;
@@ -128,7 +128,7 @@ void DecodedPlan::choose_kernels(const Operation& op, const Layout& weights) {
     return tiles && rows_ <= most_rows && (!b_.panel || b_.panel == tiles->cols);
   };
   const DecodeKernels* in_pairs = pairs ? find_decoders(weights, true) : nullptr;
-  if (serves(in_pairs, kFewRowsOfPairs)) {
+  if (serves(in_pairs, bits_of(type_) == 4 ? kFewRowsOfNibblePairs : kFewRows)) {
     tiles_ = in_pairs;
     pairs_ = pairs;
   } else if (serves(decoders_, pairs ? kFewRowsAgainstPairs : kFewRows)) {
@@ -156,9 +156,10 @@ Planned plan_streamed(Operation& op) {
   const bool has_contiguous_cols =
       weights.is_any() ? weights.type == dnnl_f32
                        : weights.blocks == 1 || weights.strides[weights.ndims - 1] == 1;
-  // Dot products of words fetch nothing ahead.
-  const bool has_pairs_in_depth = weights.type == dnnl_bf16 && weights.is_plain() &&
-                                  weights.strides[weights.ndims - 2] == 1 && choose_pairs(op);
+  // Dot products of words fetch nothing ahead, which tells once weights outgrow the caches.
+  const bool has_pairs_in_depth = cols * depth >= kLeastUncached && weights.type == dnnl_bf16 &&
+                                  weights.is_plain() && weights.strides[weights.ndims - 2] == 1 &&
+                                  choose_pairs(op);
   if (has_contiguous_cols || has_pairs_in_depth) return plan_decoded(op);
   return decline("the columns are not contiguous");
 }

@@ -10,7 +10,7 @@ namespace tilednn::cpu::inline TILEDNN_PRECISION {
 namespace {
 
 constexpr Dim kLineBytes = 64;
-constexpr Dim kMostPixelBytes = 15, kMostWindowBytes = 4096;
+constexpr Dim kMostPixelBytes = 10, kMostWindowBytes = 4096;
 
 /// Whether the channels lie apart, and not within each pixel.
 bool is_planar(const Layout& src) { return src.dims[1] > 1 && src.strides[1] != 1; }
