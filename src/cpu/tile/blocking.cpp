@@ -151,7 +151,7 @@ Blocking block_for_outer(const Product& p) {
   blocking.strip_rows =
       kStripUnit * std::clamp<Dim>(std::min<Dim>(256 / blocking.terms(), 5) / panels, 1, 5);
   // With only a few terms C is the main stream, and the hardware follows few of its rows at once.
-  if (blocking.terms() <= 6 && panels > 1 && p.c_col_stride == 1)
+  if (blocking.terms() <= 6 && panels > 1 && p.c_col_stride == 1 && !p.words)
     blocking.strip_rows = width > 3 * table.lanes ? 6 : 8;
   blocking.dotted_cols = choose_dotted_cols(p, blocking);
   if (blocking.dotted_cols) blocking.supply = Supply::kPacked;
