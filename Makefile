@@ -96,7 +96,8 @@ test-sanitized: test-programs
 	@.env/bin/cmake --preset asan --log-level=WARNING
 	@.env/bin/cmake --build build/asan
 	@echo "==> Running the C++ tests on it"
-	@LD_PRELOAD=.env/lib/libasan.so:build/asan/lib/libdnnl.so.3 \
+	@seq 0 $$(($(JOBS) - 1)) | xargs -P $(JOBS) -I % env GTEST_TOTAL_SHARDS=$(JOBS) GTEST_SHARD_INDEX=% \
+	  LD_PRELOAD=.env/lib/libasan.so:build/asan/lib/libdnnl.so.3 \
 	  ASAN_OPTIONS=allocator_may_return_null=1 LSAN_OPTIONS=suppressions=tests/leaks.supp \
 	  UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
 	  TILEDNN_TEST_CASES=$${TILEDNN_TEST_CASES:-0.05} $(TESTS)
@@ -114,7 +115,7 @@ test-races: test-programs
 test-stock: test-programs
 	@echo "==> Running random problems on tileDNN and on stock oneDNN"
 	@TILEDNN_TEST_STOCK=.env/lib/libdnnl.so.3 TILEDNN_TEST_CASES=$${TILEDNN_TEST_CASES:-100} \
-	  $(TESTS) --gtest_filter='Stock*'
+	  $(TESTS) --gtest_filter='Stock.*:StockResults.*'
 
 # conda-forge has neither Oclgrind nor a qemu for x86.
 test-programs: package

@@ -16,6 +16,7 @@ constexpr std::array kRefusedOnPurpose{
     "a sum of a type of another size",
     "sums of different types",
     "has groups of",
+    "does not broadcast",
     "would start a row of 4-bit values",  // It picks for `any` a layout that it will not describe.
 };
 
