@@ -151,7 +151,8 @@ HWY_INLINE void roll_once(Reader (&&readers)[kReaders], const Real* start, Dim s
 template <class E, int kCount, auto kAdd, Source kSource, int kTaps, int kStride>
 HWY_FLATTEN void roll(const Roll& job) {
   using Along = Reader<E, kCount, kSource>;
-  const auto add = [&](const Real* starts, bool is_last, auto&&... readers) HWY_ATTR {
+  const auto add = [&](const Real* starts, [[maybe_unused]] bool is_last,
+                       auto&&... readers) HWY_ATTR {
     const auto roll_to = [&](const auto& put) HWY_ATTR {
       roll_once<kAdd, kTaps, kStride, Along>({readers...}, starts ? starts : job.sums,
                                              starts ? 0 : kRolled, job.outputs, put);
