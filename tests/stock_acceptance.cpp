@@ -17,6 +17,7 @@ constexpr std::array kRefusedOnPurpose{
     "sums of different types",
     "has groups of",
     "does not broadcast",
+    "starts inside a byte",
     "would start a row of 4-bit values",  // It picks for `any` a layout that it will not describe.
 };
 
