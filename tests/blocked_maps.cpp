@@ -118,6 +118,19 @@ TEST(BlockedMaps, WeightsInSmallBlocks) {
   });
 }
 
+TEST(BlockedMaps, ATileOfNarrowRowsStaysWithinItsTensors) {
+  for_each_case(60, [](Random& random) {
+    const Dims dims{random.between(17, 31), random.pick<int64_t>({256, 300, 512})};
+    const DataType type = random.pick({kBf16, DataType::s8});
+    const int64_t step = random.between(1, 2);
+    Problem problem = reorder_problem(random, dims);
+    for (double& value : problem.values(kSrc)) value = std::round(100 * value);
+    problem.lay_out(kSrc, {dims, type, Dims{step * dims[1] + 8, step}});
+    problem.lay_out(kDst, {dims, type, random.pick({Tag::ab, Tag::ba})});
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(BlockedMaps, LongRowsOfBytesSaturate) {
   for_each_case(30, [](Random& random) {
     const Dims dims{random.between(1, 9), random.between(64, 600)};
