@@ -97,3 +97,19 @@ def test_freed_blocks_are_not_faulted_in_again(run_python):
         faults = sorted(faults_in_a_pass() for _ in range(21))
         assert faults[10] < 100, faults
     """)
+
+
+def test_blocks_stay_on_the_heap_of_an_older_glibc(run_python):
+    run_python("""
+        import ctypes, types, tilednn.torch
+
+        mallopt = ctypes.CDLL(None).mallopt
+        older = lambda name, size: 0 if name == -3 and size > 32 << 20 else mallopt(name, size)
+        ctypes.CDLL = lambda _: types.SimpleNamespace(mallopt=older)
+        mallopt(-3, 128 << 10)  # Where the threshold starts.
+        tilednn.torch.enable()
+        block = bytearray(24 << 20)
+        start = ctypes.addressof(ctypes.c_char.from_buffer(block))
+        heaps = [line.split()[0].split("-") for line in open("/proc/self/maps") if "[heap]" in line]
+        assert any(int(low, 16) <= start < int(high, 16) for low, high in heaps)
+    """)

@@ -20,5 +20,6 @@ def _is_tuned_by_the_user() -> bool:
 def keep_freed_memory(is_wanted: bool) -> None:
     """Faulting those pages in again would take up to half of a pass."""
     if platform.libc_ver()[0] == "glibc" and not _is_tuned_by_the_user():
-        for threshold, size in (RAISED if is_wanted else USUAL).items():
+        # Up to 2.34 glibc refuses the raised size of block, and would then stay at 128 KiB.
+        for threshold, size in (*USUAL.items(), *(RAISED.items() if is_wanted else ())):
             ctypes.CDLL(None).mallopt(threshold, size)
