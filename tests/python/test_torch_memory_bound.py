@@ -6,7 +6,13 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from torch_checks import assert_declined, assert_same_error, assert_served, run_enabled
+from torch_checks import (
+    assert_declined,
+    assert_matches,
+    assert_same_error,
+    assert_served,
+    run_enabled,
+)
 
 IMAGES = torch.randn(2, 24, 37, 41) * 3
 LAYOUTS = [torch.contiguous_format, torch.channels_last]
@@ -46,6 +52,12 @@ def test_axes_of_size_one_get_pytorchs_strides():
     x = torch.empty_strided((2, 8, 1, 1), (8, 1, 8, 8)).normal_()
     for function in (F.silu, lambda x: x.softmax(1), nn.BatchNorm2d(8), nn.GroupNorm(2, 8)):
         assert run_enabled(partial(function, x))[0].stride() == function(x).stride()
+
+
+def test_average_pooling_of_one_row_gets_pytorchs_format():
+    for row_stride in (1, 24):
+        x = torch.empty_strided((2, 4, 1, 6), (24, 1, row_stride, 4)).normal_()
+        assert_matches(partial(F.avg_pool2d, x, (1, 2)))
 
 
 @pytest.mark.parametrize("axis", [0, 1, -2, -1])

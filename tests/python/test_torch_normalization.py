@@ -78,3 +78,12 @@ def test_the_rest_goes_to_pytorch(call):
 )
 def test_a_bad_call_gets_pytorchs_error(call):
     assert_same_error(call)
+
+
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("row_strides", [(1, 1), (1, 24), (24, 1), (24, 24)])
+def test_the_gradient_of_one_row_gets_pytorchs_format(training, row_strides):
+    x, dy = (torch.empty_strided((2, 4, 1, 6), (24, 1, row, 4)).normal_() for row in row_strides)
+    vectors = torch.rand(5, 4) + 1
+    backward = torch.ops.aten.native_batch_norm_backward
+    assert_served(lambda: backward(dy, x, *vectors, training, 1e-5, [True] * 3))

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._prims_common import suggest_memory_format
 
 from tilednn import _native
 from tilednn._kinds import Activation
@@ -94,7 +95,7 @@ def _avg_pool2d(
 ) -> Tensor | str:
     if source.dim() != 4 or len(kernel) != 2 or divisor is not None:
         return "there is no batch axis, or one size for both axes, or a divisor"
-    if 1 in source.shape[1::2]:
+    if 1 in source.shape[1::2] or _format_of(source) != suggest_memory_format(source):
         return "the strides do not tell the memory format"
     options = kernel, stride or None, padding, 1, ceil_mode
     return objection_to(source) or _native.pool(

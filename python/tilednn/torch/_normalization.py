@@ -105,7 +105,9 @@ def _batch_norm_backward(
     if not all(wanted):
         return "not all three gradients are wanted"
     _parameter_type(source, weight, mean, spread)
-    results = _as_suggested(source), torch.empty_like(weight), torch.empty_like(weight)
+    is_alike = suggest_memory_format(gradient) == suggest_memory_format(source)
+    of_source = result_like(source) if is_alike else _as_suggested(source)
+    results = of_source, torch.empty_like(weight), torch.empty_like(weight)
     added = None if training else epsilon
     _native.batch_norm_backward(gradient, source, weight, mean, spread, added, results)
     return results
