@@ -94,6 +94,25 @@ def test_a_gradient_whose_memory_is_not_all_of_it(lazy, context):
         assert_same(*([*filter(torch.is_tensor, forward_ad.unpack_dual(g))] for g in gradients))
 
 
+def test_a_batch_of_gradients():
+    x, rows = torch.randn(4, 6, requires_grad=True), torch.randn(3, 4, 6)
+    results = (each(x) for each in (compiled(F.gelu), F.gelu))
+    assert_same(*(torch.autograd.grad(y, x, rows, is_grads_batched=True) for y in results))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda x: x.tanh_(), lambda x: F.silu(x[1:], True), lambda x: F.mish(x, True)],
+    ids=["tanh", "silu of a view", "mish"],
+)
+def test_autograd_learns_of_a_write_to_an_input(change):
+    x, weight = torch.randn(4, 6), torch.randn(6, requires_grad=True)
+    loss = (x * weight).sum()
+    compiled(change)(x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
 def test_inductors_modes_are_taken():
     assert_agree(compiled(F.silu, mode="max-autotune"), F.silu, torch.randn(4))
 

@@ -63,11 +63,12 @@ def _compile_backward(graph: GraphModule, inputs: Sequence[Any]) -> Any:
     gradients = [index for index, node in enumerate(nodes) if node.name.startswith("tangents")]
 
     def run(arguments: list[Any]) -> Any:
-        if forward_ad._current_level >= 0:
+        given = [index for index in gradients if isinstance(arguments[index], Tensor)]
+        is_batched = not all(torch._C._has_storage(arguments[index]) for index in given)
+        if is_batched or forward_ad._current_level >= 0:
             return Interpreter(graph).boxed_run(arguments)
-        for index in gradients:
-            if isinstance(arguments[index], Tensor):
-                arguments[index] = arguments[index].resolve_neg()
+        for index in given:
+            arguments[index] = arguments[index].resolve_neg()
         return fused(arguments)
 
     run._boxed_call = True  # type: ignore[attr-defined]

@@ -57,7 +57,9 @@ def run_call(call: Call, environment: Environment, is_folded: bool = False) -> N
     if call.copies_first:
         arguments = arguments[0].clone(), *arguments[1:]
     is_plain = not is_folded and all(x.is_plain for x in call.reads)
-    kernel = _kernel(call.operator) if is_plain else call.operator
+    # Only the dispatcher tells autograd that a tensor of the caller's has changed.
+    is_seen = any(not x.root.maker for x in call.writes) and call.operator._schema.is_mutable
+    kernel = _kernel(call.operator) if is_plain and not is_seen else call.operator
     results = kernel(*arguments, **resolve(call.options, environment))
     if type(call.results) is list:
         environment.update(zip(call.results, results, strict=True))
