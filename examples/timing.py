@@ -26,9 +26,9 @@ def _page_faults() -> int:
 
 
 def _seconds(call: Callable[[], object]) -> float:
-    # The other side has just had the caches and the heap to itself. `enable` takes a few calls to
-    # grow the heap that `disable` has trimmed.
-    for _ in range(3 if tilednn.torch.is_enabled() else 1):
+    # The other side has just had the caches and the heap to itself, and a heap takes a few calls
+    # to settle.
+    for _ in range(3):
         before = _page_faults()
         call()
         if _page_faults() - before < 100:
