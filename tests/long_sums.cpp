@@ -142,6 +142,24 @@ TEST(LongSums, GradientsOfWeightsDoNotDrift) {
 }
 
 // The mean square less the squared mean has no correct digit here.
+// Summing it would take minutes.
+TEST(LongSums, AHugeGradientOfWeightsGoesToAPlanWithSubtotals) {
+  const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  const auto plan_for = [&](int64_t batch) {
+    const Desc data({batch, 128, 112, 112}, kF32, Tag::nhwc), weights = any({128, 128, 3, 3});
+    const Dims ones{1, 1};
+    const dnnl::convolution_forward::primitive_desc hint(cpu, Propagation::forward_training,
+                                                         Algorithm::convolution_direct, data,
+                                                         weights, data, ones, ones, ones);
+    return std::string(
+        dnnl::convolution_backward_weights::primitive_desc(cpu, Algorithm::convolution_direct, data,
+                                                           weights, data, ones, ones, ones, hint)
+            .impl_info_str());
+  };
+  EXPECT_TRUE(plan_for(2).starts_with("tile_taps"));
+  EXPECT_FALSE(plan_for(256).starts_with("tile_taps"));
+}
+
 TEST(LongSums, NormalizationKeepsASmallVarianceBesideALargeMean) {
   Random random(0);
   using enum Normalization::Kind;

@@ -44,6 +44,22 @@ TEST_P(Threads, TheirNumberChangesNoBit) {
   });
 }
 
+TEST(Decoding, AZeroPointOutOfRangeChangesNoBitWithTheThreads) {
+  for_each_case(4, [](Random& random) {
+    Problem problem = matmul_problem(random, {4, 256}, {256, 2048});
+    problem.lay_out(kSrc, dense({4, 256}, "", kBf16));
+    problem.lay_out(kWeights, dense({256, 2048}, "", random.pick({DataType::u4, DataType::s8})));
+    for (double& value : problem.values(kWeights)) value = double(random.between(0, 15));
+    problem.add_scales(random, kWeights, {3, kF32, {32, 1}});
+    problem.add_zero_points(random, kWeights, {3, DataType::s32, {32, 1}});
+    std::ranges::fill(problem.values(zero_points_of(kWeights)), 3);
+    problem.values(zero_points_of(kWeights))[5] = 128;
+    problem.fpmath = dnnl::fpmath_mode::bf16;
+    problem.fpmath_covers_integers = true;
+    EXPECT_TRUE(same_bits(run_with_threads(problem, 4, 4), run_with_threads(problem, 1, 1)));
+  });
+}
+
 // On a busy machine OpenMP's parts may all fall to the caller. A pool's never do.
 TEST_P(Threads, TheirPoolChangesNoBit) {
   for_each_case(3, [](Random& random) {

@@ -71,6 +71,19 @@ TEST(Words, few_rows_against_transposed_weights) {
   });
 }
 
+TEST(Words, batches_of_few_rows_against_shared_transposed_weights) {
+  for_each_case(8, [](Random& random) {
+    const int64_t rows = random.pick({1, 1, 4, 16}), batch = 32 / rows;
+    Problem problem = matmul_problem(random, {batch, rows, 512}, {1, 512, 512});
+    if (random.chance(0.7))
+      problem.add(random, kBias, dense(random.pick<Dims>({{1, 1, 512}, {1, rows, 1}})));
+    problem = in_floats(random, problem, kBf16);
+    for (const int arg : {kSrc, kDst}) lay_out_dense(problem, arg, "abc");
+    lay_out_dense(problem, kWeights, "acb");
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(Words, sums_of_several_chunks) {
   for_each_case(12, [](Random& random) {
     const int64_t rows = random.pick<int64_t>({1, 7, 50}), depth = random.between(4100, 9400);
@@ -134,6 +147,23 @@ TEST(Words, gradients_of_weights_over_pairs_of_images) {
     }
     for (const int arg : {kSrc, gradient_of(kDst)})
       lay_out_dense(problem, arg, random.pick({"", "a*b"}));
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
+TEST(Words, an_infinite_source_gives_an_infinite_gradient) {
+  for_each_case(30, [](Random& random) {
+    const Convolution shape{.batch = random.pick({1, 3}),
+                            .inputs = 16,
+                            .outputs = 16,
+                            .axes = {{random.between(2, 7), 1}, {random.between(2, 5), 1}},
+                            .propagation = Propagation::forward_training};
+    Problem problem = in_floats(
+        random, gradient_problem(random, convolution_problem(random, shape), Gradient::kWeights),
+        kBf16);
+    for (const int arg : {kSrc, gradient_of(kDst)}) lay_out_dense(problem, arg, "a*b");
+    std::ranges::fill(problem.values(gradient_of(kDst)), 1);
+    std::ranges::fill(problem.values(kSrc), kInfinity);
     EXPECT_TRUE(is_right(problem));
   });
 }

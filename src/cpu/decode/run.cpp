@@ -74,23 +74,28 @@ class DecodedPlan::Task {
   void add_few_rows() {
     const Range depth{slab_.begin, slab_.end - slab_.size() % p_.tiles_->terms};
     const Range cols{block_.begin, block_.end - block_.size() % p_.tiles_->cols};
-    const CodedTile tile{
-        .type = p_.type_,
-        .b = weights_at(depth.begin, cols.begin),
-        .b_step = p_.b_.bytes(p_.depth_on_lanes_ ? p_.b_.col_stride : p_.b_.row_stride),
-        .depth = depth.size(),
-        .group = p_.group_,
-        .zeros = zeros_};
-    if (p_.zeros_ && p_.tiles_->can_shift && !p_.tiles_->can_shift(tile, cols.size()))
-      return add_panels(slab_, block_);
-    add_tiles(tile, cols);
+    // Panels round in another way, so whether a tile needs them must not depend on its neighbours.
+    if (!add_tiles(depth, cols)) {
+      cols.in_pieces(p_.tiles_->cols, [&](Range one) {
+        if (!add_tiles(depth, one)) add_panels(depth, one);
+      });
+    }
     add_panels({depth.end, slab_.end}, cols);
     add_panels(slab_, {cols.end, block_.end});
   }
 
   /// The tiles of some columns each fetch their share of later columns' weights. A row-major B has
-  /// no such shares, as its rows are far apart.
-  void add_tiles(CodedTile tile, Range cols) const {
+  /// no such shares, as its rows are far apart. Adds nothing, and is false, for zero points that
+  /// the tiles cannot subtract.
+  bool add_tiles(Range depth, Range cols) const {
+    const Dim first = cols.begin - block_.begin;
+    CodedTile tile{.type = p_.type_,
+                   .b = weights_at(depth.begin, cols.begin),
+                   .b_step = p_.b_.bytes(p_.depth_on_lanes_ ? p_.b_.col_stride : p_.b_.row_stride),
+                   .depth = depth.size(),
+                   .group = p_.group_,
+                   .zeros = zeros_.from(0, first)};
+    if (p_.zeros_ && p_.tiles_->can_shift && !p_.tiles_->can_shift(tile, cols.size())) return false;
     const Dim width = p_.tiles_->cols;
     const Matrices& b = p_.b_;
     const bool dots = p_.depth_on_lanes_, is_row_major = !dots && !b.panel;
@@ -104,16 +109,17 @@ class DecodedPlan::Task {
     for (Dim col = 0; col < cols.size(); col += width, tile.b += across, later += across) {
       if (col + lead * width == cols.size())
         later = slab_.end < p_.depth_ ? weights_at(slab_.end, cols.begin) : weights_at(0, cols.end);
-      tile.scales = scales_.from(0, col);
-      tile.zeros = zeros_.from(0, col);
+      tile.scales = scales_.from(0, first + col);
+      tile.zeros = zeros_.from(0, first + col);
       for (Dim i = 0; i < tiles; ++i) {
         const Range rows = Range{0, rows_.size()}.piece(i, tiles);
         tile.a = a_.from(rows.begin, slab_.begin / per_word_);
-        tile.c = sums_.from(rows.begin, col);
+        tile.c = sums_.from(rows.begin, first + col);
         tile.ahead = later + i * share;
         p_.tiles_->by_rows[rows.size() - 1](tile);
       }
     }
+    return true;
   }
 
   void add_panels(Range terms, Range all_cols) {

@@ -162,6 +162,8 @@ std::unique_ptr<Plan> plan_gradient_by_taps(Operation& op, const TileKernels* of
   const Dim pixels = op.layout(DNNL_ARG_DIFF_DST).elements() / (filters.groups * filters.outputs);
   const Dim slices = std::bit_floor<size_t>(
       most_slices(filters, std::min(pixels / 512, (256 << 10) / weights.elements())));
+  // A slice's chunks go into one total, which would drift after some hundreds.
+  if (pixels / slices > 512 * (filters.taps == 1 ? 96 : 256)) return nullptr;
   auto plan = std::make_unique<TapGradient>(forward, slices, outputs_last, tile);
   return sum_slices(op, std::move(plan), slices, outputs_last);
 }

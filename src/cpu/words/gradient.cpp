@@ -73,19 +73,17 @@ class Preparation {
     }
   }
 
-  /// Each half has its own copy of the sources and the padding that it meets. Of an odd number of
-  /// outputs, the second half starts with zeros.
+  /// Each half has its own copy of the sources and the padding that it meets. The axis has an
+  /// even number of outputs: a zero to fill it up would make NaN of an infinite source.
   void halve_images(int axis, bool channels_last) {
     Window& window = op_.window;
     const int i = axis - 2;
-    const Dim outputs = diff_dst_.layout.dims[axis], half = ceil_div(outputs, 2);
+    const Dim half = diff_dst_.layout.dims[axis] / 2;
     const Dim stride = window.strides[i],
               reach = (window.kernel[i] - 1) * (window.dilations[i] + 1);
     const Range sources = Range{0, (half - 1) * stride + reach + 1} - window.padding_l[i];
-    const Range all{0, src_.layout.dims[axis]};
-    src_ = halves(src_, axis, {sources, sources + (outputs - half) * stride}, {all, all}, false);
-    diff_dst_ = halves(diff_dst_, axis, {Range{0, half}, {outputs - half, outputs}},
-                       {Range{0, half}, {half, outputs}}, channels_last);
+    src_ = halves(src_, axis, {sources, sources + half * stride}, false);
+    diff_dst_ = halves(diff_dst_, axis, {Range{0, half}, {half, 2 * half}}, channels_last);
     window.padding_l[i] = window.padding_r[i] = 0;
   }
 
@@ -103,9 +101,9 @@ class Preparation {
   }
 
  private:
-  /// Half `h` stands for `spans[h]` along the axis, and is zeros outside `kept[h]`.
+  /// Half `h` stands for `spans[h]` along the axis, and is zeros outside the data.
   ops::View halves(const ops::View& data, int axis, std::array<Range, 2> spans,
-                   std::array<Range, 2> kept, bool channels_last) {
+                   bool channels_last) {
     const Layout& whole = data.layout;
     Dims dims = whole.dims;
     dims[0] *= 2;
@@ -117,7 +115,7 @@ class Preparation {
     if (tile_whole && axis == 2 && whole == whole.channels_last() && dense == dense.channels_last())
       return data.as(dense);
     const ops::View both = program_.temporary(dense);
-    for (const int h : {0, 1}) kept[h] = kept[h] & spans[h];
+    const Range all{0, whole.dims[axis]}, kept[]{spans[0] & all, spans[1] & all};
     if (std::min(kept[0].size(), kept[1].size()) < dims[axis]) program_.add_zeros(both);
     for (const int h : {0, 1}) {
       if (kept[h].empty()) continue;
@@ -176,8 +174,9 @@ Planned plan_gradient_in_words(Operation& op) {
   Preparation preparation(op, *program);
   preparation.leave_out_skipped_sources();
   const auto sizes = diff_dst.shape().subspan(2);
-  const auto longest = std::ranges::max_element(sizes);
-  if (src.dims[0] % 2 != 0 && src.dims[0] <= kMostHalvedImages && *longest > 1)
+  const auto longest =
+      std::ranges::max_element(sizes, {}, [](Dim size) { return size % 2 ? 0 : size; });
+  if (src.dims[0] % 2 != 0 && src.dims[0] <= kMostHalvedImages && *longest % 2 == 0)
     preparation.halve_images(2 + static_cast<int>(longest - sizes.begin()), is_first_layer);
   std::vector<ops::View> views;
   Operation in_words = preparation.pair(is_first_layer, views);

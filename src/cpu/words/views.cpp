@@ -129,9 +129,10 @@ std::unique_ptr<Plan> plan_in_words(Operation op, const WordTile& tile) {
   product.depth = weights.dims[shape.depth_axis];
   product.kernels = &tile;
   // Pairs multiply either way round, so large weights can stay where they lie while few rows turn.
+  // Those must be one axis, and so hold no batches.
   int cols_axis = shape.channel_axis;
   if (op.kind == dnnl_matmul && type == dnnl_bf16 && !joiner && !stager && !staging &&
-      !product.b.panel) {
+      !product.b.panel && product.rows == op.layout(DNNL_ARG_DST).dims[cols_axis - 1]) {
     const Product turned = product.transposed();
     if (choose_blocking(turned).cycles() < choose_blocking(product).cycles())
       product = turned, --cols_axis;
