@@ -234,13 +234,13 @@ TEST(Winograd, StaysWithinItsBoundWhereMagnitudesVary) {
 }
 
 // The bound for any filter: 2e-5 x sum |w| x the largest magnitude in the patches, which here is
-// that of the whole source.
+// at least 31/33 of the whole source's.
 Results with_the_worst_case_bound(const Problem& problem, Results results,
                                   double filter_magnitude) {
   double largest = 0;
   for (const double value : reference::input(problem, kSrc))
     largest = std::max(largest, std::abs(value));
-  for (Value& value : results.at(kDst)) value.error = 2e-5 * filter_magnitude * largest;
+  for (Value& value : results.at(kDst)) value.error = 2e-5 * filter_magnitude * largest * 31 / 33;
   return results;
 }
 

@@ -7,8 +7,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-/// Whether a part of a vector of any type costs one masked access.
-inline constexpr bool kHasCheapMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 /// Such kernels are built only there, and only for floats.
 inline constexpr bool kTakesBf16 = kHasCheapMasks && sizeof(Real) == sizeof(float);
 

@@ -29,14 +29,7 @@ inline constexpr bool kScales = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 HWY_INLINE Vector splat(Real value) { return hn::Set(d, value); }
 HWY_INLINE auto bits(Vector x) { return hn::BitCast(bit_patterns, x); }
 
-// These too pass a NaN through; see `clamp`.
-#if HWY_ARCH_X86
-HWY_INLINE Vector at_most(Vector x, Real high) { return hn::Min(splat(high), x); }
-HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::Max(low, x); }
-#else
-HWY_INLINE Vector at_most(Vector x, Real high) { return clamp(x, x, splat(high)); }
-HWY_INLINE Vector at_least(Vector x, Vector low) { return clamp(x, low, x); }
-#endif
+HWY_INLINE Vector at_most(Vector x, Real high) { return at_most(x, splat(high)); }
 HWY_INLINE Vector at_least(Vector x, Real low) { return at_least(x, splat(low)); }
 
 /// `first + x * (second + x * ...)`

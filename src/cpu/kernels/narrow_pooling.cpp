@@ -8,10 +8,8 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
-constexpr bool kMasksAreFree = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
-
 HWY_INLINE bool is_whole(size_t count, size_t lanes) {
-  return (!kMasksAreFree || __builtin_constant_p(count)) && count == lanes;
+  return (!kHasCheapMasks || __builtin_constant_p(count)) && count == lanes;
 }
 
 template <class D>
@@ -53,7 +51,7 @@ HWY_FLATTEN void stream(const Sweep& given) {
   const Sweep sweep = given;
   const Offsets pixel = sweep.slide.step;
   const Dim channels = sweep.line.outputs, wide = channels & -(kVectors * kWidth);
-  const bool has_pair = kVectors > 2 && kMasksAreFree && channels - wide >= 2 * kWidth;
+  const bool has_pair = kVectors > 2 && kHasCheapMasks && channels - wide >= 2 * kWidth;
   const Dim pixels = sweep.slide.range.size();
   const Real scale = scale_of_average(sweep);
   for (Dim image = sweep.groups.range.begin; image < sweep.groups.range.end; ++image) {
@@ -71,9 +69,9 @@ HWY_FLATTEN void stream(const Sweep& given) {
         for (Dim c = wide + 2 * kWidth * has_pair; c < channels; c += kWidth) {
           const Dim count = std::min(kWidth, channels - c);
           if (kHasLargeTiles<false> && some.size() == kVectors &&
-              (kMasksAreFree || count == kWidth))
+              (kHasCheapMasks || count == kWidth))
             Kernel::template run<kVectors>(from(some.begin, c, pixel),
-                                           kMasksAreFree ? count : kWidth);
+                                           kHasCheapMasks ? count : kWidth);
           else
             for (Dim p = some.begin; p < some.end; ++p)
               Kernel::template run<1>(from(p, c, {}), count);

@@ -6,9 +6,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-/// Whether a few lanes of bytes load and store as a whole vector does.
-constexpr bool kMasksBytes = HWY_TARGET <= HWY_AVX3;
-
 namespace {
 
 constexpr hn::Repartition<uint16_t, Floats> halves;
@@ -87,7 +84,7 @@ void transpose_halves(const uint16_t* from, Dim from_stride, uint16_t* to, Dim t
                       Dim height, Dim width) {
   // Without cheap masks, the last square moves back to overlap its neighbour.
   const auto start = [](Dim index, Dim size) {
-    return kMasksBytes ? index : std::max<Dim>(std::min(index, size - kSide), 0);
+    return kHasCheapMasks ? index : std::max<Dim>(std::min(index, size - kSide), 0);
   };
   for (Dim j = 0; j < width; j += kSide) {
     for (Dim i = 0; i < height; i += kSide) {

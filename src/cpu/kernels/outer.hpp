@@ -23,13 +23,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 
-inline constexpr bool kMasksAreFree = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
-
 /// Hides a value's history, lest the compiler give every row a counter of its own.
 HWY_INLINE void forget(auto& value) { asm("" : "+r"(value)); }
 
 HWY_INLINE Vector load_column(const Real* b, bool is_last, hn::Mask<Floats> last) {
-  return kMasksAreFree && is_last ? hn::MaskedLoad(last, d, b) : hn::LoadU(d, b);
+  return kHasCheapMasks && is_last ? hn::MaskedLoad(last, d, b) : hn::LoadU(d, b);
 }
 
 template <class Arithmetic>

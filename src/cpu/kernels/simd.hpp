@@ -21,6 +21,8 @@ using Vector = hn::Vec<Floats>;
 inline constexpr Floats d;
 inline constexpr int kLanes = hn::MaxLanes(d);
 inline constexpr int kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
+/// Whether a part of a vector of any type costs one masked access.
+inline constexpr bool kHasCheapMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 
 /// The first `count > 0` values, or a whole vector if there are more; the rest are zeros.
 HWY_INLINE Vector load(const Real* from, Dim count) {
@@ -31,14 +33,18 @@ HWY_INLINE void store(Vector values, Real* to, Dim count) {
   count >= kLanes ? hn::StoreU(values, d, to) : hn::StoreN(values, d, to, count);
 }
 
-/// A NaN passes through.
+// A NaN passes through these. On x86 a maximum or minimum with one is its second operand.
+template <class V>
+HWY_INLINE V at_least(V x, V low) {
+  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
+}
+template <class V>
+HWY_INLINE V at_most(V x, V high) {
+  return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
+}
 template <class V>
 HWY_INLINE V clamp(V x, V low, V high) {
-#if HWY_ARCH_X86  // whose maximum and minimum answer with their second operand if either is a NaN
-  return hn::Min(high, hn::Max(low, x));
-#else
-  return hn::IfThenElse(hn::Gt(x, high), high, hn::IfThenElse(hn::Lt(x, low), low, x));
-#endif
+  return at_most(at_least(x, low), high);
 }
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

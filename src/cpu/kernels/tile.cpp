@@ -9,14 +9,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tilednn::cpu::TILEDNN_ISA {
 namespace {
 
-// The two halves of `clamp`: ReLU needs only one, and a short sum has no time for both.
-HWY_INLINE Vector at_least(Vector low, Vector x) {
-  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
-}
-HWY_INLINE Vector at_most(Vector high, Vector x) {
-  return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
-}
-
 struct OnReals {
   static constexpr int kPlanes = 1, kTemporaries = HWY_NATIVE_FMA ? 1 : 2;
 
@@ -54,11 +46,11 @@ struct OnReals {
     }
     if (finish.low != -Finish::kInfinity) {
       const Vector low = hn::Set(d, finish.low);
-      FOR_EACH_SUM sums[r][v] = at_least(low, sums[r][v]);
+      FOR_EACH_SUM sums[r][v] = at_least(sums[r][v], low);
     }
     if (finish.high != Finish::kInfinity) {
       const Vector high = hn::Set(d, finish.high);
-      FOR_EACH_SUM sums[r][v] = at_most(high, sums[r][v]);
+      FOR_EACH_SUM sums[r][v] = at_most(sums[r][v], high);
     }
     if (tail == kLanes) {
       FOR_EACH_SUM hn::StoreU(sums[r][v], d, c[r] + v * kLanes);
@@ -138,7 +130,7 @@ extern const TileKernels tile_kernels{outer,
                                       by_rows,
                                       Dots<OnReals>::run,
                                       Outer<OnReals>::kMaxCols,
-                                      !kMasksAreFree,
+                                      !kHasCheapMasks,
                                       Paired<OnReals>::kernel()};
 
 }  // namespace tilednn::cpu::TILEDNN_ISA

@@ -143,7 +143,7 @@ struct Sevens : OnWords<int32_t> {
 
 template <class Arithmetic, dnnl_cpu_isa_t kNeeds, void (*kPaired)(const Tile&) = nullptr>
 constexpr WordTile kTile{{Outer<Arithmetic>::template run<>, nullptr, Dots<Arithmetic>::run,
-                          Outer<Arithmetic>::kMaxCols, !kMasksAreFree, kPaired},
+                          Outer<Arithmetic>::kMaxCols, !kHasCheapMasks, kPaired},
                          kNeeds,
                          Arithmetic::kPlanes};
 

@@ -133,8 +133,7 @@ Planned plan_winograd_weights(Operation& op) {
       !Filters(weights, weights.ndims - weights.block_axes[0] - 2).tap_stride(weights))
     fail(dnnl_unimplemented, "no reorder makes this transform of these weights");
   Operation blocked = op;
-  blocked.layout(DNNL_ARG_DST).winograd_tile = 0;
-  blocked.layout(DNNL_ARG_DST).kind = dnnl_blocked;
+  blocked.layout(DNNL_ARG_DST) = weights.without_winograd();
   return {std::make_unique<StoringPlan>(op, std::move(pieces), device().plan(blocked))};
 }
 
