@@ -321,7 +321,7 @@ constexpr StripKernels kStrips{
     kRolls<kType, kCount, kAdd, Source::kPermutedRows>,
     kBlocks<kType, kCount, kAdd>,
     join<kCount, kType == dnnl_u8>,
-    kType == dnnl_bf16&& kCount == 2 ? &band_kernels : nullptr};
+    (kType == dnnl_bf16 && kCount == 2) ? &band_kernels : nullptr};
 
 }  // namespace
 
