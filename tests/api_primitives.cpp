@@ -243,7 +243,8 @@ TEST(Exit, HandlersMayStillCall) {
   EXPECT_EXIT(call_before_and_after_exit(), testing::ExitedWithCode(0), "");
 }
 
-/// Sums all-ones 3x3 windows of a blocked image, which is converted through the scratchpad.
+/// Sums all-ones 3x3 windows of an image with a ragged block, which is converted through the
+/// scratchpad.
 class Scratchpad : public testing::Test {
  protected:
   static Convolution plan(dnnl::scratchpad_mode mode) {
@@ -252,8 +253,8 @@ class Scratchpad : public testing::Test {
     return {cpu(),
             kInference,
             Algorithm::convolution_direct,
-            Desc({1, 16, 9, 9}, kF32, Tag::nChw8c),
-            dense({16, 16, 3, 3}),
+            Desc({1, 12, 9, 9}, kF32, Tag::nChw8c),
+            dense({16, 12, 3, 3}),
             any({1, 16, 7, 7}),
             {1, 1},
             {0, 0},
@@ -264,13 +265,13 @@ class Scratchpad : public testing::Test {
   /// Returns whether every result is right.
   static bool convolve(const Convolution& pd, const dnnl::stream& stream, float value,
                        const memory& scratchpad = {}) {
-    std::vector<float> src(16 * 81, value), weights(16 * 16 * 9, 1), dst(16 * 49);
+    std::vector<float> src(16 * 81, value), weights(16 * 12 * 9, 1), dst(16 * 49);
     dnnl::convolution_forward(pd).execute(
         stream, {{DNNL_ARG_SRC, memory(pd.src_desc(), cpu(), src.data())},
                  {DNNL_ARG_WEIGHTS, memory(pd.weights_desc(), cpu(), weights.data())},
                  {DNNL_ARG_DST, memory(pd.dst_desc(), cpu(), dst.data())},
                  {DNNL_ARG_SCRATCHPAD, scratchpad}});
-    return dst == std::vector<float>(dst.size(), 16 * 9 * value);
+    return dst == std::vector<float>(dst.size(), 12 * 9 * value);
   }
 };
 

@@ -99,6 +99,7 @@ std::unique_ptr<Plan> plan_by_images(const Device& device, Operation& op) {
 
   Round round(op, rounds);
   std::vector<View> views;
+  views.reserve(round.advances.size());
   for (const ptrdiff_t advance : round.advances)
     views.push_back({.slot = static_cast<Slot>(views.size()), .advance = advance});
   auto program = std::make_unique<Program>(device);

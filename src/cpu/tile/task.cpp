@@ -148,8 +148,10 @@ void ProductPlan::Task::find_strip(Range rows, Dim tap) {
 void ProductPlan::Task::stage_strip(Range rows) {
   const Factor& a = p_.a;
   const void* source = buffers_.arguments[a.slot];
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): whatever has a stager has an ender
+  const auto padding = ender_->padding();
   stager_->convert(source, at_.a + rows.begin * a.stride, a.stride, rows.size(), depth_, packed_a_,
-                   tile_.a_plane, ender_->padding());
+                   tile_.a_plane, padding);
   tile_.a = packed_a_;
   tile_.a_rows = {nullptr, depth_.size()};
   if (blocking_.chunks == 1 && a.stride == stager_->depth())

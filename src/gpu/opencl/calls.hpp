@@ -66,10 +66,13 @@ template <class Signature>
 struct Call {
   /// The function of the driver that made `object`. Since version 2 of `cl_khr_icd`, a driver may
   /// leave its table empty, and give its functions only to a loader.
+  Signature* find(const void* object) const {
+    return reinterpret_cast<Signature*>(table_of(object)[slot]);
+  }
   Signature* of(const void* object) const {
-    void* function = table_of(object)[slot];
+    Signature* function = find(object);
     if (!function) fail(dnnl_unimplemented, "an OpenCL driver has no ", name, " in its table");
-    return reinterpret_cast<Signature*>(function);
+    return function;
   }
   int slot;
   const char* name;

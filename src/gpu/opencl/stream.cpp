@@ -37,7 +37,8 @@ Stream::Stream(Context& context, cl::Queue users)
       is_users_(true) {}
 
 Stream::~Stream() {
-  if (!is_users_ || !pending_.empty()) clFinish.of(handle())(handle());
+  const auto finish = clFinish.find(handle());
+  if (finish && (!is_users_ || !pending_.empty())) finish(handle());
 }
 
 void Stream::wait() {
