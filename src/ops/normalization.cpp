@@ -59,8 +59,9 @@ Layout row_statistics(const Layout& src, const Layout& described) {
   if (described.is_plain() && !described.has_runtime_values() &&
       described.elements() == own.elements())
     reshaped = described.reshaped(rows.values);
-  require(reshaped.has_value(), "DNNL_ARG_MEAN and DNNL_ARG_VARIANCE must be ", rows,
-          ", and `stat` is ", Sizes{described.shape()});
+  if (!reshaped)
+    fail(dnnl_invalid_arguments, "DNNL_ARG_MEAN and DNNL_ARG_VARIANCE must be ", rows,
+         ", and `stat` is ", Sizes{described.shape()});
   return *reshaped;
 }
 
