@@ -14,7 +14,7 @@ ALLOWED = {
     "src/core": ("core/",),
     "src/ops": ("core/", "ops/"),
     "src/graph": ("core/", "ops/", "graph/"),
-    "src/cpu/kernels": ("core/base.hpp", "cpu/kernels/"),
+    "src/cpu/kernels": ("core/base.hpp", "core/types.hpp", "cpu/kernels/"),
     "src/cpu": ("core/", "ops/", "cpu/"),
     "src/gpu": ("core/", "ops/", "gpu/"),
     "src/api": (

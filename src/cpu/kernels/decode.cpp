@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/layout.hpp"
+#include "core/types.hpp"
 #include "cpu/kernels/decode_pairs.hpp"
 #include "cpu/kernels/decode_readers.hpp"
 #include "cpu/kernels/dots.hpp"
