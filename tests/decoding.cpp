@@ -108,6 +108,27 @@ TEST(Decoding, BatchesShareWeightsOrHaveTheirOwn) {
   });
 }
 
+TEST(Decoding, ATransposedSourceAgainstFewColumnsIsTheWeights) {
+  for_each_case(60, [](Random& random) {
+    const int64_t batch = random.size(3), rows = random.between(64, 300), depth = random.size(200);
+    const Dims result{batch, rows, random.between(1, 4)};
+    const int64_t source_batch = random.pick({batch, batch, int64_t{1}});
+    Problem problem = matmul_problem(
+        random, {source_batch, rows, depth},
+        {source_batch == 1 ? batch : random.pick({batch, int64_t{1}}), depth, result[2]});
+    if (random.chance(0.7))
+      problem.add(random, kBias, dense(random.pick<Dims>({{1, 1, result[2]}, {1, rows, 1}})));
+    if (random.chance(0.3)) problem.append(random, {PostOp::kSum, Algorithm::undef, 2}, result);
+    if (random.chance(0.5))
+      problem.append(random, {PostOp::kBinary, Algorithm::binary_mul}, result);
+    const DataType type = random.pick({bf16, bf16, f16});
+    problem.lay_out(kSrc, dense(problem.dims(kSrc), "acb", type));
+    problem.lay_out(kWeights, dense(problem.dims(kWeights), random.pick({"abc", "acb"}), type));
+    problem.lay_out(kDst, dense(result, random.pick({"abc", "acb"}), random.pick({f32, type})));
+    EXPECT_TRUE(is_right(problem));
+  });
+}
+
 TEST(Decoding, LargeWeightsOfWideTypesAreStreamed) {
   Random random(3);
   for (const auto& [type, order] : {std::pair{f32, ""}, {f32, "ab"}, {bf16, "ab"}}) {

@@ -59,6 +59,7 @@ constexpr PlannerOf<> kNarrow[]{
     {"strips", FOR_FLOATS(plan_narrow_strips)},
     {"pieces", FOR_FLOATS(plan_in_pieces)},
     {"pixels", FOR_FLOATS(plan_narrow_pixels)},
+    {"turned", FOR_FLOATS(plan_turned)},
     {"streamed", FOR_FLOATS(plan_streamed)},
     {"stencil", FOR_FLOATS(plan_bf16_stencil)},
     {"winograd", FOR_FLOATS(plan_winograd)},

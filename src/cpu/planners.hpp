@@ -24,6 +24,9 @@ Planned plan_decoded(Operation&);
 /// The same for few rows against large weights with contiguous columns, in f32 too. It goes before
 /// the planners that would pack those weights.
 Planned plan_streamed(Operation&);
+/// A transposed source against few columns, as the transpose of the product: the source is then
+/// the weights of few rows.
+Planned plan_turned(Operation&);
 /// A reorder into weights that have a Winograd appendix.
 Planned plan_winograd_weights(Operation&);
 Planned plan_winograd_gradient(Operation&);

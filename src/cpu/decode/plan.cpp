@@ -14,6 +14,8 @@ constexpr Dim kFewRows = 24, kFewRowsOfNibblePairs = 32;
 constexpr Dim kFewRowsAgainstPairs = 14;
 /// Up to these rows, against at least these weights, memory sets the pace.
 constexpr Dim kStreamedRows = 8, kLeastStreamed = 1 << 20, kLeastUncached = 8 << 20;
+/// Rows that fill the lanes, and columns that would leave them nearly empty.
+constexpr Dim kLeastTurnedRows = 64, kMostTurnedCols = 4;
 constexpr Dim kBlockRows = 256;
 /// Few rows read this deep into a panel of B before they go on to the next.
 constexpr Dim kPanelSlab = 1024;
@@ -143,6 +145,27 @@ Planned plan_decoded(Operation& op) {
   Layout& weights = op.layout(DNNL_ARG_WEIGHTS);
   if (weights.is_any()) weights = panel_layout(weights, weights.ndims - 1, weights.ndims - 2);
   return {std::make_unique<DecodedPlan>(op)};
+}
+
+Planned plan_turned(Operation& op) {
+  if (op.kind != dnnl_matmul) return decline("it is no matmul");
+  const Layout& src = op.layout(DNNL_ARG_SRC);
+  const int m = src.ndims - 2, n = m + 1;
+  if (is_integer(src.type) || bits_of(src.type) != 16 || src.strides[m] != 1 ||
+      src.dims[m] < kLeastTurnedRows || op.layout(DNNL_ARG_DST).dims[n] > kMostTurnedCols)
+    return decline("the source is no transposed matrix of halves, or the columns are many");
+  Operation turned = op;
+  SmallVector<int> axes = axes_before(src.ndims);
+  std::swap(axes[m], axes[n]);
+  for (auto& [id, written, layout, was_any] : turned.arguments) {
+    const bool is_factor = id == DNNL_ARG_SRC || id == DNNL_ARG_WEIGHTS;
+    const bool is_attribute = id > DNNL_ARG_BIAS && id < DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE;
+    if (is_attribute || !layout.is_plain() || (is_factor && layout.type != src.type))
+      return decline("it has quantization, dropout, two types or blocks");
+    layout = layout.permuted(axes);
+    if (is_factor) id = DNNL_ARG_SRC + DNNL_ARG_WEIGHTS - id;
+  }
+  return plan_decoded(turned);
 }
 
 Planned plan_streamed(Operation& op) {
