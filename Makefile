@@ -2,6 +2,8 @@
 .PHONY: help demo test test-native test-packages test-emulated test-sanitized test-races test-stock
 .PHONY: lint format bench gpu-bench package test-programs emulators environment
 .NOTPARALLEL:
+# A built-in rule would try to make the folder src/cpu/narrow from narrow.cpp.
+.SUFFIXES:
 
 BUILD := build/make
 VENV := build/venv
