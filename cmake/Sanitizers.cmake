@@ -22,6 +22,8 @@ else()
   message(FATAL_ERROR "TILEDNN_SANITIZE is '${TILEDNN_SANITIZE}', and must be address or thread")
 endif()
 
+# With their own -Os they could not use the precompiled header.
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS "")
 foreach(precision IN LISTS sanitized)
   target_link_libraries(tilednn_${precision} PRIVATE tilednn_sanitized)
   target_precompile_headers(tilednn_${precision} PRIVATE
