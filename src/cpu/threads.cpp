@@ -43,20 +43,22 @@ thread_local WorkingMemory working_memory;
 thread_local Crowding crowding;
 
 void map_working_memory() {
+  // A masked load at a row's padding starts before the first piece. Where that is unmapped, a CPU
+  // takes a slow path, and qemu faults.
+  static constexpr size_t kMargin = 4096, kMapped = kMargin + Arena::kBytes;
   static const pthread_key_t owner = [] {
     pthread_key_t key;
     const auto unmap = [](void* pages) {
-      munmap(pages, Arena::kBytes);
+      munmap(pages, kMapped);
       working_memory = {};
     };
     if (pthread_key_create(&key, unmap) != 0) throw std::bad_alloc();
     return key;
   }();
-  void* pages =
-      mmap(nullptr, Arena::kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* pages = mmap(nullptr, kMapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
   pthread_setspecific(owner, pages);
-  working_memory.base = working_memory.top = static_cast<std::byte*>(pages);
+  working_memory.base = working_memory.top = static_cast<std::byte*>(pages) + kMargin;
 }
 
 }  // namespace
