@@ -13,6 +13,7 @@ using enum DataType;
 constexpr std::array kRefusedOnPurpose{
     "has run-time sizes or strides",  // Stock does not resolve them either.
     "cannot be dynamic",              // It reads a source's scales all the same.
+    "dynamic scales has no zero points",
     "a sum of a type of another size",
     "sums of different types",
     "has groups of",

@@ -51,6 +51,8 @@ void add_row(Operation& op, int row_id, Quantization& given, ScalesAxes scales_a
   require(is_scales || is_integer(given.type), name, " must be integers");
   require(!is_computed(given) || (given.id == DNNL_ARG_DST && !given.on_host), name,
           " cannot be dynamic: only the destination's scales can");
+  if (is_computed(given) && !takes_any)
+    fail(dnnl_unimplemented, name, " cannot be dynamic in ", name_of(op.kind));
 
   std::optional<int> axes;
   const Layout groups = groups_of(op.layout(given.id), given, name);
