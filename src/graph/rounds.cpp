@@ -16,9 +16,13 @@ struct Traffic {
     images = ops::independent_images(op);
     for (const Argument& argument : op.arguments) {
       const auto bytes = static_cast<double>(argument.layout.bytes());
-      (ops::has_images(op, argument) ? of_images : common) += bytes;
+      if (!ops::has_images(op, argument)) {
+        common += bytes;
+        continue;
+      }
+      of_images += bytes;
       double& side = argument.written ? result : source;
-      if (ops::has_images(op, argument)) side = std::max(side, bytes);
+      side = std::max(side, bytes);
     }
   }
 

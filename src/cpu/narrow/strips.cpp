@@ -200,7 +200,7 @@ Planned plan_strips(Operation& op) {
   const std::optional<StripWeights> weights = StripWeights::of(op, problem, per_vector);
   if (!weights && !is_narrow) return decline("the weights are laid out for the tile");
   if (!weights) return {adapt_to_row_major(op, DNNL_ARG_WEIGHTS)};
-  op.algorithm = problem.transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
+  op.algorithm = direct_algorithm(op);
   if (strips->bands)
     if (auto plan = plan_bands(op, problem, *weights, *strips->bands)) return {std::move(plan)};
   const double taps = problem.taps();

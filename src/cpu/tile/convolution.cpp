@@ -79,10 +79,6 @@ ChannelBlocks take_blocks(Layout& data) {
   return {channels > size ? size : 0, stride};
 }
 
-dnnl_alg_kind_t direct_algorithm(const Operation& op) {
-  return op.kind == dnnl_deconvolution ? dnnl_deconvolution_direct : dnnl_convolution_direct;
-}
-
 }  // namespace
 
 std::unique_ptr<Plan> plan_with_even_steps(Operation& op) {

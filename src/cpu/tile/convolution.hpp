@@ -24,6 +24,10 @@ struct Filters {
   Dim taps = 1;
 };
 
+inline dnnl_alg_kind_t direct_algorithm(const Operation& op) {
+  return op.kind == dnnl_deconvolution ? dnnl_deconvolution_direct : dnnl_convolution_direct;
+}
+
 /// Converts weights whose taps are unevenly spaced, and data that a deconvolution would scatter.
 /// Null if there are neither.
 std::unique_ptr<Plan> plan_with_even_steps(Operation&);

@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/table.hpp"
 #include "cpu/planners.hpp"
+#include "cpu/tile/convolution.hpp"
 #include "cpu/window/channel_blocks.hpp"
 #include "cpu/window/sweep_plan.hpp"
 
@@ -82,7 +83,7 @@ Planned plan(Operation& op) {
   if (!weights) return {adapt_to_row_major(op, DNNL_ARG_WEIGHTS)};
 
   op.layout(DNNL_ARG_WEIGHTS) = layout;
-  op.algorithm = problem.transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
+  op.algorithm = direct_algorithm(op);
   return {sweep_plan(op, std::move(problem), *arrangement, *weights, 0)};
 }
 

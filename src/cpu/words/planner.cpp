@@ -198,8 +198,7 @@ Planned plan_words(Operation& op) {
   }
   if (op.kind != dnnl_matmul) {
     if (auto plan = plan_with_even_steps(op)) return {std::move(plan)};
-    op.algorithm =
-        op.kind == dnnl_convolution ? dnnl_convolution_direct : dnnl_deconvolution_direct;
+    op.algorithm = direct_algorithm(op);
   }
   const std::optional<Layout> for_patches = Patches::weights_for(op);
   if (for_patches && weights.is_any()) weights = *for_patches;
